@@ -1,0 +1,15 @@
+"""The command's entry point, which has to work without the server's dependencies."""
+
+import sys
+
+
+def main() -> None:
+    try:
+        from hubbub_cli._main import hubbub
+
+        hubbub()
+    except ModuleNotFoundError as error:
+        sys.exit(
+            f"The hubbub command needs the server extra ({error.name} is not installed).\n"
+            'In a clone of Hubbub, run: pip install ".[server]"'
+        )

@@ -1,0 +1,29 @@
+"""Privacy loss in integer arithmetic, rounded so that it is never understated."""
+
+from __future__ import annotations
+
+_ONE = 1 << 192
+
+
+def exp_floor(numerator: int, denominator: int) -> tuple[int, int]:
+    """A fraction just below e ** (numerator / denominator), for a positive exponent.
+
+    Every term of the Taylor series is positive and is rounded down, and the tail is left out.
+    """
+    total, term, order = 0, _ONE, 0
+    while term:
+        total += term
+        order += 1
+        term = term * numerator // (denominator * order)
+    return total, _ONE
+
+
+def within(odds: list[tuple[int, int]], count: int, epsilon: float) -> bool:
+    """Whether the `count` largest of these odds multiply to no more than e ** epsilon."""
+    top, bottom = exp_floor(*epsilon.as_integer_ratio())
+    # Rounded up on a common denominator, so that the order is exact and the product is a bound.
+    scaled = sorted(-(-numerator * _ONE // denominator) for numerator, denominator in odds)
+    for factor in scaled[-count:]:
+        bottom *= factor
+        top *= _ONE
+    return bottom <= top
