@@ -1,11 +1,8 @@
 """Fixtures that the tests of several packages share."""
 
-import os
-from pathlib import Path
-
 import pytest
 
-REAL_DATA = Path(os.environ.get("HUBBUB_DATA", Path(__file__).parents[2] / "shared" / "data"))
+from benchmarks.data import REAL_DATA
 
 
 @pytest.fixture(scope="session")

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from hubbub import Plan
 from hubbub_aggregator._kinds.base import Counts
+from hubbub_store._protocol import Store
 
 
 @dataclass(frozen=True)
@@ -29,3 +30,14 @@ class Total:
     last_period: int
     reports: int  # of the metric; 0 when none was asked for
     counts: Counts  # the metric's tally; empty when none was asked for
+
+
+async def read_totals(
+    store: Store, selection: Selection, metric: str | None, by: str | None = None
+) -> list[Total]:
+    """A total for each plan and group that has uploads. `by` is None, "period" or "segment.NAME".
+
+    Every selected plan has the metric. Without one, only uploads are counted. Grouped by a
+    segment, a plan that lacks the segment has all its uploads in the group None.
+    """
+    raise NotImplementedError

@@ -62,7 +62,7 @@ class Fields:
         return value
 
     def child(self, key: str) -> Fields:
-        return Fields(self._get(key, (dict,), "a table"), self.source, self._path_to(key))
+        return type(self)(self._get(key, (dict,), "a table"), self.source, self._path_to(key))
 
     def children(self, key: str) -> list[Fields]:
         tables = self._get(key, (list,), "a list of tables")

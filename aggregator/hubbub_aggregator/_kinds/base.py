@@ -43,8 +43,7 @@ class Asked:
 
     confidence: float = 0.95
     min_crowd: int = 0
-    # For a type with no list of items: estimate exactly these, and search for no others.
-    candidates: tuple[str, ...] | None = None
+    items: tuple[str, ...] | None = None  # estimate only these, without ranks
 
 
 class Figures(NamedTuple):
@@ -77,7 +76,7 @@ class Kind(ABC, Generic[M]):
     """Pure functions for one type of metric. `parts` run from the oldest plan to the newest."""
 
     schema_keys: tuple[str, ...] = ()  # this type's own keys in a schema
-    takes_candidates = False
+    open_ended = False  # whether its items are found in the reports, not listed in the plan
 
     @abstractmethod
     def read(self, fields: Fields) -> Json:
@@ -97,6 +96,18 @@ class Kind(ABC, Generic[M]):
     @abstractmethod
     def estimate(self, parts: Sequence[Part[M]], asked: Asked) -> Estimate:
         """At least one part has a report."""
+
+    def names(self, metric: M) -> Sequence[str]:
+        """The items that the plan lists, in its order."""
+        return ()
+
+    def span(self, metric: M) -> float:
+        """How far apart two true figures can be."""
+        return 1.0
+
+    def incomparable(self, metrics: Sequence[M]) -> str | None:
+        """Why a difference between these versions of a metric may not be one of use."""
+        return None
 
     def withheld(self, metric: M) -> Json:
         """The keys of `estimate`, empty, for an answer from too few reports."""

@@ -1,0 +1,1 @@
+"""The aggregator's side of each type of metric, one to a file."""

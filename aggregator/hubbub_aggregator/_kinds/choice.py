@@ -1,0 +1,68 @@
+"""Choices: how devices divide among the items."""
+
+from collections.abc import Sequence
+from fractions import Fraction
+from typing import TypeVar
+
+import numpy as np
+
+from hubbub._fields import Fields
+from hubbub._metrics.choice import ChoiceMetric
+from hubbub._metrics.histogram import HistogramMetric
+from hubbub_aggregator._items import honesty_warnings, interval, largest_first
+from hubbub_aggregator._kinds.base import Asked, Design, Estimate, Json, Part
+from hubbub_aggregator._kinds.listed import ListedKind, symbol_shares
+from hubbub_aggregator._simplex import project
+from hubbub_aggregator._subsets import best_subset
+from hubbub_aggregator._tails import critical_score
+
+C = TypeVar("C", ChoiceMetric, HistogramMetric)
+
+
+def design_choice(symbols: int, odds: Fraction) -> Design:
+    share = 1 / symbols
+    mechanism, variance = best_subset(symbols, 1, odds, share)
+    return Design({"mechanism": mechanism}, variance, share * (1 - share))
+
+
+def estimate_choice(kind: ListedKind[C], parts: Sequence[Part[C]], asked: Asked) -> Estimate:
+    """`items` and `unrecorded`, for a type whose devices each hold exactly one symbol."""
+    listing = kind.listing(parts)
+    unbiased = listing.shares.unbiased
+    cover = listing.shares.uploads / sum(part.uploads for part in parts)
+    dummies = [len(kind.names(part.metric)) for part in parts]
+    if dummies[0] == parts[0].metric.mechanism.symbols:  # a default leaves nothing unrecorded
+        estimate = kind.items(listing, project(unbiased, cover), asked)
+        estimate.keys["unrecorded"] = interval(0, 0, 0)
+        return estimate
+    unrecorded = symbol_shares(parts, [[dummy] for dummy in dummies])
+    shown = project(np.append(unbiased, unrecorded.unbiased), np.append(cover, 1))
+    estimate = kind.items(listing, shown[:-1], asked)
+    low, high = unrecorded.bounds(critical_score(asked.confidence))
+    estimate.keys["unrecorded"] = interval(shown[-1], low[0], high[0])
+    estimate.warnings = list(dict.fromkeys(honesty_warnings(unrecorded) + estimate.warnings))
+    return estimate
+
+
+class ChoiceKind(ListedKind[ChoiceMetric]):
+    schema_keys = ("items",)
+
+    def read(self, fields: Fields) -> Json:
+        return {"items": list(fields.items("items"))}
+
+    def design(self, keys: Json, odds: Fraction) -> Design:
+        return design_choice(len(keys["items"]) + 1, odds)
+
+    def names(self, metric: ChoiceMetric) -> Sequence[str]:
+        return metric.items
+
+    def held_names(self, metric: ChoiceMetric, held: str | None) -> Sequence[str]:
+        return () if held is None else (held,)
+
+    def withheld(self, metric: ChoiceMetric) -> Json:
+        return {"items": [], "unrecorded": None}
+
+    def estimate(self, parts: Sequence[Part[ChoiceMetric]], asked: Asked) -> Estimate:
+        estimate = estimate_choice(self, parts, asked)
+        estimate.keys["items"] = largest_first(estimate.keys["items"])
+        return estimate

@@ -1,0 +1,194 @@
+"""Answering queries from a store."""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import UTC, datetime
+
+from hubbub import Plan
+from hubbub._periods import DAY
+from hubbub_aggregator._answers import Evidence, answer, changes, is_provisional, merge_by_plan
+from hubbub_aggregator._kinds.base import Asked, Json
+from hubbub_aggregator._kinds.registry import KINDS
+from hubbub_aggregator._publish import release_name
+from hubbub_aggregator._question import (
+    SEGMENT,
+    BadQuery,
+    Parameters,
+    Question,
+    iso_day,
+    listed,
+    parse_question,
+    plans_of,
+)
+from hubbub_aggregator._totals import Selection, Total, read_totals
+from hubbub_store._protocol import Rejections, Store
+
+MAX_GROUPED_FIGURES = 500_000
+_NOTABLE_REJECTIONS = 0.01  # of the uploads selected; an open port always gets some junk
+
+
+async def query(store: Store, app: str, metric: str, parameters: Parameters, now: float) -> Json:
+    """The estimate of one metric. Raises `NotFound`, `BadQuery` or `StoreError`."""
+    plans = plans_of(await store.plans(), app, metric)
+    question = parse_question(plans, parameters)
+    asked = _asked(plans, metric, question)
+    stored_by = None if question.by == "plan" else question.by
+    totals, rejections = await asyncio.gather(
+        read_totals(store, question.selection, metric, stored_by), store.rejections()
+    )
+    # Estimating can take a while, as with thousands of items, and must not stall other requests.
+    result = await asyncio.to_thread(_grouped_answer, question, metric, totals, asked, now)
+    result["warnings"] += _rejection_warnings(rejections, result["uploads"], now)
+    return result
+
+
+async def compare(store: Store, app: str, metric: str, parameters: Parameters, now: float) -> Json:
+    """One metric under two selections, and the differences between them."""
+    plans = plans_of(await store.plans(), app, metric)
+    question = parse_question(plans, parameters, comparing=True)
+    asked = _asked(plans, metric, question)
+    assert question.baseline is not None
+    sides = (question.selection, question.baseline)
+    totals = await asyncio.gather(*(read_totals(store, side, metric) for side in sides))
+    current, baseline = (
+        _evidence(side, metric, total) for side, total in zip(sides, totals, strict=True)
+    )
+
+    def compute() -> Json:
+        ours, theirs = answer(current, asked, now), answer(baseline, asked, now)
+        return {
+            **{key: ours[key] for key in ("app", "metric", "type", "confidence")},
+            "suppressed": ours["suppressed"] or theirs["suppressed"],
+            "provisional": ours["provisional"] or theirs["provisional"],
+            "warnings": _comparison_warnings(sides, current, baseline),
+            "changes": changes(current, baseline, asked),
+            "current": ours,
+            "baseline": theirs,
+        }
+
+    return await asyncio.to_thread(compute)
+
+
+async def activity(store: Store, app: str, parameters: Parameters, now: float) -> list[Json]:
+    """The exact number of uploads in each period that has any, oldest first."""
+    plans = plans_of(await store.plans(), app)
+    selection = parse_question(plans, parameters).selection
+    uploads: dict[int, int] = {}
+    for total in await read_totals(store, selection, None, "period"):
+        uploads[total.first_period] = uploads.get(total.first_period, 0) + total.uploads
+    period = plans[0].period
+    return [
+        {
+            "period": _period_name(period, start),
+            "uploads": count,
+            "provisional": is_provisional(period, start, now),
+        }
+        for start, count in sorted(uploads.items())
+    ]
+
+
+def _asked(plans: Sequence[Plan], metric: str, question: Question) -> Asked:
+    kind = KINDS[plans[0].metrics[metric].type]
+    if question.items and not kind.open_ended:
+        known = dict.fromkeys(name for plan in plans for name in kind.names(plan.metrics[metric]))
+        for item in question.items:
+            if item not in known:
+                raise BadQuery("item", f"{item!r:.80} is not an item. Known: {listed(known)}.")
+    return Asked(question.confidence, items=question.items)
+
+
+def _evidence(selection: Selection, metric: str, totals: Sequence[Total]) -> Evidence:
+    return Evidence(selection.plans, metric, merge_by_plan(totals, selection.plans))
+
+
+def _grouped_answer(
+    question: Question, metric: str, totals: Sequence[Total], asked: Asked, now: float
+) -> Json:
+    evidence = _evidence(question.selection, metric, totals)
+    result = answer(evidence, asked, now)
+    if question.by is None:
+        return result
+    groups = _groups(question.by, question.selection.plans, totals)
+    if len(groups) * len(result.get("items", ())) > MAX_GROUPED_FIGURES:
+        raise BadQuery(
+            "by",
+            f"{len(groups):,} groups of {len(result['items']):,} items is more than "
+            f"{MAX_GROUPED_FIGURES:,} figures. Narrow the range, or name some items with item=.",
+        )
+    if evidence.kind.open_ended and asked.items is None:
+        # Groups follow what the whole selection found, so that they can be set side by side.
+        asked = replace(asked, items=tuple(item["name"] for item in result["items"]))
+    result["by"] = question.by
+    result["groups"] = [
+        {"group": name, **answer(_evidence(question.selection, metric, members), asked, now)}
+        for name, members in groups.items()
+    ]
+    return result
+
+
+def _groups(
+    by: str, plans: Sequence[Plan], totals: Sequence[Total]
+) -> dict[str | None, list[Total]]:
+    """The totals by the name of their group, in the order that a reader expects."""
+    names: list[str | None]
+    order: list[str | None]
+    if by == "period":
+        totals = sorted(totals, key=lambda total: total.first_period)
+        names = [_period_name(plans[0].period, total.first_period) for total in totals]
+        order = names
+    elif by == "plan":
+        names = [release_name(total.plan) for total in totals]
+        order = [release_name(plan) for plan in plans]
+    else:
+        segment = by.removeprefix(SEGMENT)
+        names = [None if total.group is None else str(total.group) for total in totals]
+        order = [value for plan in plans[::-1] for value in plan.segments.get(segment, ())]
+        order.append(None)
+    groups: dict[str | None, list[Total]] = {name: [] for name in order}
+    for name, total in zip(names, totals, strict=True):
+        groups[name].append(total)
+    return {name: members for name, members in groups.items() if members}
+
+
+def _period_name(period: str, start: int) -> str:
+    if period == "hour":
+        return datetime.fromtimestamp(start, UTC).strftime("%Y-%m-%dT%H:00Z")
+    return iso_day(start)
+
+
+def _rejection_warnings(rejections: Sequence[Rejections], uploads: int, now: float) -> list[str]:
+    unknown = sum(
+        each.uploads
+        for each in rejections
+        if each.reason == "unknown_plan" and each.day > now - 2 * DAY
+    )
+    if unknown <= _NOTABLE_REJECTIONS * uploads:
+        return []
+    return [
+        f"Since yesterday the collector refused {unknown:,} uploads whose plan it does not know. "
+        "If a release has shipped, run `hubbub publish` on its lock; devices will send again."
+    ]
+
+
+def _comparison_warnings(
+    sides: tuple[Selection, Selection], current: Evidence, baseline: Evidence
+) -> list[str]:
+    warnings = []
+    segments, other_segments = (side.segments for side in sides)
+    if all(other_segments.get(name, value) == value for name, value in segments.items()) and any(
+        ours.plan == theirs.plan
+        and ours.first_period <= theirs.last_period
+        and theirs.first_period <= ours.last_period
+        for ours in current.totals
+        for theirs in baseline.totals
+    ):
+        warnings.append(
+            "The two sides share some uploads, which shrinks the differences and makes their "
+            "intervals wider than they need be."
+        )
+    if caveat := current.kind.incomparable(
+        [part.metric for part in current.parts + baseline.parts]
+    ):
+        warnings.append(caveat)
+    return warnings
