@@ -1,0 +1,98 @@
+"""What the store holds and how it is doing, as the objects that the API returns."""
+
+import asyncio
+from collections.abc import Sequence
+
+from hubbub import Plan
+from hubbub._metrics.base import Metric
+from hubbub_aggregator._kinds.base import Json
+from hubbub_aggregator._publish import release_name
+from hubbub_aggregator._query import activity
+from hubbub_aggregator._question import Parameters, iso_day, plans_of
+from hubbub_store._protocol import Store
+
+
+def metrics_of(plans: Sequence[Plan]) -> dict[str, Metric]:
+    """Each metric in its newest form: the newest plan's, then those that were dropped."""
+    metrics: dict[str, Metric] = {}
+    for plan in reversed(plans):
+        for name, metric in plan.metrics.items():
+            metrics.setdefault(name, metric)
+    return metrics
+
+
+def segments_of(plans: Sequence[Plan]) -> dict[str, list[str]]:
+    segments: dict[str, list[str]] = {}
+    for plan in reversed(plans):
+        for name, values in plan.segments.items():
+            segments[name] = list(dict.fromkeys([*segments.get(name, ()), *values]))
+    return segments
+
+
+def releases_of(plans: Sequence[Plan]) -> list[str]:
+    """Oldest first."""
+    return list(dict.fromkeys(map(release_name, plans)))
+
+
+async def list_apps(store: Store) -> list[Json]:
+    published = await store.plans()
+    apps = (plans_of(published, app) for app in sorted({plan.app for plan in published}))
+    return [
+        {
+            "app": plans[0].app,
+            "period": plans[0].period,
+            "releases": releases_of(plans),
+            "metrics": list(metrics_of(plans)),
+        }
+        for plans in apps
+    ]
+
+
+async def describe_app(store: Store, app: str, parameters: Parameters, now: float) -> Json:
+    plans = plans_of(await store.plans(), app)
+    periods = await activity(store, app, parameters, now)
+    return {
+        "app": app,
+        "period": plans[0].period,
+        "uploads": sum(period["uploads"] for period in periods),
+        "plans": [
+            {
+                "release": release_name(plan),
+                "digest": plan.digest.hex(),
+                "epsilon": plan.epsilon,
+                "min_crowd": plan.min_crowd,
+                "metrics": list(plan.metrics),
+            }
+            for plan in plans
+        ],
+        "metrics": [
+            {"name": name, "type": metric.type, "description": metric.description}
+            for name, metric in metrics_of(plans).items()
+        ],
+        "segments": segments_of(plans),
+        "activity": periods,
+    }
+
+
+async def health(store: Store) -> Json:
+    backlog, rejections, warnings = await asyncio.gather(
+        store.backlog(), store.rejections(), store.warnings()
+    )
+    by_reason: dict[str, int] = {}
+    for each in rejections:
+        by_reason[each.reason] = by_reason.get(each.reason, 0) + each.uploads
+    return {
+        "backlog": backlog.uploads,
+        "lag_seconds": backlog.lag,
+        "warnings": warnings,
+        "rejected": dict(sorted(by_reason.items(), key=lambda entry: -entry[1])),
+        "rejections": [
+            {
+                "day": iso_day(each.day),
+                "app": each.app or None,
+                "reason": each.reason,
+                "uploads": each.uploads,
+            }
+            for each in sorted(rejections, reverse=True)
+        ],
+    }

@@ -1,0 +1,80 @@
+"""What happens around every request: access, failures, and the headers of a reply."""
+
+import logging
+
+from aiohttp import web
+from aiohttp.typedefs import Handler
+
+from hubbub_aggregator._kinds.base import Json
+from hubbub_aggregator._question import BadQuery, NotFound
+from hubbub_dashboards._access import GATE, names_loopback
+from hubbub_dashboards._site import SITE
+from hubbub_store._protocol import StoreError
+
+_log = logging.getLogger("hubbub.dashboard")
+# Plotly adds an empty <style> and fills it through the CSSOM. This is the hash of no text.
+_EMPTY_STYLE = "'sha256-47DEQpj8HBSa+/TImW+5JCeuQeRkm5NMpJWZG3hSuFU='"
+_HEADERS = {
+    "Content-Security-Policy": (
+        f"default-src 'none'; script-src 'self'; style-src 'self' {_EMPTY_STYLE}; img-src 'self'; "
+        "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+    ),
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "same-origin",
+    "Cache-Control": "no-store",
+}
+_OPEN_PATHS = ("/healthz", "/sign-in", "/sign-out", "/static/{name}")
+_WORTH_COMPRESSING = 2048
+_FOREIGN_HOST = (
+    "Without a token, this dashboard answers only to localhost. To reach it by another name, as "
+    "through a proxy, start it with a token."
+)
+_NO_TOKEN = "Send the dashboard's token in the header `Authorization: Bearer TOKEN`."
+
+
+@web.middleware
+async def add_headers(request: web.Request, handler: Handler) -> web.StreamResponse:
+    response = await handler(request)
+    for name, value in _HEADERS.items():
+        response.headers.setdefault(name, value)
+    if (response.content_length or 0) > _WORTH_COMPRESSING and "Vary" not in response.headers:
+        response.enable_compression()
+    return response
+
+
+@web.middleware
+async def check_access(request: web.Request, handler: Handler) -> web.StreamResponse:
+    site, resource = request.app[SITE], request.match_info.route.resource
+    path = resource.canonical if resource else ""
+    if site.base_path and path.startswith(site.base_path + "/"):
+        path = path.removeprefix(site.base_path)
+    if not site.has_token:
+        if path == "/healthz" or names_loopback(request):
+            return await handler(request)
+        return web.json_response({"error": _FOREIGN_HOST}, status=403)
+    if path in _OPEN_PATHS or request.app[GATE].admits(request, site.clock()):
+        return await handler(request)
+    return web.json_response(
+        {"error": _NO_TOKEN}, status=401, headers={"WWW-Authenticate": "Bearer"}
+    )
+
+
+@web.middleware
+async def explain_failures(request: web.Request, handler: Handler) -> web.StreamResponse:
+    headers = {}
+    body: Json
+    try:
+        return await handler(request)
+    except BadQuery as error:
+        status, body = 400, {"error": str(error), "parameter": error.parameter}
+    except NotFound as error:
+        status, body = 404, {"error": str(error), "known": error.known}
+    except web.HTTPClientError as error:
+        status, body = error.status, {"error": f"{error.reason}. Check the address and the method."}
+        headers = {name: error.headers[name] for name in ("Allow",) if name in error.headers}
+    except StoreError as error:
+        _log.warning("The store failed: %s", error)
+        # /healthz is open to all, and the store's message names its address.
+        message = "The store is not answering." if request.path.endswith("/healthz") else str(error)
+        status, body, headers = 503, {"error": message}, {"Retry-After": "5"}
+    return web.json_response(body, status=status, headers=headers)

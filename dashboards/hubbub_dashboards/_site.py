@@ -1,0 +1,32 @@
+"""What every handler needs to know about the dashboard that it is part of."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from urllib.parse import urlencode
+
+from aiohttp import web
+
+from hubbub_store._protocol import Store
+
+
+@dataclass(frozen=True)
+class Site:
+    store: Store
+    base_path: str  # empty, or like "/hubbub"
+    collector_url: str | None
+    clock: Callable[[], float]
+    has_token: bool
+
+    def url(self, path: str, parameters: Iterable[tuple[str, str]] = ()) -> str:
+        """A link within the dashboard. Names of apps and metrics need no quoting."""
+        query = urlencode(list(parameters))
+        return f"{self.base_path}{path}{'?' if query else ''}{query}"
+
+
+SITE = web.AppKey("site", Site)
+
+
+def is_for_scripts(request: web.Request) -> bool:
+    """Whether a failure is to be told in JSON rather than on a page."""
+    paths = (request.path, request.path.removeprefix(request.app[SITE].base_path))
+    return any(path.startswith("/v1/") or path in ("/metrics", "/healthz") for path in paths)
