@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import math
 import os
 
@@ -45,6 +44,8 @@ class Plan:
 
     def __init__(self, lock: bytes | str, source: str = "the lock") -> None:
         """Read the text of a lock; `source` names it in errors."""
+        import json  # here, since it takes longer to import than all of Hubbub
+
         try:
             document = json.loads(lock)
             # RFC 8785, given that a valid lock has ASCII keys and no numbers but small integers.
@@ -96,6 +97,12 @@ class Plan:
 
             self._digest = hashlib.sha256(self._canonical).digest()[:16]
         return self._digest
+
+    def describe(self) -> str:
+        """What is collected and promised, as plain text for a consent dialog or a privacy page."""
+        from hubbub._describe import describe
+
+        return describe(self)
 
     def __bytes__(self) -> bytes:
         """The lock as canonical JSON; `Plan(bytes(plan))` is the same plan."""
