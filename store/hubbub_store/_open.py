@@ -1,0 +1,23 @@
+"""Opening the store that `--store` names."""
+
+import re
+
+from hubbub_store._protocol import Store, StoreError
+
+# Also a mistyped URL, which must not become the name of a file: it may hold a password.
+_URL = re.compile(r"://|^\s*rediss?(\+\w+)?:", re.IGNORECASE)
+
+
+async def open_store(url: str, *, create: bool = True, wait_replicas: int = 0) -> Store:
+    """`create=False` refuses a missing SQLite file. With `wait_replicas`, an upload counts as
+    stored only once that many Redis replicas have it.
+    """
+    if _URL.search(url):
+        from hubbub_store._redis.store import RedisStore
+
+        return await RedisStore.open(url, wait_replicas)
+    if wait_replicas:
+        raise StoreError(f"{url}: a SQLite file has no replicas to wait for. Use Redis for that.")
+    from hubbub_store._sqlite.store import SqliteStore
+
+    return await SqliteStore.open(url, create)

@@ -1,0 +1,61 @@
+"""Storing uploads. Each function runs inside a transaction.
+
+Ids go to SQLite as one JSON array, since a statement for each would pass the interpreter's lock
+back and forth with the event loop.
+"""
+
+import json
+import time
+from collections.abc import Sequence
+
+from hubbub._periods import period_end
+from hubbub_store._ids import fingerprints
+from hubbub_store._protocol import Batch, Entry, Ids, Stored
+from hubbub_store._sqlite.file import Db, one
+
+
+def append(db: Db, batches: Sequence[Batch], max_age: int) -> list[Stored]:
+    results = []
+    for plan, period, ids, rows in batches:
+        end = period_end(plan.period, period)
+        duplicates = remember(db, Ids(plan.app, period, end, end + max_age, fingerprints(ids)))
+        if repeated := set(duplicates):
+            rows = [row for at, row in enumerate(rows) if at not in repeated]
+        if rows:
+            enqueue(db, Entry(b"", plan.digest, period, len(rows), b"".join(rows)))
+        results.append(Stored(duplicates, []))
+    return results
+
+
+def remember(db: Db, ids: Ids) -> list[int]:
+    """Returns the positions of those that were remembered already, or earlier in the list."""
+    id_set = one(
+        db,
+        "INSERT INTO id_sets (app, period, period_end, expires) VALUES (?, ?, ?, ?)"
+        " ON CONFLICT (app, period) DO UPDATE SET expires = max(expires, excluded.expires)"
+        " RETURNING number",
+        *ids[:4],
+    )
+    listed = json.dumps(ids.fingerprints)
+    known = one(
+        db,
+        "SELECT json_group_array(value) FROM json_each(?)"
+        " WHERE EXISTS (SELECT 1 FROM ids WHERE id_set = ? AND fingerprint = value)",
+        listed,
+        id_set,
+    )
+    added = db.execute(
+        "INSERT OR IGNORE INTO ids SELECT ?, value FROM json_each(?)", (id_set, listed)
+    ).rowcount
+    if added == len(ids.fingerprints):
+        return []
+    seen, duplicates = set(json.loads(str(known))), []
+    for at, fingerprint in enumerate(ids.fingerprints):
+        if fingerprint in seen:
+            duplicates.append(at)
+        seen.add(fingerprint)
+    return duplicates
+
+
+def enqueue(db: Db, entry: Entry) -> None:
+    db.execute("INSERT INTO queue VALUES (NULL, ?, ?, ?, ?, ?)", (time.time(), *entry[1:]))

@@ -1,0 +1,158 @@
+"""The `Store` protocol on SQLite. Any number of processes on one machine may share the file."""
+
+import asyncio
+import time
+from collections.abc import AsyncGenerator, Mapping, Sequence
+from typing import Any
+
+from hubbub import Plan
+from hubbub_store._plans import PlanCache
+from hubbub_store._protocol import (
+    HISTORY,
+    Backlog,
+    Batch,
+    Cells,
+    Entry,
+    Ids,
+    Read,
+    Rejections,
+    Stored,
+    Waiting,
+)
+from hubbub_store._sqlite import intake, tallying, upkeep
+from hubbub_store._sqlite.file import Connection, scrub
+
+_SWEEP_PAUSE = 0.02  # lets other processes' writers in
+
+
+class SqliteStore:
+    shards = 1
+
+    def __init__(self, path: str, writer: Connection, reader: Connection) -> None:
+        self._path = path
+        # Two connections, so that a query never waits for the disk to take a write.
+        self._writer = writer
+        self._reader = reader
+        self._plans = PlanCache(path, self._read_lock)
+        self._scrubbed = False
+
+    @classmethod
+    async def open(cls, path: str, create: bool) -> "SqliteStore":
+        writer = await Connection.open(path, create)
+        try:
+            return cls(path, writer, await Connection.open(path))
+        except BaseException:
+            await writer.close()
+            raise
+
+    async def _select(self, query: str, *arguments: object) -> list[Any]:
+        return await self._reader.run(lambda db: db.execute(query, arguments).fetchall())
+
+    async def _read_lock(self, digest: bytes) -> bytes | None:
+        found = await self._select("SELECT lock FROM plans WHERE digest = ?", digest)
+        return found[0][0] if found else None
+
+    async def add_plan(self, plan: Plan, known: int) -> bool:
+        return await self._writer.write(upkeep.add_plan, self._path, plan, known)
+
+    async def plans(self) -> list[Plan]:
+        found = await self._select("SELECT digest FROM plans ORDER BY number")
+        return await self._plans.plans([digest for (digest,) in found])
+
+    async def append(self, batches: Sequence[Batch], max_age: int) -> list[Stored]:
+        return await self._writer.write(intake.append, batches, max_age)
+
+    async def backlog(self) -> Backlog:
+        [(uploads, oldest)] = await self._select("SELECT sum(uploads), min(stored_at) FROM queue")
+        return Backlog(uploads, max(time.time() - oldest, 0)) if uploads else Backlog(0, 0)
+
+    async def count_rejections(self, day: int, counts: Mapping[tuple[str, str], int]) -> None:
+        query = (
+            "INSERT INTO rejections VALUES (?, ?, ?, ?)"
+            " ON CONFLICT (day, app, reason) DO UPDATE SET uploads = uploads + excluded.uploads"
+        )
+        rows = [(day, *key, uploads) for key, uploads in counts.items()]
+        await self._writer.write(lambda db: db.executemany(query, rows).close())
+
+    async def rejections(self) -> list[Rejections]:
+        query = "SELECT * FROM rejections WHERE day >= ? ORDER BY day, app, reason"
+        return [Rejections(*row) for row in await self._select(query, time.time() - HISTORY)]
+
+    async def ping(self) -> None:
+        await self._select("SELECT revision FROM state")
+
+    async def warnings(self) -> list[str]:
+        return []
+
+    async def close(self) -> None:
+        await self._reader.close()
+        await self._writer.close()
+
+    async def _scrub(self) -> None:
+        self._scrubbed = await self._writer.run(scrub)
+
+    async def take(self, shard: int) -> Waiting:
+        if not self._scrubbed:
+            await self._scrub()
+        return await self._reader.read(tallying.take)
+
+    async def read_cells(self, shard: int, digest: bytes, keys: Sequence[bytes]) -> Read:
+        return await self._reader.read(tallying.read_cells, digest, keys)
+
+    async def commit(
+        self,
+        shard: int,
+        revision: bytes,
+        cells: Sequence[Cells],
+        taken: Sequence[Entry] = (),
+        aside: Sequence[Entry] = (),
+    ) -> bool:
+        done = await self._writer.write(tallying.commit, revision, cells, taken, aside)
+        if done and taken:
+            await self._scrub()
+        return done
+
+    async def requeue(self) -> None:
+        await self._writer.write(tallying.requeue)
+
+    async def _sweep_ids(self) -> None:
+        while await self._writer.write(upkeep.sweep_ids):  # noqa: ASYNC110
+            await asyncio.sleep(_SWEEP_PAUSE)
+        await self._scrub()
+
+    async def forget(self, now: float) -> None:
+        await self._writer.write(upkeep.forget, now)
+        await self._sweep_ids()
+
+    async def drop_plans(self, app: str) -> None:
+        query = "DELETE FROM plans WHERE app = ?"
+        await self._writer.write(lambda db: db.execute(query, (app,)).close())
+
+    async def drop_data(self, app: str, digests: Sequence[bytes]) -> None:
+        await self._writer.write(upkeep.drop_data, app, digests)
+        await self._sweep_ids()
+
+    async def snapshot(self) -> AsyncGenerator[Cells | Entry | Ids]:
+        connection = await Connection.open(self._path)
+        records = await connection.run(upkeep.snapshot)
+        try:
+            while record := await connection.run(lambda _: next(records, None)):
+                yield record
+        finally:
+            await connection.run(lambda _: records.close())
+            await connection.close()
+
+    async def claim(self, token: bytes, seconds: float) -> None:
+        await self._writer.write(upkeep.claim, self._path, token, seconds)
+
+    async def clear(self) -> None:
+        await self._writer.write(upkeep.clear)
+
+    async def put(self, record: Entry | Ids) -> None:
+        if isinstance(record, Entry):
+            await self._writer.write(intake.enqueue, record)
+        else:
+            await self._writer.write(intake.remember, record)
+
+    async def finish_restore(self, token: bytes, plans: Sequence[Plan]) -> None:
+        await self._writer.write(upkeep.finish_restore, self._path, token, plans)

@@ -1,0 +1,99 @@
+"""Plans, deleting, backing up and restoring. Each function runs inside a transaction."""
+
+import json
+import time
+from collections.abc import Generator, Sequence
+
+from hubbub import Plan
+from hubbub_store import _refusals
+from hubbub_store._ids import CLOCK_MARGIN
+from hubbub_store._protocol import HISTORY, Cells, Entry, Ids
+from hubbub_store._sqlite.file import Db, one
+from hubbub_store._sqlite.tallying import entries, revise
+
+_IDS_AT_ONCE = 20_000
+_CELLS_AT_ONCE = 256
+
+
+def add_plan(db: Db, path: str, plan: Plan, known: int) -> bool:
+    if one(db, "SELECT restorer FROM state"):
+        raise _refusals.half_restored(path)
+    return one(db, "SELECT count(*) FROM plans") == known and _insert_plan(db, plan)
+
+
+def _insert_plan(db: Db, plan: Plan) -> bool:
+    values = (plan.digest, plan.app, bytes(plan))
+    return db.execute("INSERT OR IGNORE INTO plans VALUES (NULL, ?, ?, ?)", values).rowcount == 1
+
+
+def forget(db: Db, now: float) -> None:
+    """Expired ids are only cut loose here; `sweep_ids` deletes them."""
+    db.execute("DELETE FROM id_sets WHERE expires < ?", (now - CLOCK_MARGIN,))
+    db.execute("DELETE FROM rejections WHERE day < ?", (now - HISTORY,))
+    db.execute("DELETE FROM aside WHERE stored_at < ?", (now - HISTORY,))
+
+
+def sweep_ids(db: Db) -> bool:
+    """Delete a few ids whose set is gone, so that writers never wait long. False when done."""
+    id_set: object = -1
+    while id_set := one(db, "SELECT min(id_set) FROM ids WHERE id_set > ?", id_set):
+        if not one(db, "SELECT 1 FROM id_sets WHERE number = ?", id_set):
+            db.execute(
+                "DELETE FROM ids WHERE id_set = :set AND fingerprint <= (SELECT max(fingerprint)"
+                " FROM (SELECT fingerprint FROM ids WHERE id_set = :set ORDER BY 1 LIMIT :most))",
+                {"set": id_set, "most": _IDS_AT_ONCE},
+            )
+            return True
+    return False
+
+
+def drop_data(db: Db, app: str, digests: Sequence[bytes]) -> None:
+    revise(db)
+    for table in ("id_sets", "rejections"):
+        db.execute(f"DELETE FROM {table} WHERE app = ?", (app,))
+    for table in ("cells", "aside"):
+        db.executemany(f"DELETE FROM {table} WHERE digest = ?", [(each,) for each in digests])
+
+
+def snapshot(db: Db) -> Generator[Cells | Entry | Ids]:
+    """Runs its own transaction, which lasts as long as the generator."""
+    db.execute("BEGIN")
+    for (digest,) in db.execute("SELECT digest FROM plans").fetchall():
+        cells = db.execute("SELECT key, value FROM cells WHERE digest = ?", (digest,))
+        while some := cells.fetchmany(_CELLS_AT_ONCE):
+            yield Cells(digest, dict(some))
+    yield from entries(db, "aside")
+    yield from entries(db, "queue")
+    query = (
+        "SELECT json_group_array(fingerprint) FROM (SELECT fingerprint FROM ids"
+        f" WHERE id_set = ? AND fingerprint > ? ORDER BY 1 LIMIT {_IDS_AT_ONCE})"
+    )
+    for number, app, period, end, expires in db.execute("SELECT * FROM id_sets").fetchall():
+        last = 0
+        while found := json.loads(str(one(db, query, number, last))):
+            last = max(found)
+            yield Ids(app, period, end, expires, found)
+    db.rollback()
+
+
+def claim(db: Db, path: str, token: bytes, seconds: float) -> None:
+    if one(db, "SELECT count(*) FROM plans"):
+        raise _refusals.in_use(path)
+    now = time.time()
+    if one(db, "SELECT restorer != ? AND restorer_until > ? FROM state", token, now):
+        raise _refusals.claimed(path)
+    db.execute("UPDATE state SET restorer = ?, restorer_until = ?", (token, now + seconds))
+
+
+def clear(db: Db) -> None:
+    revise(db)
+    for table in ("id_sets", "ids", "queue", "aside", "cells"):
+        db.execute(f"DELETE FROM {table}")
+
+
+def finish_restore(db: Db, path: str, token: bytes, plans: Sequence[Plan]) -> None:
+    if one(db, "SELECT restorer FROM state") != token:
+        raise _refusals.claimed(path)
+    for plan in plans:
+        _insert_plan(db, plan)
+    db.execute("UPDATE state SET restorer = NULL, restorer_until = NULL")
