@@ -1,0 +1,18 @@
+"""`hubbub dashboard`."""
+
+from typing import Any
+
+import click
+
+from hubbub_cli import _settings
+from hubbub_cli._options import store_option
+from hubbub_cli._serving import serve_until_stopped
+
+
+@click.command("dashboard")
+@store_option
+@_settings.dashboard_flags
+@_settings.metrics_flags
+def command(**flags: Any) -> None:
+    """Serve the dashboard and the query API."""
+    serve_until_stopped(_settings.Settings(**flags), roles=["dashboard"])

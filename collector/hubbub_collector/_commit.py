@@ -1,0 +1,157 @@
+"""Group commit: the requests that arrive during one round trip to the store share the next."""
+
+import asyncio
+import logging
+from collections import deque
+from typing import NamedTuple
+
+from hubbub_collector._reasons import Reason
+from hubbub_collector._receipt import Receipt
+from hubbub_collector._rules import Rules
+from hubbub_collector._sorting import Pile
+from hubbub_store._protocol import Batch, Store, Stored, StoreError
+
+log = logging.getLogger("hubbub.collector")
+
+STORE_TIMEOUT = 5.0
+WRITERS = 2  # so that one group is being checked while another is being stored
+# The queue is measured in the bytes of memory that it holds, roughly.
+MAX_QUEUED = 32 << 20
+MAX_GROUP = 1 << 20
+_UPLOAD_OVERHEAD = 150
+_REQUEST_OVERHEAD = 2000
+_COMPLAINT_INTERVAL = 10.0
+
+
+class _Request(NamedTuple):
+    piles: list[Pile]
+    receipt: Receipt
+    size: int
+    settled: asyncio.Future[None]
+
+
+class GroupCommit:
+    def __init__(self, store: Store, max_age: int) -> None:
+        self._store = store
+        self._max_age = max_age
+        self._loop = asyncio.get_running_loop()
+        self._queue: deque[_Request] = deque()
+        self._queued = 0
+        self._writers: set[asyncio.Task[None]] = set()
+        self._next_complaint = 0.0
+
+    def submit(self, piles: list[Pile], receipt: Receipt) -> asyncio.Future[None]:
+        """Enter each upload's fate in the receipt, then complete the future. It never raises.
+
+        Writers are tasks of their own, so a request that goes away disturbs no other.
+        """
+        settled: asyncio.Future[None] = self._loop.create_future()
+        size = _REQUEST_OVERHEAD
+        for pile in piles:
+            size += len(pile.ids) * (pile.rules.row_width + _UPLOAD_OVERHEAD)
+        request = _Request(piles, receipt, size, settled)
+        if self._queued >= MAX_QUEUED:
+            self._complain("Uploads arrive faster than the store takes them.")
+            _turn_away(request)
+            return settled
+        self._queue.append(request)
+        self._queued += size
+        if len(self._writers) < WRITERS:
+            self._writers.add(self._loop.create_task(self._write_all()))
+        return settled
+
+    async def drain(self) -> None:
+        while self._writers:
+            await asyncio.wait(self._writers)
+
+    async def _write_all(self) -> None:
+        try:
+            while self._queue:
+                await self._write(self._take(MAX_GROUP))
+        finally:
+            self._writers.discard(asyncio.current_task())
+
+    def _take(self, limit: int) -> list[_Request]:
+        group = []
+        size = 0
+        while self._queue and size < limit:
+            group.append(self._queue.popleft())
+            size += group[-1].size
+        self._queued -= size
+        return group
+
+    async def _write(self, group: list[_Request]) -> None:
+        merged = _merge(group)
+        try:
+            async with asyncio.timeout(STORE_TIMEOUT):
+                results = await self._store.append([batch for batch, _ in merged], self._max_age)
+        except TimeoutError:
+            self._complain(f"The store did not answer in {STORE_TIMEOUT:g} seconds.")
+        except StoreError as error:
+            self._complain(str(error))
+        except Exception:
+            log.exception("Storing uploads failed unexpectedly.")
+        else:
+            for (_, sources), stored in zip(merged, results, strict=True):
+                if stored.failed:
+                    self._complain("Part of the store is not taking uploads.")
+                _enter(stored, sources)
+            for request in group:
+                _settle(request)
+            return
+        # Those still in the queue would only wait for the same failure, one group after another.
+        for request in group + self._take(self._queued):
+            _turn_away(request)
+
+    def _complain(self, trouble: str) -> None:
+        if self._loop.time() >= self._next_complaint:
+            self._next_complaint = self._loop.time() + _COMPLAINT_INTERVAL
+            log.warning("%s Devices are told to retry.", trouble)
+
+
+_Sources = list[tuple[Pile, Receipt]]
+
+
+def _merge(group: list[_Request]) -> list[tuple[Batch, _Sources]]:
+    """One batch for each plan and period, with the piles that lie end to end in it."""
+    merged: dict[tuple[Rules, int], tuple[Batch, _Sources]] = {}
+    for request in group:
+        for pile in request.piles:
+            key = (pile.rules, pile.period)
+            if key not in merged:
+                merged[key] = (Batch(pile.rules.plan, pile.period, [], []), [])
+            batch, sources = merged[key]
+            batch.ids.extend(pile.ids)
+            batch.rows.extend(pile.rows)
+            sources.append((pile, request.receipt))
+    return list(merged.values())
+
+
+def _enter(stored: Stored, sources: _Sources) -> None:
+    if not stored.duplicates and not stored.failed:
+        for pile, receipt in sources:
+            receipt.accepted += len(pile.ids)
+        return
+    duplicates, failed = set(stored.duplicates), set(stored.failed)
+    start = 0
+    for pile, receipt in sources:
+        for at, position in enumerate(pile.positions, start):
+            if at in failed:
+                receipt.reject(position, pile.rules.plan.app, Reason.BUSY)
+            elif at in duplicates:
+                receipt.duplicates += 1
+            else:
+                receipt.accepted += 1
+        start += len(pile.positions)
+
+
+def _turn_away(request: _Request) -> None:
+    for pile in request.piles:
+        for position in pile.positions:
+            request.receipt.reject(position, pile.rules.plan.app, Reason.BUSY)
+    _settle(request)
+
+
+def _settle(request: _Request) -> None:
+    if not request.settled.cancelled():
+        request.settled.set_result(None)

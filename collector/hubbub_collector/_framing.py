@@ -1,0 +1,98 @@
+"""Splitting a body into the msgpack values that it holds end to end.
+
+Arrays come out as tuples, and maps as lists of (key, value), which keeps a repeated key visible.
+"""
+
+import io
+from collections.abc import Iterator
+from typing import Any
+
+import msgpack
+
+MAX_BODY = 1 << 20
+# No upload is under 32 bytes, since its digest and id alone take that.
+MAX_UPLOADS = MAX_BODY // 32
+SLICE = 1 << 15  # bytes decoded and checked before other requests get a turn
+
+# msgpack allocates an array when it reads the declared length, so lengths are held to what an
+# upload can need. An upload has no strings and no extension types.
+_DECODING: dict[str, Any] = {
+    "use_list": False,
+    "object_pairs_hook": list,
+    "strict_map_key": False,
+    "max_array_len": 256,
+    "max_map_len": 256,
+    "max_str_len": 0,
+    "max_ext_len": 0,
+}
+_UNDECODABLE = (ValueError, msgpack.UnpackException)
+
+
+class BrokenFraming(Exception):
+    """The body is empty, cut short or not msgpack, so no upload in it can be trusted."""
+
+
+def only_value(body: bytes) -> list[Any] | None:
+    """The body as a slice of one value, if that is all it holds: a device's usual request."""
+    if len(body) > SLICE:
+        return None
+    try:
+        return [msgpack.unpackb(body, **_DECODING)]
+    except _UNDECODABLE:
+        return None
+
+
+def slices(body: bytes) -> Iterator[list[Any]]:
+    """The values, some `SLICE` bytes at a time."""
+    if not body:
+        raise BrokenFraming
+    stream = io.BytesIO(body)
+    start = count = 0
+    while start < len(body):
+        values, start = _decode_from(stream, start)
+        count += len(values)
+        if count > MAX_UPLOADS:
+            raise BrokenFraming
+        yield values
+
+
+def _decode_from(stream: io.BytesIO, start: int) -> tuple[list[Any], int]:
+    """At least one value, and the offset after the last."""
+    unpacker = _unpacker(stream, start)
+    values = []
+    length = 0
+    try:
+        for value in unpacker:
+            values.append(value)
+            length = unpacker.tell()
+            if length >= SLICE:
+                break
+    except _UNDECODABLE:
+        pass
+    if values:
+        return values, start + length
+    return _step_over(stream, start)
+
+
+def _step_over(stream: io.BytesIO, start: int) -> tuple[list[Any], int]:
+    """Pass a value that is outside the limits without building it.
+
+    It may be an upload in a later format, of any shape, so an array's first member is kept.
+    """
+    unpacker = _unpacker(stream, start)
+    try:
+        unpacker.skip()
+    except _UNDECODABLE:
+        raise BrokenFraming from None
+    end = start + unpacker.tell()
+    unpacker = _unpacker(stream, start)
+    try:
+        unpacker.read_array_header()
+        return [(unpacker.unpack(),)], end
+    except _UNDECODABLE:
+        return [None], end
+
+
+def _unpacker(stream: io.BytesIO, start: int) -> msgpack.Unpacker:
+    stream.seek(start)
+    return msgpack.Unpacker(stream, read_size=4096, max_buffer_size=2 * MAX_BODY, **_DECODING)
