@@ -8,6 +8,7 @@ from hubbub_aggregator._kinds.flag import FlagKind
 from hubbub_aggregator._kinds.histogram import HistogramKind
 from hubbub_aggregator._kinds.number import NumberKind
 from hubbub_aggregator._kinds.set import SetKind
+from hubbub_aggregator._kinds.text import TextKind
 
 KINDS: dict[str, Kind[Any]] = {
     "set": SetKind(),
@@ -15,4 +16,5 @@ KINDS: dict[str, Kind[Any]] = {
     "flag": FlagKind(),
     "number": NumberKind(),
     "histogram": HistogramKind(),
+    "text": TextKind(),
 }

@@ -6,6 +6,7 @@ from hubbub._metrics.flag import FlagMetric
 from hubbub._metrics.histogram import HistogramMetric
 from hubbub._metrics.number import NumberMetric
 from hubbub._metrics.set import SetMetric
+from hubbub._metrics.text import TextMetric
 
 METRIC_TYPES: dict[str, type[Metric]] = {
     "set": SetMetric,
@@ -13,4 +14,5 @@ METRIC_TYPES: dict[str, type[Metric]] = {
     "flag": FlagMetric,
     "number": NumberMetric,
     "histogram": HistogramMetric,
+    "text": TextMetric,
 }

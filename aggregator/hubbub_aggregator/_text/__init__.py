@@ -1,0 +1,1 @@
+"""Finding and counting the strings of a text metric."""

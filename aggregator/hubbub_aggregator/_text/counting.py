@@ -1,0 +1,91 @@
+"""The shares of given strings, from the counting rows alone.
+
+In each row a string's cell holds its share, noise, and the other strings that hash there. Those
+others are a random cell's worth, so the table itself shows their mean, which is taken off, and
+their variance, which widens the interval. A row where the string has met a popular one stands out
+from its other rows, and is left out.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import log_ndtr
+
+from hubbub_aggregator._kinds.base import Floats
+from hubbub_aggregator._shares import Shares
+from hubbub_aggregator._tails import critical_score
+from hubbub_aggregator._text.sketch import Sketch, level_and_variance, paths
+
+_OUTLIER_DEVIATIONS = 4
+_OUTLIER_JUMPS = 4  # at small counts, deviations understate the tail
+_SELECTION_SLACK = 0.02  # the part of the error rate that caps how far a bound is lowered
+_HALVINGS = 30
+
+
+@dataclass(frozen=True)
+class HashedShares(Shares):
+    """Shares whose error includes that of meeting other strings in a cell."""
+
+    blur: Floats  # [item]: the variance of that
+
+    def _cumulants(self, share: Floats) -> tuple[Floats, Floats]:
+        variance, third = super()._cumulants(share)
+        return variance + self.blur, third
+
+    def null_error(self) -> Floats:
+        """The standard error for a string that no device holds."""
+        return np.sqrt(self._cumulants(np.zeros_like(self.blur))[0])
+
+
+def count(sketch: Sketch, texts: Sequence[str]) -> HashedShares:
+    """The shares of normalized, non-empty strings."""
+    first = sketch.metric.spelling_rows
+    table, rows = sketch.table[first:], np.arange(first, sketch.rows)
+    cells = paths(sketch.metric, texts)[:, first:]
+    own = sketch.table[rows, cells]  # [text, row]
+    middle = np.median(own, axis=1)
+    level, variance = level_and_variance(table.ravel())
+    deviation = np.sqrt(np.maximum(variance, sketch.noise) + sketch.jump * np.maximum(middle, 0))
+    margin = _OUTLIER_DEVIATIONS * deviation + _OUTLIER_JUMPS * sketch.jump
+    kept = own <= (middle + margin)[:, None]
+
+    # What the same margin keeps of all cells is what the kept rows may hold of other strings.
+    ordered = np.sort(table, axis=None)
+    light = np.searchsorted(ordered, level + margin, side="right")
+    background = np.cumsum(ordered)[light - 1] / light
+    spread = np.cumsum(ordered**2)[light - 1] / light - background**2
+    blur = np.maximum(spread - sketch.noise - sketch.jump * background, 0) / kept.sum(axis=1)
+
+    held, other = sketch.held_rate[:, None], sketch.other_rate[:, None]
+    reports = sketch.row_reports[:, rows] @ kept.T  # [plan, text]
+    hits = (sketch.counts[:, rows, cells] * kept).sum(axis=2)
+    shares = (hits / np.maximum(reports, 1) - other) / (held - other) - background
+    # Without one counting report, any share is possible.
+    unheard = reports.sum(axis=0) < 1
+    reports[:, unheard], shares[:, unheard], blur[unheard] = 1, 0, 1
+    other = other + (held - other) * np.clip(background, 0, 0.5)
+    hits = reports * (other + (held - other) * shares)
+    wide = np.ones_like(reports)
+    return HashedShares(sketch.uploads[:, None] * wide, reports, hits, held * wide, other, blur)
+
+
+def selection_allowance(shares: Shares, threshold: Floats, confidence: float) -> Floats:
+    """How much further down the lower bounds must reach, for estimates that are shown only
+    because they passed `threshold`.
+
+    Just past the threshold, an estimate is likely to be a lucky one. The bound is the true share
+    under which an estimate this high is rare among those that pass. That falls without limit near
+    the threshold, so it stops at a bound that hardly ever fails, selected or not.
+    """
+    tail = (1 - confidence) / 2
+    past = (shares.unbiased - threshold) / np.maximum(shares.std_error, shares.jump)
+    plain = critical_score(confidence)
+    near = np.full_like(past, plain)
+    far = np.full_like(past, critical_score(1 - (1 - confidence) * _SELECTION_SLACK))
+    for _ in range(_HALVINGS):
+        reach = (near + far) / 2
+        rare = log_ndtr(-reach) - log_ndtr(past - reach) < np.log(tail)
+        near, far = np.where(rare, (near, reach), (reach, far))
+    allowance: Floats = (near - plain) * shares.std_error
+    return allowance
