@@ -12,7 +12,7 @@ from aiohttp import hdrs, web
 from hubbub_collector._bodies import Bodies
 from hubbub_collector._commit import GroupCommit
 from hubbub_collector._counters import Counters, Totals
-from hubbub_collector._framing import MAX_UPLOADS, BrokenFraming, only_value, slices
+from hubbub_collector._framing import MAX_BODY, BrokenFraming, only_value, slices
 from hubbub_collector._limiter import Limiter
 from hubbub_collector._listening import listening
 from hubbub_collector._plans import Plans
@@ -83,7 +83,7 @@ class _Collector:
         if self._limits.rate_limit:
             sorting = await self._sort_within_limit(request, body)
         else:
-            sorting = await self._sort(body, MAX_UPLOADS)
+            sorting = await self._sort(body, allowance=MAX_BODY)
         if sorting is None:
             return self._reply(Receipt.refusal(Reason.MALFORMED))
         if piles := [pile for pile in sorting.piles.values() if pile.ids]:

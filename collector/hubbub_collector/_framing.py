@@ -10,8 +10,8 @@ from typing import Any
 import msgpack
 
 MAX_BODY = 1 << 20
-# No upload is under 32 bytes, since its digest and id alone take that.
-MAX_UPLOADS = MAX_BODY // 32
+_SHORTEST_UPLOAD = 32  # its digest and id alone
+_SPARE_VALUES = 256  # more than that beyond what a body has room for, and it is not uploads at all
 SLICE = 1 << 15  # bytes decoded and checked before other requests get a turn
 
 # msgpack allocates an array when it reads the declared length, so lengths are held to what an
@@ -51,7 +51,7 @@ def slices(body: bytes) -> Iterator[list[Any]]:
     while start < len(body):
         values, start = _decode_from(stream, start)
         count += len(values)
-        if count > MAX_UPLOADS:
+        if count > len(body) // _SHORTEST_UPLOAD + _SPARE_VALUES:
             raise BrokenFraming
         yield values
 
