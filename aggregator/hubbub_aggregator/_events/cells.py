@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from hubbub._metrics.base import Metric
 from hubbub._metrics.flag import FlagMetric
 from hubbub._metrics.numeric import NumericMetric
-from hubbub_aggregator._events.problems import Ambiguous
+from hubbub_aggregator._events.problems import BadCell
 from hubbub_aggregator._events.spellings import Spelling
 
 Parser = Callable[[str], object]  # gives None for a cell that it does not understand
@@ -39,7 +39,7 @@ def item_parser(items: Sequence[str]) -> Callable[[str], str | None]:
                 return spelling
         matches = alike.get(_loosely(cell), [])
         if len(matches) > 1:
-            raise Ambiguous(f"could be {' or '.join(map(repr, matches))}. Spell it as one of them.")
+            raise BadCell(f"could be {' or '.join(map(repr, matches))}. Spell it as one of them.")
         return matches[0] if matches else None
 
     return parse

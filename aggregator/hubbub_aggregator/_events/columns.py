@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from hubbub import Plan
-from hubbub_aggregator._events.problems import Ambiguous, EventsError, UnreadLog
+from hubbub_aggregator._events.problems import BadCell, EventsError, UnreadLog
 from hubbub_aggregator._events.table import DEVICE, TIME, Table, header_key
 from hubbub_aggregator._question import listed
 
@@ -61,7 +61,7 @@ class Columns:
             if cell not in parsed:
                 try:
                     parsed[cell] = parse(cell) if cell.strip() else None
-                except Ambiguous as problem:
+                except BadCell as problem:
                     raise EventsError(
                         f"{self._path}: line {line}: {name}: {cell.strip()!r:.60} {problem}"
                     ) from None

@@ -17,7 +17,7 @@ from hubbub._plan import OTHER
 from hubbub_aggregator._events import spellings
 from hubbub_aggregator._events.cells import Parser, item_parser, metric_parser
 from hubbub_aggregator._events.columns import Columns
-from hubbub_aggregator._events.problems import Ambiguous, EventsError, Unread, UnreadLog
+from hubbub_aggregator._events.problems import BadCell, EventsError, Unread, UnreadLog
 from hubbub_aggregator._events.table import DEVICE, TIME, read_table
 
 _Column = tuple[str, list[Any]]  # a metric's or a segment's name, and its value in each row
@@ -81,7 +81,7 @@ def read_events(
 
 def _device(cell: str) -> str:
     if re.fullmatch(r"\d[.,]\d+E\+\d+", cell.strip()):
-        raise Ambiguous(
+        raise BadCell(
             "is an id that a spreadsheet has rounded, so devices can't be told apart. Save the "
             "file again with this column as text."
         )
@@ -96,7 +96,7 @@ def _moments(columns: Columns, date_order: str | None) -> list[float | None] | N
     def parse(cell: str) -> float:
         if (moment := times.value(cell.strip())) is None:
             order = f" in the order {date_order}" if date_order else ""
-            raise Ambiguous(
+            raise BadCell(
                 f"is not a time{order}. Write it like 2026-12-01 or 2026-12-01T14:30:00+01:00, or "
                 "in Unix seconds."
             )

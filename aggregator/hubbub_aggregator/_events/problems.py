@@ -10,7 +10,7 @@ class EventsError(ValueError):
     """The file can't be read without guessing. The message names the place and the fix."""
 
 
-class Ambiguous(ValueError):
+class BadCell(ValueError):
     """A cell can't be read without guessing. The message follows the cell's text in a sentence."""
 
 

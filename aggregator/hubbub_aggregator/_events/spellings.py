@@ -11,7 +11,7 @@ from datetime import UTC, datetime
 from functools import lru_cache
 
 from hubbub._periods import DAY, HOUR
-from hubbub_aggregator._events.problems import Ambiguous
+from hubbub_aggregator._events.problems import BadCell
 
 Readings = dict[str, float]  # by convention
 DECIMAL_MARKS = ("point", "comma")
@@ -127,14 +127,14 @@ class Spelling:
         self._fitting = set.intersection(*fitting) if fitting else set()
 
     def value(self, cell: str) -> float | None:
-        """None if the cell has no reading. Raises `Ambiguous` if it has several."""
+        """None if the cell has no reading. Raises `BadCell` if it has several."""
         readings = self._readings[cell]
         if self._given:
             return readings.get(self._given)
         left = {name: readings[name] for name in readings if name in self._fitting} or readings
         if len(set(left.values())) > 1:
             ways = (f"{self._show(value)} ({self._option} {name})" for name, value in left.items())
-            raise Ambiguous(f"could be {' or '.join(ways)}. Add the option that is right.")
+            raise BadCell(f"could be {' or '.join(ways)}. Add the option that is right.")
         return next(iter(left.values()), None)
 
 

@@ -12,6 +12,7 @@ from hubbub_aggregator._events.problems import EventsError, UnreadLog
 DEVICE, TIME = "device", "time"
 _DELIMITERS = ",;\t|"
 _LINES_ABOVE_HEADER = 100
+_TOTALS = ("total", "totals", "grand_total", "sum")
 
 
 class Row(NamedTuple):
@@ -60,7 +61,12 @@ def read_table(path: str | Path, names: Collection[str], unread: UnreadLog) -> T
                 )
             cells[:] = cells[:width] + [""] * (width - len(cells))
     # Files that were joined end to end repeat their header.
-    return Table(header, [row for row in rows if row.cells != header.cells])
+    rows = [row for row in rows if row.cells != header.cells]
+    device = [header_key(cell) for cell in header.cells].index(DEVICE)
+    if rows and header_key(rows[-1].cells[device].rstrip(": ")) in _TOTALS:
+        line_number, cells = rows.pop()
+        unread.add("", "row of totals, left out", line_number, delimiter.join(cells))
+    return Table(header, rows)
 
 
 def _declared_delimiter(line: str) -> str | None:
@@ -74,10 +80,17 @@ def _find_header(lines: list[str], keys: set[str]) -> tuple[int, str] | None:
     best, found = 0, None
     for at, line in enumerate(lines[:_LINES_ABOVE_HEADER]):
         for delimiter in delimiters:
-            cells = {header_key(cell.strip().strip('"')) for cell in line.split(delimiter)}
+            cells = set(map(header_key, _split(line, delimiter)))
             if DEVICE in cells and (known := len(cells & {DEVICE, TIME, *keys})) > best:
                 best, found = known, (at, delimiter)
     return found
+
+
+def _split(line: str, delimiter: str) -> list[str]:
+    try:
+        return next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
+    except csv.Error:
+        return []
 
 
 def _rows(path: str | Path, lines: list[str], start: int, delimiter: str) -> Iterator[Row]:

@@ -1,0 +1,78 @@
+"""`hubbub replay`."""
+
+import time
+from pathlib import Path
+
+import click
+
+from hubbub import Plan
+from hubbub._periods import period_start
+from hubbub._seal import seal_held, segment_indexes
+from hubbub_cli._events_input import events_parameters, load_events
+from hubbub_cli._progress import progress_bar
+from hubbub_cli._sending import Delivery, Sender, reports_url
+from hubbub_cli._terminal import printable
+
+_FIXES = {
+    "unknown_plan": "The plan is not published. Run `hubbub publish` on this lock, with the "
+    "collector's --store.",
+    "too_old": "Their periods ended longer ago than the collector allows. Start it with a larger "
+    "--max-age.",
+    "future_period": "Their periods have not begun. Check the file's times and both clocks.",
+    "unknown_version": "The collector is older than this Hubbub. Upgrade it.",
+    "rate_limited": "Start the collector with a larger --rate-limit, or 0 for none.",
+    "busy": "The collector can't store uploads. Look at its log and its store.",
+}
+_OTHERWISE = "Check that the collector is this version of Hubbub, and that no proxy alters bodies."
+
+
+def _url(ctx: click.Context, param: click.Parameter, url: str) -> str:
+    try:
+        return reports_url(url)
+    except ValueError:
+        raise click.BadParameter(
+            "give the collector's address, like http://127.0.0.1:8470, with no password or query."
+        ) from None
+
+
+@click.command("replay")
+@click.argument("lock", metavar="LOCK", type=click.Path(path_type=Path))
+@click.option("--url", metavar="URL", required=True, callback=_url, help="The collector's address.")
+@events_parameters
+def command(
+    lock: Path, url: str, events_path: Path, decimal: str | None, date_order: str | None
+) -> None:
+    """Send an events file's devices to a collector.
+
+    Each device makes one upload for each period, sealed as the SDK seals it. Rows without a time
+    count as now. A file that is replayed twice counts twice.
+    """
+    plan = Plan.load(lock)
+    events = load_events(events_path, plan, decimal, date_order)
+    now = period_start(plan.period, time.time())
+    uploads = (
+        seal_held(plan, held, segment_indexes(plan, segments), now if start is None else start)
+        for _, start, segments, held in events.periods
+    )
+    total = len(events.periods)
+    with progress_bar("Sending", total) as advance:
+        delivery = Sender(url, advance).send(uploads)
+    click.echo(
+        f"Stored {delivery.stored:,} of {total:,} uploads, from {events.devices:,} devices in "
+        f"{events.rows:,} rows."
+    )
+    if delivery.stored < total:
+        raise click.ClickException("\n  ".join(map(printable, _shortfall(delivery, total))))
+
+
+def _shortfall(delivery: Delivery, total: int) -> list[str]:
+    lines = [f"{total - delivery.stored:,} uploads were not stored."]
+    lines += [
+        f"{count:,} {reason}: {_FIXES.get(reason, _OTHERWISE)}"
+        for reason, count in delivery.rejected.most_common()
+    ]
+    if delivery.stopped:
+        lines.append(delivery.stopped)
+    if delivery.stored:
+        lines.append("Replaying the whole file again would count the stored ones twice.")
+    return lines

@@ -1,0 +1,55 @@
+"""`hubbub simulate`."""
+
+import json
+from pathlib import Path
+
+import click
+
+from hubbub_aggregator._planner import make_plan
+from hubbub_aggregator._schema import load_schema
+from hubbub_aggregator._simulation import simulate
+from hubbub_cli._events_input import events_parameters, load_events
+from hubbub_cli._progress import progress_bar
+from hubbub_cli._simulation_report import simulation_lines
+
+
+@click.command("simulate")
+@click.argument("schema_path", metavar="SCHEMA", type=click.Path(path_type=Path))
+@click.option(
+    "--runs",
+    metavar="N",
+    type=click.IntRange(1, 10_000),
+    default=10,
+    show_default=True,
+    help="How often to randomize the whole file.",
+)
+@click.option(
+    "--seed",
+    metavar="N",
+    type=click.IntRange(min=0),
+    default=0,
+    show_default=True,
+    help="The same seed gives the same result.",
+)
+@click.option("--json", "as_json", is_flag=True, help="Print every figure, as JSON.")
+@events_parameters
+def command(
+    schema_path: Path,
+    events_path: Path,
+    runs: int,
+    seed: int,
+    as_json: bool,
+    decimal: str | None,
+    date_order: str | None,
+) -> None:
+    """Show estimates beside the truth, from your own events.
+
+    Needs no server. Also gives the error, how often the intervals held, and each set's best
+    max_items.
+    """
+    plan = make_plan(load_schema(schema_path))
+    events = load_events(events_path, plan, decimal, date_order)
+    with progress_bar("Simulating", runs) as advance:
+        uploads = [period.held for period in events.periods]
+        result = simulate(plan, uploads, runs, seed, lambda: advance(1))
+    click.echo(json.dumps(result, indent=2) if as_json else "\n".join(simulation_lines(result)))
