@@ -6,14 +6,26 @@ from collections.abc import Callable
 
 from aiohttp import web
 
-from hubbub_dashboards import _api
+from hubbub_dashboards import _api, _assets, _openapi, _prometheus
 from hubbub_dashboards._access import GATE, Gate, is_loopback
 from hubbub_dashboards._middleware import add_headers, check_access, explain_failures
+from hubbub_dashboards._pages import comparison, health, metric, overview, setup, sign_in
 from hubbub_dashboards._site import SITE, Site
 from hubbub_store._protocol import Store
 
 _BASE_PATH = re.compile(r"(/[\w~-][\w.~-]*)*", re.ASCII)
-_TABLES = (_api.routes,)
+_ROUTED = (
+    _api,
+    _openapi,
+    _prometheus,
+    _assets,
+    setup,
+    overview,
+    metric,
+    comparison,
+    health,
+    sign_in,
+)
 
 
 def make_dashboard(
@@ -46,8 +58,10 @@ def make_dashboard(
     app.add_routes(
         web.route(route.method, start + route.path, route.handler)
         for start in dict.fromkeys((prefix, ""))
-        for table in _TABLES
-        for route in table
+        for module in _ROUTED
+        for route in module.routes
         if isinstance(route, web.RouteDef)
     )
+    if prefix:
+        app.router.add_get(prefix, setup.home)
     return app

@@ -1,6 +1,7 @@
 """What happens around every request: access, failures, and the headers of a reply."""
 
 import logging
+from urllib.parse import urlencode
 
 from aiohttp import web
 from aiohttp.typedefs import Handler
@@ -8,7 +9,8 @@ from aiohttp.typedefs import Handler
 from hubbub_aggregator._kinds.base import Json
 from hubbub_aggregator._question import BadQuery, NotFound
 from hubbub_dashboards._access import GATE, names_loopback
-from hubbub_dashboards._site import SITE
+from hubbub_dashboards._pages.render import redirect, render
+from hubbub_dashboards._site import SITE, is_for_scripts
 from hubbub_store._protocol import StoreError
 
 _log = logging.getLogger("hubbub.dashboard")
@@ -51,9 +53,18 @@ async def check_access(request: web.Request, handler: Handler) -> web.StreamResp
     if not site.has_token:
         if path == "/healthz" or names_loopback(request):
             return await handler(request)
-        return web.json_response({"error": _FOREIGN_HOST}, status=403)
+        return (
+            web.json_response({"error": _FOREIGN_HOST}, status=403)
+            if is_for_scripts(request)
+            else web.Response(text=_FOREIGN_HOST, status=403)
+        )
     if path in _OPEN_PATHS or request.app[GATE].admits(request, site.clock()):
         return await handler(request)
+    if not is_for_scripts(request):
+        wanted = request.raw_path
+        if not wanted.startswith(site.base_path + "/"):
+            wanted = site.base_path + wanted
+        return redirect(site.url("/sign-in", [("next", wanted)]))
     return web.json_response(
         {"error": _NO_TOKEN}, status=401, headers={"WWW-Authenticate": "Bearer"}
     )
@@ -77,4 +88,18 @@ async def explain_failures(request: web.Request, handler: Handler) -> web.Stream
         # /healthz is open to all, and the store's message names its address.
         message = "The store is not answering." if request.path.endswith("/healthz") else str(error)
         status, body, headers = 503, {"error": message}, {"Retry-After": "5"}
-    return web.json_response(body, status=status, headers=headers)
+    if is_for_scripts(request):
+        return web.json_response(body, status=status, headers=headers)
+    faulty = body.get("parameter")
+    others = [(name, value) for name, value in request.query.items() if name[:80] != faulty]
+    page = render(
+        request,
+        "failure.html",
+        status,
+        status=status,
+        body=body,
+        others=urlencode(others),
+        app=request.match_info.get("app"),
+    )
+    page.headers.update(headers)
+    return page

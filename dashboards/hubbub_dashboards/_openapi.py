@@ -1,0 +1,111 @@
+"""The OpenAPI description of the query API."""
+
+import re
+
+from aiohttp import web
+
+from hubbub_aggregator._kinds.base import Json
+from hubbub_aggregator._question import BASELINE, MAX_ASKED_ITEMS
+from hubbub_dashboards._prometheus import LIMITS
+from hubbub_dashboards._schemas import SCHEMAS, ref, typed
+from hubbub_dashboards._site import SITE
+
+routes = web.RouteTableDef()
+_FILTERS = {
+    "from": typed("string", "The first day, in UTC.", format="date"),
+    "to": typed("string", "The last day, inclusive.", format="date"),
+    "plan": typed("string", "A release's label, or a plan's digest."),
+    "segments": typed(
+        "object",
+        "Any number of `segment.NAME=VALUE`, as in `segment.os=linux`.",
+        additionalProperties=typed("string"),
+    ),
+}
+_BASELINE_FILTERS = {
+    BASELINE + name: {**schema, "description": f"The baseline's {name}; empty lifts the filter."}
+    for name, schema in _FILTERS.items()
+}
+_BASELINE_FILTERS["baseline.segments"]["description"] = "Any `baseline.segment.NAME=VALUE`."
+_FORMAT = {"format": typed("string", enum=["json", "csv"], default="json")}
+_ESTIMATING = {
+    **_FILTERS,
+    **_FORMAT,
+    "confidence": typed("number", minimum=0.5, maximum=0.9999, default=0.95),
+    "item": typed(
+        "array", "Only these, without ranks.", items=typed("string"), maxItems=MAX_ASKED_ITEMS
+    ),
+}
+_BY = {"by": typed("string", "Adds `groups`.", pattern=r"^(period|plan|segment\..+)$")}
+_SCRAPING = {
+    "app": typed("array", "Only these apps.", items=typed("string")),
+    **{
+        name: typed("integer", minimum=1, maximum=most, default=default)
+        for name, (default, most) in LIMITS.items()
+    },
+}
+_FAILURES = {
+    "400": "A parameter is wrong; `parameter` names it.",
+    "401": "The token is missing or wrong.",
+    "403": "There is no token, and the Host header does not name loopback.",
+    "404": "There is no such app or metric; `known` lists those that exist.",
+    "503": "The store is down.",
+}
+_METRIC = "/v1/apps/{app}/metrics/{metric}"
+# For each path: its operation's id and summary, the schema of its reply, and its parameters.
+_OPERATIONS: dict[str, tuple[str, str, str | None, Json]] = {
+    "/v1/apps": ("listApps", "List the apps", "Apps", _FORMAT),
+    "/v1/apps/{app}": ("getApp", "An app's plans and activity", "App", _FILTERS | _FORMAT),
+    _METRIC: ("query", "Estimate a metric", "Answer", _ESTIMATING | _BY),
+    f"{_METRIC}/compare": (
+        "compare",
+        "Compare a metric under two selections",
+        "Comparison",
+        _ESTIMATING | _BASELINE_FILTERS,
+    ),
+    "/v1/health": ("getHealth", "Rejections, backlog and lag", "Health", _FORMAT),
+    "/metrics": ("scrape", "The latest estimates, for Prometheus", None, _SCRAPING),
+    "/healthz": ("ping", "Whether the store answers", "Alive", {}),
+}
+
+
+@routes.get("/v1/openapi.json")
+async def description(request: web.Request) -> web.Response:
+    site = request.app[SITE]
+    paths = {path: {"get": _operation(path, *rest)} for path, rest in _OPERATIONS.items()}
+    paths["/healthz"]["get"]["security"] = []
+    return web.json_response(
+        {
+            "openapi": "3.1.0",
+            "info": {"title": "Hubbub query API", "version": "1"},
+            "servers": [{"url": site.base_path or "/"}],
+            "security": [{"token": []}] if site.has_token else [],
+            "paths": paths,
+            "components": {
+                "schemas": SCHEMAS,
+                "securitySchemes": {"token": {"type": "http", "scheme": "bearer"}},
+            },
+        }
+    )
+
+
+def _operation(path: str, name: str, summary: str, reply: str | None, parameters: Json) -> Json:
+    text = {"schema": typed("string")}
+    content = {"application/json": {"schema": ref(reply)}} if reply else {"text/plain": text}
+    if "format" in parameters:
+        content["text/csv"] = text
+    failure = {"application/json": {"schema": ref("Error")}}
+    return {
+        "operationId": name,
+        "summary": summary,
+        "parameters": [
+            *(
+                {"name": each, "in": "path", "required": True, **text}
+                for each in re.findall(r"{(\w+)}", path)
+            ),
+            *({"name": key, "in": "query", "schema": each} for key, each in parameters.items()),
+        ],
+        "responses": {
+            "200": {"description": summary, "content": content},
+            **{code: {"description": why, "content": failure} for code, why in _FAILURES.items()},
+        },
+    }

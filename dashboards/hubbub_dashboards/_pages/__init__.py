@@ -1,0 +1,1 @@
+"""The web pages: a handler gathers answers, and a template words them."""

@@ -1,0 +1,78 @@
+// Conveniences on top of pages that are plain links and forms.
+(() => {
+  const POLL_MS = 1500;
+  const all = (selector) => document.querySelectorAll(selector);
+
+  async function fetched(url) {
+    // A redirect means that the session has ended.
+    const response = await fetch(url, { redirect: "error" });
+    if (!response.ok) throw new Error(response.statusText);
+    return response;
+  }
+
+  async function poll(step) {
+    for (;;) {
+      await new Promise((resolve) => setTimeout(resolve, POLL_MS));
+      if (!document.hidden) await step().catch(() => {}); // the next round tries again
+    }
+  }
+
+  const nearby = new IntersectionObserver((entries) => {
+    for (const { target } of entries.filter((entry) => entry.isIntersecting)) {
+      nearby.unobserve(target);
+      fetched(target.dataset.load)
+        .then(async (response) => { target.innerHTML = await response.text(); })
+        .catch(() => {
+          target.querySelector(".waiting").textContent = "This could not be loaded. Reload the page to try again.";
+        });
+    }
+  }, { rootMargin: "600px" });
+  all("[data-load]").forEach((slot) => nearby.observe(slot));
+
+  for (const slot of all("[data-poll]")) {
+    let shown;
+    poll(async () => {
+      const html = await (await fetched(slot.dataset.poll)).text();
+      if (html !== shown) slot.innerHTML = shown = html;
+    });
+  }
+
+  for (const slot of all("[data-await-app]")) {
+    poll(async () => {
+      if ((await (await fetched(slot.dataset.awaitApp)).json()).apps.length) location.reload();
+    });
+  }
+
+  for (const button of all("[data-copy]")) {
+    button.hidden = !navigator.clipboard; // there is none over plain HTTP beyond loopback
+    button.addEventListener("click", async () => {
+      await navigator.clipboard.writeText(button.previousElementSibling.textContent);
+      button.textContent = "Copied";
+      setTimeout(() => { button.textContent = "Copy"; }, 2000);
+    });
+  }
+
+  // Keep unset filters out of the address. An empty baseline field stays if it lifts a filter, and
+  // one stays if all are empty, or the page would take it that nothing was chosen and suggest something.
+  for (const form of all("form:not([method])")) {
+    form.addEventListener("formdata", ({ formData }) => {
+      const baselines = () => [...formData.keys()].filter((name) => name.startsWith("baseline."));
+      for (const [name, value] of [...formData]) {
+        const needed = baselines().includes(name)
+          && (formData.get(name.replace("baseline.", "")) || baselines().length === 1);
+        if (!value && !needed) formData.delete(name);
+      }
+    });
+  }
+
+  document.addEventListener("click", (event) => {
+    for (const menu of all(".menu[open]")) menu.open = menu.contains(event.target);
+  });
+  document.addEventListener("keydown", (event) => {
+    if (event.key !== "Escape") return;
+    for (const menu of all(".menu[open]")) {
+      menu.open = false;
+      menu.querySelector("summary").focus();
+    }
+  });
+})();
