@@ -35,7 +35,7 @@ def as_rows(plan: Plan, packed: bytes) -> Rows:
 
 def by_combination(plan: Plan, rows: Rows) -> Iterator[tuple[int, Rows]]:
     """The rows of each combination of segment values that has any."""
-    numbers = rows[:, 0].astype(np.uint16) << 8 | rows[:, 1]
+    numbers = np.ascontiguousarray(rows[:, :COMBINATION_LENGTH]).view(">u2")[:, 0].astype(np.uint16)
     if (numbers >= len(layout_of(plan).combinations)).any():
         raise ValueError("a row names segment values that its plan lacks")
     for number, members in _groups(numbers):

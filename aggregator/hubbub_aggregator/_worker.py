@@ -59,7 +59,7 @@ async def run_aggregator(store: Store, stop: asyncio.Event) -> None:
     async def requeue() -> float:
         """A new plan, or a new release of Hubbub, may be what an entry set aside was missing."""
         nonlocal seen_plans
-        if (plans := await store.plans()) != seen_plans:
+        if (plans := await store.plans()) and plans != seen_plans:
             await store.requeue()
             seen_plans = plans
         return _RETRY
@@ -100,8 +100,6 @@ async def _tally_once(store: Store, shard: int) -> tuple[int | None, bool]:
         return 0, False
     # Read after the entries, so that every plan which they name is among these.
     plans = {plan.digest: plan for plan in await store.plans()}
-    if not plans:  # a restore adds its plans last
-        return 0, False
     additions, unfit = await asyncio.to_thread(_tally_entries, plans, entries)
     if not await additions.commit(store, shard, revision, entries, list(unfit)):
         return None, False
@@ -117,7 +115,8 @@ def _tally_entries(
     plans: Mapping[bytes, Plan], entries: Sequence[Entry]
 ) -> tuple[Additions, dict[Entry, str]]:
     """What the entries add, and those that can't be tallied, each with the reason."""
-    additions, unfit = Additions(), {}
+    additions = Additions()
+    unfit: dict[Entry, str] = {}
     alike = defaultdict(list)
     for entry in entries:
         alike[entry.digest, entry.period].append(entry)

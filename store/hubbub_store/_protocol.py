@@ -180,7 +180,7 @@ class Store(Protocol):
         """Delete every id, entry and cell."""
 
     async def put(self, record: Entry | Ids) -> None:
-        """Add an entry or ids from a snapshot."""
+        """Add ids from a snapshot, or an entry, which is set aside until `requeue`."""
 
     async def finish_restore(self, token: bytes, plans: Sequence[Plan]) -> None:
         """Add the plans, all at once, and end the claim."""

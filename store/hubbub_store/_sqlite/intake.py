@@ -22,7 +22,7 @@ def append(db: Db, batches: Sequence[Batch], max_age: int) -> list[Stored]:
         if repeated := set(duplicates):
             rows = [row for at, row in enumerate(rows) if at not in repeated]
         if rows:
-            enqueue(db, Entry(b"", plan.digest, period, len(rows), b"".join(rows)))
+            enqueue(db, "queue", Entry(b"", plan.digest, period, len(rows), b"".join(rows)))
         results.append(Stored(duplicates, []))
     return results
 
@@ -57,5 +57,5 @@ def remember(db: Db, ids: Ids) -> list[int]:
     return duplicates
 
 
-def enqueue(db: Db, entry: Entry) -> None:
-    db.execute("INSERT INTO queue VALUES (NULL, ?, ?, ?, ?, ?)", (time.time(), *entry[1:]))
+def enqueue(db: Db, table: str, entry: Entry) -> None:
+    db.execute(f"INSERT INTO {table} VALUES (NULL, ?, ?, ?, ?, ?)", (time.time(), *entry[1:]))

@@ -150,7 +150,7 @@ class SqliteStore:
 
     async def put(self, record: Entry | Ids) -> None:
         if isinstance(record, Entry):
-            await self._writer.write(intake.enqueue, record)
+            await self._writer.write(intake.enqueue, "aside", record)
         else:
             await self._writer.write(intake.remember, record)
 

@@ -1,5 +1,6 @@
 """Turning entries into cells. Each function runs inside a transaction."""
 
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 
@@ -7,7 +8,7 @@ from hubbub_store._protocol import TAKE_BYTES, TAKE_ENTRIES, Cells, Entry, Read,
 from hubbub_store._sqlite.file import Db
 
 _KEYS_AT_ONCE = 900
-_COPIED = "NULL, stored_at, digest, period, uploads, packed"
+_COPIED = "NULL, ?, digest, period, uploads, packed"
 
 
 def _revision(db: Db) -> bytes:
@@ -66,7 +67,7 @@ def commit(
         )
     db.executemany(
         f"INSERT INTO aside SELECT {_COPIED} FROM queue WHERE position = ?",
-        [(int(entry.position),) for entry in aside],
+        [(time.time(), int(entry.position)) for entry in aside],
     )
     if taken:
         db.execute("DELETE FROM queue WHERE position <= ?", (int(taken[-1].position),))
@@ -74,5 +75,5 @@ def commit(
 
 
 def requeue(db: Db) -> None:
-    db.execute(f"INSERT INTO queue SELECT {_COPIED} FROM aside ORDER BY position")
+    db.execute(f"INSERT INTO queue SELECT {_COPIED} FROM aside ORDER BY position", (time.time(),))
     db.execute("DELETE FROM aside")

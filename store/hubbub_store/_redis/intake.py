@@ -1,0 +1,100 @@
+"""Storing uploads: one script call for each shard."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Awaitable, Iterable, Sequence
+from typing import Any, TypeVar
+
+from hubbub._periods import period_end
+from hubbub_store._ids import fingerprints
+from hubbub_store._protocol import Batch, Entry, Ids, Stored, StoreError
+from hubbub_store._redis import keys, scripts
+from hubbub_store._redis.keys import ENTRY_HEAD, KEYS, IdSet, as_text, shard_of
+from hubbub_store._redis.nodes import Nodes, pack
+
+T = TypeVar("T")
+_Part = tuple[bytes, int, int, bytes, bytes, bytes]  # the arguments of `store` in append.lua
+
+
+async def append(nodes: Nodes, batches: Sequence[Batch], max_age: int) -> list[Stored]:
+    parts: dict[int, list[_Part]] = defaultdict(list)
+    origins: dict[int, list[tuple[Stored, Sequence[int]]]] = defaultdict(list)
+    results = [Stored([], []) for _ in batches]
+    for (plan, period, ids, rows), result in zip(batches, results, strict=True):
+        id_set = IdSet(plan.app, period, period_end(plan.period, period))
+        about = (id_set.name, id_set.first_digits(nodes.shards), id_set.end + max_age)
+        head = ENTRY_HEAD.pack(plan.digest, period, 0)[:-4]  # the script adds the count
+        prints = fingerprints(ids)
+        for shard, positions in _by_shard(nodes, prints).items():
+            text, packed = as_text(_pick(prints, positions)), b"".join(_pick(rows, positions))
+            parts[shard].append((*about, text, head, packed))
+            origins[shard].append((result, positions))
+    replies = await each([_send(nodes, shard, some) for shard, some in parts.items()])
+    if replies and all(isinstance(reply, StoreError) for reply in replies):
+        raise_any(replies)
+    for shard, reply in zip(parts, replies, strict=True):
+        for at, (result, positions) in enumerate(origins[shard]):
+            if isinstance(reply, StoreError):
+                result.failed.extend(positions)
+            else:
+                result.duplicates.extend([positions[repeat] for repeat in reply[at]])
+    for result in results:
+        result.duplicates.sort()
+        result.failed.sort()
+    return results
+
+
+async def put_ids(nodes: Nodes, ids: Ids) -> None:
+    id_set = IdSet(*ids[:3])
+    about = (id_set.name, id_set.first_digits(nodes.shards), ids.expires)
+    for shard, positions in _by_shard(nodes, ids.fingerprints).items():
+        await _send(nodes, shard, [(*about, as_text(_pick(ids.fingerprints, positions)), b"", b"")])
+
+
+async def put_entry(nodes: Nodes, entry: Entry) -> None:
+    head = ENTRY_HEAD.pack(entry.digest, entry.period, entry.uploads)
+    await nodes.one(0, "XADD", KEYS[0].aside, "*", "head", head, "rows", entry.rows)
+
+
+def _by_shard(nodes: Nodes, prints: Sequence[int]) -> dict[int, Sequence[int]]:
+    """The positions of each shard's fingerprints."""
+    if nodes.shards == 1:
+        return {0: range(len(prints))} if prints else {}
+    positions = defaultdict(list)
+    for at, shard in enumerate(map(shard_of, prints)):
+        positions[shard].append(at)
+    return dict(positions)
+
+
+def _pick(values: Sequence[T], positions: Sequence[int]) -> Sequence[T]:
+    return values if len(positions) == len(values) else [values[at] for at in positions]
+
+
+async def _send(nodes: Nodes, shard: int, parts: Sequence[_Part]) -> Any:
+    own = KEYS[shard]
+    declared = (own.state, own.queue, own.id_counts, own.id_expiry)
+    argument = pack(own.buckets, keys.IDS_PER_BUCKET, parts)
+    return await nodes.durably(shard, scripts.APPEND(declared, argument))
+
+
+async def each(calls: Sequence[Awaitable[T]]) -> list[T | StoreError]:
+    """Run them at once, and to their end even if some fail."""
+
+    async def attempt(call: Awaitable[T]) -> T | StoreError:
+        try:
+            return await call
+        except StoreError as error:
+            return error
+
+    if len(calls) == 1:  # saves a task, and two turns of the event loop
+        return [await attempt(calls[0])]
+    return await asyncio.gather(*map(attempt, calls))
+
+
+def raise_any(replies: Iterable[T | StoreError]) -> list[T]:
+    results = []
+    for reply in replies:
+        if isinstance(reply, StoreError):
+            raise reply
+        results.append(reply)
+    return results

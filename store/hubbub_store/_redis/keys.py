@@ -1,0 +1,95 @@
+"""Where things are kept. docs/stores.md describes each key."""
+
+import struct
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from hubbub._periods import HOUR
+from hubbub_store._ids import DIGITS
+from hubbub_store._protocol import Entry, Ids
+
+# The hash tag of each shard. Shard i falls in the middle of the i-th sixteenth of the slots, so
+# nodes with equal ranges of slots get equal numbers of shards, give or take one.
+TAGS = (18, 3, 65, 223, 19, 2, 64, 222, 265, 23, 218, 49, 264, 22, 219, 48)
+IDS_PER_BUCKET = 400  # on average at most; Redis keeps a set compact up to 512 integers
+ENTRY_HEAD = struct.Struct(">16sqI")  # digest, period, uploads
+_SHARD_PRIME = 1009  # makes a fingerprint's shard independent of the digits that pick its bucket
+
+
+class Keys:
+    """One shard's keys. Those that belong to the whole store are in shard 0."""
+
+    def __init__(self, shard: int) -> None:
+        self._prefix = prefix = b"hubbub:{%d}:" % TAGS[shard]
+        self.state = prefix + b"state"
+        self.queue = prefix + b"queue"
+        self.aside = prefix + b"aside"
+        self.id_counts = prefix + b"id-counts"
+        self.id_expiry = prefix + b"id-expiry"
+        self.buckets = prefix + b"ids:"
+        self.tallied = prefix + b"tallied"
+        self.meta = prefix + b"meta"
+        self.plans = prefix + b"plans"
+        self.locks = prefix + b"locks"
+        self.rejections = prefix + b"rejections"
+
+    def cells(self, digest: bytes) -> bytes:
+        return self._prefix + b"cells:" + digest.hex().encode()
+
+
+KEYS = [Keys(shard) for shard in range(len(TAGS))]
+HOME = KEYS[0]
+
+
+def shard_of(fingerprint: int) -> int:
+    return fingerprint % _SHARD_PRIME % len(TAGS)
+
+
+class IdSet(NamedTuple):
+    """The ids of one app and period, in one shard.
+
+    They lie in small sets of integers, which cost 8 bytes a member, picked by a fingerprint's last
+    digits. When those buckets are full, new ids go to ten times as many, picked by one digit more.
+    """
+
+    app: str
+    period: int
+    end: int
+
+    @classmethod
+    def named(cls, name: bytes) -> "IdSet":
+        app, period, end = name.decode().rsplit(":", 2)
+        return cls(app, int(period), int(end))
+
+    @property
+    def name(self) -> bytes:
+        return f"{self.app}:{self.period}:{self.end}".encode()
+
+    def first_digits(self, shards: int) -> int:
+        return 4 - (self.end - self.period <= HOUR) - (shards > 1)
+
+    def buckets(self, shard: int, shards: int, count: int, at_once: int) -> Iterator[list[bytes]]:
+        """The key of every bucket that `count` ids can be in."""
+        prefix, digits = KEYS[shard].buckets + self.name + b":", self.first_digits(shards)
+        while count > 0:
+            for start in range(0, 10**digits, at_once):
+                numbers = range(start, min(start + at_once, 10**digits))
+                yield [b"%s%0*d" % (prefix, digits, number) for number in numbers]
+            count -= IDS_PER_BUCKET * 10**digits
+            digits += 1
+
+    def ids(self, expires: int, text: bytes) -> Ids:
+        found = [int(text[at : at + DIGITS]) for at in range(0, len(text), DIGITS)]
+        return Ids(*self, expires, found)
+
+
+def as_text(fingerprints: Sequence[int]) -> bytes:
+    return b"%d" * len(fingerprints) % tuple(fingerprints)
+
+
+def read_entry(position: bytes, head: bytes, rows: bytes) -> Entry:
+    """What Hubbub did not write names no plan, so the aggregator sets it aside."""
+    if len(head) != ENTRY_HEAD.size:
+        head = bytes(ENTRY_HEAD.size)
+    digest, period, uploads = ENTRY_HEAD.unpack(head)
+    return Entry(position, digest, period, uploads, rows)

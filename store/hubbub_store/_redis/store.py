@@ -1,0 +1,192 @@
+"""The `Store` protocol on Redis.
+
+An upload's id, its row and the tally that it joins are all in one shard, and a shard changes only
+in whole scripts. Whatever a crash or a failover takes back, what is left agrees with itself.
+"""
+
+import asyncio
+import secrets
+import time
+from collections.abc import AsyncGenerator, Mapping, Sequence
+from contextlib import aclosing
+
+from hubbub import Plan
+from hubbub_store import _refusals
+from hubbub_store._plans import PlanCache
+from hubbub_store._protocol import (
+    HISTORY,
+    STORE_FORMAT,
+    TAKE_BYTES,
+    TAKE_ENTRIES,
+    Backlog,
+    Batch,
+    Cells,
+    Entry,
+    Ids,
+    Read,
+    Rejections,
+    Stored,
+    Waiting,
+)
+from hubbub_store._redis import deleting, intake, scripts, settings, url
+from hubbub_store._redis.intake import each, raise_any
+from hubbub_store._redis.keys import HOME, KEYS, read_entry
+from hubbub_store._redis.nodes import Nodes, pack
+from hubbub_store._redis.snapshot import ShardCopy, as_dict
+
+
+class RedisStore:
+    def __init__(self, nodes: Nodes) -> None:
+        self.shards = nodes.shards
+        self._nodes = nodes
+        self._plans = PlanCache(nodes.name, lambda digest: nodes.one(0, "HGET", HOME.locks, digest))
+
+    @classmethod
+    async def open(cls, address: str, wait_replicas: int) -> "RedisStore":
+        nodes = Nodes(url.parse(address), wait_replicas)
+        try:
+            await settings.check_server(nodes)
+            read = ("HGET", HOME.meta, "format")
+            found = await nodes.one(0, *read) or await nodes.force(
+                0, HOME.meta, ("HSETNX", HOME.meta, "format", STORE_FORMAT), read
+            )
+            if found != b"%d" % STORE_FORMAT:
+                raise _refusals.newer_format(nodes.name, found.decode(errors="replace"))
+        except BaseException:
+            await nodes.close()
+            raise
+        return cls(nodes)
+
+    async def _publish(self, token: bytes, known: int, plans: Sequence[Plan]) -> int:
+        pairs = (part for plan in plans for part in (plan.digest, bytes(plan)))
+        command = scripts.PUBLISH((HOME.meta, HOME.plans, HOME.locks), token, known, *pairs)
+        return int(await self._nodes.one(0, *command))
+
+    async def add_plan(self, plan: Plan, known: int) -> bool:
+        added = await self._publish(b"", known, [plan])
+        if added < 0:
+            raise _refusals.half_restored(self._nodes.name)
+        return added == 1
+
+    async def plans(self) -> list[Plan]:
+        return await self._plans.plans(await self._nodes.one(0, "LRANGE", HOME.plans, 0, -1))
+
+    async def append(self, batches: Sequence[Batch], max_age: int) -> list[Stored]:
+        return await intake.append(self._nodes, batches, max_age)
+
+    async def _head(self, shard: int, entries: int) -> list[bytes]:
+        command = scripts.TAKE((KEYS[shard].state, KEYS[shard].queue), TAKE_BYTES, entries)
+        reply: list[bytes] = await self._nodes.one(shard, *command)
+        return reply
+
+    async def backlog(self) -> Backlog:
+        uploads, lag = 0, 0.0
+        heads = await each([self._head(shard, 1) for shard in range(self.shards)])
+        for _, waiting, now, *oldest in raise_any(heads):
+            if oldest:
+                uploads += int(waiting)
+                lag = max(lag, float(now) - int(oldest[0].split(b"-")[0]) / 1000)
+        return Backlog(uploads, lag)
+
+    async def count_rejections(self, day: int, counts: Mapping[tuple[str, str], int]) -> None:
+        commands = (
+            ("HINCRBY", HOME.rejections, f"{day}:{app}:{reason}", uploads)
+            for (app, reason), uploads in counts.items()
+        )
+        await self._nodes.force(0, HOME.rejections, *commands)
+
+    async def rejections(self) -> list[Rejections]:
+        found = []
+        for field, uploads in as_dict(await self._nodes.one(0, "HGETALL", HOME.rejections)).items():
+            day, app, reason = field.decode().split(":", 2)
+            if int(day) >= time.time() - HISTORY:
+                found.append(Rejections(int(day), app, reason, int(uploads)))
+        return sorted(found)
+
+    async def ping(self) -> None:
+        shards = range(self.shards)
+        raise_any(await each([self._nodes.one(at, "EXISTS", KEYS[at].state) for at in shards]))
+
+    async def warnings(self) -> list[str]:
+        return await settings.warnings(self._nodes)
+
+    async def close(self) -> None:
+        await self._nodes.close()
+
+    async def take(self, shard: int) -> Waiting:
+        revision, _, _, *flat = await self._head(shard, TAKE_ENTRIES)
+        return Waiting(revision, list(map(read_entry, flat[::3], flat[1::3], flat[2::3])))
+
+    async def read_cells(self, shard: int, digest: bytes, keys: Sequence[bytes]) -> Read:
+        own = KEYS[shard]
+        values, revision = await self._nodes.run(
+            shard, ("HMGET", own.cells(digest), *keys), ("HGET", own.state, "revision")
+        )
+        return Read(revision or b"", values)
+
+    async def commit(
+        self,
+        shard: int,
+        revision: bytes,
+        cells: Sequence[Cells],
+        taken: Sequence[Entry] = (),
+        aside: Sequence[Entry] = (),
+    ) -> bool:
+        own = KEYS[shard]
+        hashes = (own.cells(some.digest) for some in cells)
+        argument = pack(
+            revision,
+            secrets.token_bytes(16),  # not a counter, which a failover could make repeat itself
+            taken[-1].position if taken else b"",
+            sum(entry.uploads for entry in taken),
+            [entry.position for entry in aside],
+            [some.values for some in cells],
+        )
+        command = scripts.COMMIT((own.state, own.queue, own.aside, own.tallied, *hashes), argument)
+        return bool(await self._nodes.one(shard, *command))
+
+    async def requeue(self) -> None:
+        for shard, own in enumerate(KEYS[: self.shards]):
+            newest = await self._nodes.one(shard, "XREVRANGE", own.aside, "+", "-", "COUNT", 1)
+            for position, _ in newest:
+                command = scripts.REQUEUE((own.state, own.queue, own.aside), position)
+                while moved := await self._nodes.one(shard, *command):
+                    if moved < 0:  # a backup holds the shard
+                        await asyncio.sleep(1)
+
+    async def forget(self, now: float) -> None:
+        await deleting.forget(self._nodes, now)
+
+    async def drop_plans(self, app: str) -> None:
+        digests = [plan.digest for plan in await self.plans() if plan.app == app]
+        unlist = (("LREM", HOME.plans, 0, digest) for digest in digests)
+        unlock = (("HDEL", HOME.locks, digest) for digest in digests)
+        await self._nodes.force(0, HOME.plans, *unlist, *unlock)
+
+    async def drop_data(self, app: str, digests: Sequence[bytes]) -> None:
+        await deleting.drop_data(self._nodes, app, digests)
+
+    async def snapshot(self) -> AsyncGenerator[Cells | Entry | Ids]:
+        for shard in range(self.shards):
+            async with aclosing(ShardCopy(self._nodes, shard).records()) as records:
+                async for record in records:
+                    yield record
+
+    async def claim(self, token: bytes, seconds: float) -> None:
+        answer = await self._nodes.one(0, *scripts.CLAIM((HOME.meta, HOME.plans), token, seconds))
+        if answer != b"held":
+            refusal = _refusals.in_use if answer == b"in use" else _refusals.claimed
+            raise refusal(self._nodes.name)
+
+    async def clear(self) -> None:
+        await deleting.clear(self._nodes)
+
+    async def put(self, record: Entry | Ids) -> None:
+        if isinstance(record, Entry):
+            await intake.put_entry(self._nodes, record)
+        else:
+            await intake.put_ids(self._nodes, record)
+
+    async def finish_restore(self, token: bytes, plans: Sequence[Plan]) -> None:
+        if await self._publish(token, 0, plans) < 0:
+            raise _refusals.claimed(self._nodes.name)
