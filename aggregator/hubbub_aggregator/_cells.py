@@ -24,7 +24,6 @@ import numpy as np
 
 from hubbub import Plan
 from hubbub._periods import HOUR, period_start
-from hubbub_aggregator._kinds.base import Counts
 from hubbub_aggregator._kinds.registry import KINDS
 from hubbub_aggregator._pages import PAGE, decode, encode
 from hubbub_aggregator._tally import layout_of
@@ -52,8 +51,11 @@ def uploads_key(combination: int, month: int) -> bytes:
     return key(UPLOADS, combination, Span(True, month))
 
 
-def month_starts(months: Counts) -> list[int]:
-    """The months in a MONTHS vector that have uploads."""
+async def read_months(store: Store, shard: int, plan: Plan) -> list[int]:
+    """The start of each month in which the shard has uploads of the plan."""
+    read = await store.read_cells(shard, plan.digest, [MONTHS_KEY])
+    with reading_pages():
+        months = decode(*read.values)
     return [
         int(datetime(1970 + number // 12, number % 12 + 1, 1, tzinfo=UTC).timestamp())
         for number in np.flatnonzero(months).tolist()

@@ -12,7 +12,7 @@ from hubbub._periods import HOUR, period_end, period_start
 from hubbub_aggregator import _cells as cells
 from hubbub_aggregator._cells import Span
 from hubbub_aggregator._kinds.base import Counts
-from hubbub_aggregator._pages import PAGE, add_into, decode
+from hubbub_aggregator._pages import PAGE, add_into
 from hubbub_aggregator._tally import layout_of
 from hubbub_store._protocol import Store
 
@@ -98,9 +98,7 @@ class _Reading:
     async def read_shard(self, shard: int) -> None:
         if not self._groups:
             return
-        index = await self._store.read_cells(shard, self._plan.digest, [cells.MONTHS_KEY])
-        with cells.reading_pages():
-            months = cells.month_starts(decode(*index.values))
+        months = await cells.read_months(self._store, shard, self._plan)
         for parts, keys in self._requests(months):
             read = await self._store.read_cells(shard, self._plan.digest, keys)
             values = iter(read.values)

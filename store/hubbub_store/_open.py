@@ -1,6 +1,8 @@
 """Opening the store that `--store` names."""
 
 import re
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 
 from hubbub_store._protocol import Store, StoreError
 
@@ -21,3 +23,13 @@ async def open_store(url: str, *, create: bool = True, wait_replicas: int = 0) -
     from hubbub_store._sqlite.store import SqliteStore
 
     return await SqliteStore.open(url, create)
+
+
+@asynccontextmanager
+async def opened(url: str, *, create: bool = True, wait_replicas: int = 0) -> AsyncIterator[Store]:
+    """`open_store`, closed on leaving."""
+    store = await open_store(url, create=create, wait_replicas=wait_replicas)
+    try:
+        yield store
+    finally:
+        await store.close()

@@ -1,0 +1,37 @@
+"""`hubbub backup`"""
+
+import asyncio
+from pathlib import Path
+
+import click
+
+from hubbub_aggregator._backup import Contents, back_up
+from hubbub_aggregator._backup_file import BackupError, check_header
+from hubbub_cli._options import store_option
+from hubbub_store._open import opened
+
+
+@click.command("backup")
+@click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
+@store_option
+@click.option("--overwrite", is_flag=True, help="Replace FILE if it is an earlier backup.")
+def command(file: Path, store_url: str, overwrite: bool) -> None:
+    """Copy a store to FILE, while its servers keep running.
+
+    The copy has the plans, the tallies, the uploads that wait to be tallied and the ids that keep
+    an upload from counting twice. `hubbub restore` loads it into SQLite, Redis or Redis Cluster.
+    """
+
+    async def run() -> Contents:
+        async with opened(store_url, create=False) as store:
+            return await back_up(store, file)
+
+    try:
+        if file.exists():
+            if not overwrite:
+                raise BackupError(f"{file} exists. Choose another name, or add --overwrite.")
+            check_header(file)
+        contents = asyncio.run(run())
+    except BackupError as error:
+        raise click.ClickException(str(error)) from None
+    click.echo(f"Backed up {contents} to {file}.")

@@ -1,0 +1,32 @@
+"""`hubbub restore`"""
+
+import asyncio
+from pathlib import Path
+
+import click
+
+from hubbub_aggregator._backup import Contents, examine, restore
+from hubbub_aggregator._backup_file import BackupError
+from hubbub_cli._options import store_option
+from hubbub_store._open import opened
+
+
+@click.command("restore")
+@click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
+@store_option
+def command(file: Path, store_url: str) -> None:
+    """Load a backup into a store that has no plans yet.
+
+    The whole file is checked before the store is touched. If a restore is cut short, run it again.
+    """
+
+    async def run(contents: Contents) -> None:
+        async with opened(store_url) as store:
+            await restore(store, file, contents)
+
+    try:
+        contents = examine(file)
+        asyncio.run(run(contents))
+    except BackupError as error:
+        raise click.ClickException(str(error)) from None
+    click.echo(f"Restored {contents}.")
