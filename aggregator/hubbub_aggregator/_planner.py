@@ -14,9 +14,12 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from hubbub import Plan
+from hubbub._fields import Fields
 from hubbub._loss import exp_floor
+from hubbub._metrics import METRIC_TYPES
+from hubbub._metrics.base import Metric
 from hubbub._plan import LOCK_FORMAT
-from hubbub_aggregator._kinds.base import Design, Json
+from hubbub_aggregator._kinds.base import Json
 from hubbub_aggregator._kinds.number import decimal
 from hubbub_aggregator._kinds.registry import KINDS
 from hubbub_aggregator._schema import MetricSchema, Schema
@@ -40,6 +43,7 @@ class Budget(NamedTuple):
 def make_plan(schema: Schema, label: str | None = None, budget: Budget | None = None) -> Plan:
     """The best plan for the schema, or with `budget` the best that divides epsilon that way."""
     budget = budget or min(_budgets(schema), key=lambda each: round(_cost(schema, each), 6))
+    odds = map(_odds, budget.epsilons)
     lock: Json = {"format": LOCK_FORMAT, "app": schema.app}
     if label:
         lock["label"] = label
@@ -50,7 +54,7 @@ def make_plan(schema: Schema, label: str | None = None, budget: Budget | None = 
         "min_crowd": schema.min_crowd,
         "segments": [{"name": name, "values": values} for name, values in schema.segments.items()],
         "metrics_per_upload": budget.metrics_per_upload,
-        "metrics": list(map(_metric_table, schema.metrics, budget.tickets, budget.epsilons)),
+        "metrics": list(map(_metric_table, schema.metrics, budget.tickets, odds)),
     }
     return Plan(json.dumps(lock), schema.source)
 
@@ -66,13 +70,18 @@ def chance_drawn(plan: Plan, name: str) -> float:
     return plan.metrics_per_upload * plan.metrics[name].tickets / tickets
 
 
-def _metric_table(metric: MetricSchema, tickets: int, epsilon: Fraction) -> Json:
+def metric_with_odds(metric: MetricSchema, odds: tuple[int, int]) -> Metric:
+    """One metric as it would be planned within these odds, to compare variants of it."""
+    return METRIC_TYPES[metric.type](Fields(_metric_table(metric, 1, Fraction(*odds)), metric.name))
+
+
+def _metric_table(metric: MetricSchema, tickets: int, odds: Fraction) -> Json:
     table: Json = {"name": metric.name, "type": metric.type, "tickets": tickets}
     if metric.description:
         table["description"] = metric.description
     if metric.sticky:
         table["sticky"] = True
-    return table | metric.keys | _design(metric, epsilon).keys
+    return table | metric.keys | KINDS[metric.type].design(metric.keys, odds).keys
 
 
 @lru_cache(maxsize=1024)
@@ -81,12 +90,8 @@ def _odds(epsilon: Fraction) -> Fraction:
     return Fraction(top * _ODDS_PRECISION // bottom, _ODDS_PRECISION)
 
 
-def _design(metric: MetricSchema, epsilon: Fraction) -> Design:
-    return KINDS[metric.type].design(metric.keys, _odds(epsilon))
-
-
 def _metric_cost(metric: MetricSchema, epsilon: Fraction, chance: float) -> float:
-    design = _design(metric, epsilon)
+    design = KINDS[metric.type].design(metric.keys, _odds(epsilon))
     variance = (design.variance + design.spread * (1 - chance)) / chance
     return metric.weight * math.log(variance + _NEGLIGIBLE * design.spread)
 
@@ -117,7 +122,7 @@ def _tickets(weights: Sequence[int], count: int) -> list[int]:
             break
         places, rest = places - 1, rest - weight
     tickets = [min(weight * places, rest) for weight in weights]
-    common = math.gcd(*tickets)
+    common = math.gcd(rest, *tickets)  # they add up to count * rest, which must stay a multiple
     return [each // common for each in tickets]
 
 

@@ -13,21 +13,18 @@ import numpy as np
 
 from hubbub._metrics.histogram import HistogramMetric
 from hubbub_aggregator._kinds.base import Floats, Json, Part
-from hubbub_aggregator._simplex import project
 from hubbub_aggregator._subsets import rates
 from hubbub_aggregator._tails import critical_score, tail_score
 
 QUANTILES = {"median": 0.5, "p90": 0.9, "p99": 0.99}
 
 
-def quantiles(parts: Sequence[Part[HistogramMetric]], confidence: float) -> Json:
-    """Each quantile's value and bounds. A bound that lies beyond the outer edges is None."""
+def quantiles(parts: Sequence[Part[HistogramMetric]], shown: Floats, confidence: float) -> Json:
+    """Each quantile's bounds, None beyond the outer edges, and its value by the shares shown."""
     edges = parts[0].metric.buckets
     uploads = sum(part.uploads for part in parts)
     heard = [(part, part.uploads / uploads, _debiased(part)) for part in parts if part.reports]
     heard_weight = sum(weight for _, weight, _ in heard)
-    pooled = np.sum([weight * shares for _, weight, shares in heard], axis=0) / heard_weight
-    shown = project(pooled, np.ones(len(pooled)))[: len(edges) + 1]
     critical = critical_score(confidence)
 
     answer = {}

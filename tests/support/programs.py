@@ -10,7 +10,8 @@ import pytest
 def require(*names):
     """The path of the first of these programs. Without one: skip, or under CI, fail."""
     for name in names:
-        if path := shutil.which(name):
+        # Debian keeps servers such as nginx off an ordinary user's PATH.
+        if path := shutil.which(name) or shutil.which(name, path="/usr/sbin"):
             return path
     reason = f"{names[0]} is not installed"
     if os.environ.get("CI"):

@@ -10,9 +10,9 @@ from hubbub._fields import Fields
 from hubbub._metrics.choice import ChoiceMetric
 from hubbub._metrics.histogram import HistogramMetric
 from hubbub_aggregator._items import honesty_warnings, interval, largest_first
-from hubbub_aggregator._kinds.base import Asked, Design, Estimate, Json, Part
+from hubbub_aggregator._kinds.base import Asked, Design, Estimate, Floats, Json, Part
 from hubbub_aggregator._kinds.listed import ListedKind, symbol_shares
-from hubbub_aggregator._simplex import project
+from hubbub_aggregator._simplex import shown_shares
 from hubbub_aggregator._subsets import best_subset
 from hubbub_aggregator._tails import critical_score
 
@@ -25,23 +25,32 @@ def design_choice(symbols: int, odds: Fraction) -> Design:
     return Design({"mechanism": mechanism}, variance, share * (1 - share))
 
 
-def estimate_choice(kind: ListedKind[C], parts: Sequence[Part[C]], asked: Asked) -> Estimate:
-    """`items` and `unrecorded`, for a type whose devices each hold exactly one symbol."""
+def estimate_choice(
+    kind: ListedKind[C], parts: Sequence[Part[C]], asked: Asked
+) -> tuple[Estimate, Floats]:
+    """`items` and `unrecorded`, for a type whose devices each hold exactly one symbol, and the
+    share shown for every item.
+    """
     listing = kind.listing(parts)
-    unbiased = listing.shares.unbiased
-    cover = listing.shares.uploads / sum(part.uploads for part in parts)
+    items = listing.shares
+    cover = items.uploads / sum(part.uploads for part in parts)
     dummies = [len(kind.names(part.metric)) for part in parts]
     if dummies[0] == parts[0].metric.mechanism.symbols:  # a default leaves nothing unrecorded
-        estimate = kind.items(listing, project(unbiased, cover), asked)
+        shown = shown_shares(items.unbiased, items.std_error, cover)
+        estimate = kind.items(listing, shown, asked)
         estimate.keys["unrecorded"] = interval(0, 0, 0)
-        return estimate
+        return estimate, shown
     unrecorded = symbol_shares(parts, [[dummy] for dummy in dummies])
-    shown = project(np.append(unbiased, unrecorded.unbiased), np.append(cover, 1))
+    shown = shown_shares(
+        np.append(items.unbiased, unrecorded.unbiased),
+        np.append(items.std_error, unrecorded.std_error),
+        np.append(cover, 1),
+    )
     estimate = kind.items(listing, shown[:-1], asked)
     low, high = unrecorded.bounds(critical_score(asked.confidence))
     estimate.keys["unrecorded"] = interval(shown[-1], low[0], high[0])
     estimate.warnings = list(dict.fromkeys(honesty_warnings(unrecorded) + estimate.warnings))
-    return estimate
+    return estimate, shown[:-1]
 
 
 class ChoiceKind(ListedKind[ChoiceMetric]):
@@ -63,6 +72,6 @@ class ChoiceKind(ListedKind[ChoiceMetric]):
         return {"items": [], "unrecorded": None}
 
     def estimate(self, parts: Sequence[Part[ChoiceMetric]], asked: Asked) -> Estimate:
-        estimate = estimate_choice(self, parts, asked)
+        estimate, _ = estimate_choice(self, parts, asked)
         estimate.keys["items"] = largest_first(estimate.keys["items"])
         return estimate

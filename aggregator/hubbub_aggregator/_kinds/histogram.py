@@ -42,6 +42,6 @@ class HistogramKind(ListedKind[HistogramMetric]):
         return {"items": [], "unrecorded": None, "quantiles": None}
 
     def estimate(self, parts: Sequence[Part[HistogramMetric]], asked: Asked) -> Estimate:
-        estimate = estimate_choice(self, parts, asked)
-        estimate.keys["quantiles"] = quantiles(parts, asked.confidence)
+        estimate, shown = estimate_choice(self, parts, asked)
+        estimate.keys["quantiles"] = quantiles(parts, shown, asked.confidence)
         return estimate

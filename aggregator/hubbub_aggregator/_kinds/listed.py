@@ -43,9 +43,9 @@ def symbol_shares(parts: Sequence[Part[L]], symbols: Sequence[Sequence[int]]) ->
     """Shares of items whose symbol under each part's plan is symbols[part][item]; -1 for none."""
     at = np.array(symbols, dtype=np.intp)
     listed = at >= 0
-    by_plan = [(part.uploads, part.reports, *rates(part.metric.mechanism)) for part in parts]
-    uploads, reports, held, other = np.array(by_plan).T[:, :, None]
-    hits = np.array([part.counts[row] for part, row in zip(parts, at, strict=True)], dtype=float)
+    uploads, reports = np.array([(part.uploads, part.reports) for part in parts]).T[:, :, None]
+    held, other = np.array([rates(part.metric.mechanism) for part in parts]).T[:, :, None]
+    hits = np.array([part.counts[at[row]] for row, part in enumerate(parts)], dtype=float)
     spread = np.ones(at.shape)
     return Shares(uploads * listed, reports * listed, hits * listed, held * spread, other * spread)
 

@@ -1,0 +1,16 @@
+"""Tables as plain lines, which stay whole in a pipe or a narrow terminal."""
+
+from collections.abc import Sequence
+
+from rich.cells import cell_len
+
+
+def columns(rows: Sequence[Sequence[str]], left: int = 1) -> list[str]:
+    """The first `left` columns are aligned left, and the rest right."""
+    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+
+    def padded(at: int, cell: str) -> str:
+        padding = " " * (widths[at] - cell_len(cell))
+        return cell + padding if at < left else padding + cell
+
+    return ["".join(f"  {padded(*each)}" for each in enumerate(row)).rstrip() for row in rows]
