@@ -94,6 +94,9 @@ class Additions:
             lambda: defaultdict(list)
         )
 
+    def cell_count(self) -> int:
+        return sum(map(len, self.pages.values()))
+
     def extend(self, other: "Additions") -> None:
         for digest, cells in other.pages.items():
             for cell, pages in cells.items():

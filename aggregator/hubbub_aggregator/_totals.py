@@ -18,6 +18,7 @@ from hubbub_store._protocol import Store
 
 _Group = int | str | None
 _HOURS = 31 * 24
+_PLANS_AT_ONCE = 4
 
 
 @dataclass(frozen=True)
@@ -53,9 +54,10 @@ async def read_totals(
     segment, a plan that lacks the segment has all its uploads in the group None.
     """
     readings = [_Reading(store, plan, selection, metric, by) for plan in selection.plans]
-    await asyncio.gather(
-        *(reading.read_shard(shard) for reading in readings for shard in range(store.shards))
-    )
+    shards = range(store.shards)
+    for some in range(0, len(readings), _PLANS_AT_ONCE):
+        together = readings[some : some + _PLANS_AT_ONCE]
+        await asyncio.gather(*(each.read_shard(shard) for each in together for shard in shards))
     return [total for reading in readings for total in reading.totals()]
 
 

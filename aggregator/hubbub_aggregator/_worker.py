@@ -26,6 +26,7 @@ log = logging.getLogger("hubbub.aggregator")
 _POLL = 0.2  # seconds; uploads that arrive within it share one rewrite of their cells
 _RETRY = 1.0
 _FORGET_EVERY = 600
+_MAX_CELLS = 32_768  # in one commit, which has to fit in a round trip
 
 
 async def run_aggregator(store: Store, stop: asyncio.Event) -> None:
@@ -100,15 +101,20 @@ async def _tally_once(store: Store, shard: int) -> tuple[int | None, bool]:
         return 0, False
     # Read after the entries, so that every plan which they name is among these.
     plans = {plan.digest: plan for plan in await store.plans()}
-    additions, unfit = await asyncio.to_thread(_tally_entries, plans, entries)
+    more = len(entries) >= TAKE_ENTRIES or sum(len(entry.rows) for entry in entries) >= TAKE_BYTES
+    while True:
+        additions, unfit = await asyncio.to_thread(_tally_entries, plans, entries)
+        if additions.cell_count() <= _MAX_CELLS or len(entries) == 1:
+            break
+        fitting = len(entries) * _MAX_CELLS // additions.cell_count()
+        entries, more = entries[: max(fitting // 2, 1)], True
     if not await additions.commit(store, shard, revision, entries, list(unfit)):
         return None, False
     for reason in set(unfit.values()):
         uploads = sum(entry.uploads for entry, why in unfit.items() if why == reason)
         log.error("Set aside %d stored uploads that can't be tallied: %s.", uploads, reason)
     tallied = sum(entry.uploads for entry in entries) - sum(entry.uploads for entry in unfit)
-    full = len(entries) >= TAKE_ENTRIES or sum(len(entry.rows) for entry in entries) >= TAKE_BYTES
-    return tallied, full
+    return tallied, more
 
 
 def _tally_entries(

@@ -1,6 +1,7 @@
 """What every server process does: log, run an event loop, and stop on a signal."""
 
 import asyncio
+import gc
 import logging
 import signal
 import sys
@@ -13,6 +14,8 @@ def run_server(main: Callable[[asyncio.Event], Awaitable[None]]) -> None:
     """Run `main`, setting its event on SIGTERM or Ctrl-C. A second Ctrl-C ends the process."""
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     logging.getLogger("hubbub").setLevel(logging.INFO)
+    # A batch makes thousands of short-lived tuples; the default would scan them again and again.
+    gc.set_threshold(20_000)
 
     async def run() -> None:
         loop = asyncio.get_running_loop()

@@ -100,7 +100,8 @@ class Sender:
                 self._reached = True
                 trouble = f"{self._url} keeps answering {status}."
                 later = status in (408, 429) or status >= 500
-                if receipt is not None:
+                # A request that is turned away unread gets a receipt that counts it as one upload.
+                if receipt and (not later or receipt.stored + receipt.rejected.total() == before):
                     # Waiting mends a busy collector, but not a missing plan or a wrong date.
                     again = receipt.retry if later or status == 202 else []
                     for reason, count in receipt.rejected.items():

@@ -100,7 +100,7 @@ def serve_until_stopped(
                 click.echo(f"Dashboard: {served.dashboard_url}")
             if served.metrics_url:
                 click.echo(f"Metrics:   {served.metrics_url}/metrics")
-            click.echo(f"Running the {', '.join(roles)}. Stop with Ctrl-C.")
+            click.echo(f"Running: {', '.join(roles)}. Stop with Ctrl-C.")
             await stop.wait()
 
     run_server(main)

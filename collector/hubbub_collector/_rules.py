@@ -5,7 +5,7 @@ from typing import Any
 from hubbub import Plan
 from hubbub._periods import HOUR, period_end, period_start
 from hubbub_collector._reasons import Reason
-from hubbub_store._rows import RowLayout
+from hubbub_store._rows import COMBINATION_LENGTH, RowLayout
 
 CLOCK_SLACK = HOUR  # how far ahead a device's clock may run
 
@@ -13,10 +13,18 @@ CLOCK_SLACK = HOUR  # how far ahead a device's clock may run
 class Rules:
     def __init__(self, plan: Plan) -> None:
         self.plan = plan
-        self._layout = RowLayout(plan)
-        self.row_width = self._layout.width
-        self._combinations = frozenset(self._layout.combinations)
-        self._accepts = [metric.mechanism.accepts for metric in plan.metrics.values()]
+        layout = RowLayout(plan)
+        self.row_width = layout.width
+        self._prefixes = {
+            segments: layout.pack(segments, {})[:COMBINATION_LENGTH]
+            for segments in layout.combinations
+        }
+        self._metrics = [
+            (bytes([index]), metric.mechanism.accepts)
+            for index, metric in enumerate(plan.metrics.values())
+        ]
+        self._metric_count = len(plan.metrics)
+        self._report_count = plan.metrics_per_upload
 
     def fault_of_period(self, period: int, now: float, max_age: int) -> Reason | None:
         if period > now + CLOCK_SLACK:
@@ -30,19 +38,24 @@ class Rules:
     def row(self, segments: tuple[Any, ...], reports: list[tuple[Any, Any]]) -> bytes | None:
         """The row to store, or None if no honest device could have sent this.
 
-        Types are compared exactly, because True and 1.0 both equal 1.
+        Types are compared exactly, because True and 1.0 both equal 1. The row is that of
+        `RowLayout.pack`, built during the checks because this is the collector's inner loop.
         """
         for index in segments:
             if type(index) is not int:
                 return None
-        if segments not in self._combinations or len(reports) != self.plan.metrics_per_upload:
+        front = self._prefixes.get(segments)
+        if front is None or len(reports) != self._report_count:
             return None
-        accepts = self._accepts
+        back = b""
         last = -1
         for index, report in reports:
-            if type(index) is not int or not last < index < len(accepts):
+            if type(index) is not int or not last < index < self._metric_count:
                 return None
-            if type(report) is not bytes or not accepts[index](report):
+            index_byte, accepts = self._metrics[index]
+            if type(report) is not bytes or not accepts(report):
                 return None
+            front += index_byte
+            back += report
             last = index
-        return self._layout.pack(segments, dict(reports))
+        return (front + back).ljust(self.row_width, b"\0")

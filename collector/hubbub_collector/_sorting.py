@@ -14,10 +14,11 @@ _DIGEST_LENGTH = 16
 class Pile:
     """A request's good uploads of one plan and period, with their positions in the request."""
 
-    __slots__ = ("ids", "period", "positions", "rows", "rules")
+    __slots__ = ("digest", "ids", "period", "positions", "rows", "rules")
 
-    def __init__(self, rules: Rules, period: int) -> None:
+    def __init__(self, rules: Rules, digest: bytes, period: int) -> None:
         self.rules = rules
+        self.digest = digest
         self.period = period
         self.ids: list[bytes] = []
         self.rows: list[bytes] = []
@@ -42,6 +43,7 @@ class Sorting:
 
     def add(self, uploads: list[Any]) -> None:
         reject = self.receipt.reject
+        pile = None
         for position, upload in enumerate(uploads, self.count):
             if type(upload) is not tuple or len(upload) != 6:
                 reject(position, NO_APP, _fault_of_shape(upload))
@@ -59,9 +61,10 @@ class Sorting:
             ):
                 reject(position, NO_APP, _fault_of_shape(upload))
                 continue
-            pile = self.piles.get((digest, period)) or self._start_pile(position, digest, period)
-            if pile is None:
-                continue
+            if pile is None or period != pile.period or digest != pile.digest:
+                pile = self.piles.get((digest, period)) or self._start(position, digest, period)
+                if pile is None:
+                    continue
             if position >= self._allowance:
                 reject(position, pile.rules.plan.app, Reason.RATE_LIMITED)
             elif (row := pile.rules.row(segments, reports)) is None:
@@ -72,7 +75,7 @@ class Sorting:
                 pile.positions.append(position)
         self.count += len(uploads)
 
-    def _start_pile(self, position: int, digest: bytes, period: int) -> Pile | None:
+    def _start(self, position: int, digest: bytes, period: int) -> Pile | None:
         """The pile for an upload, or None once it is rejected for its plan or period."""
         rules = self._known.get(digest)
         if rules is None:
@@ -82,7 +85,7 @@ class Sorting:
         if fault := rules.fault_of_period(period, self._now, self._max_age):
             self.receipt.reject(position, rules.plan.app, fault)
             return None
-        pile = self.piles[digest, period] = Pile(rules, period)
+        pile = self.piles[digest, period] = Pile(rules, digest, period)
         return pile
 
 

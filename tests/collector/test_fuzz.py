@@ -14,6 +14,7 @@ from hubbub_aggregator._worker import tally_pending
 from hubbub_collector._framing import MAX_BODY, BrokenFraming, only_value, slices
 from hubbub_collector._rules import Rules
 from hubbub_collector._sorting import Sorting
+from hubbub_store._rows import RowLayout
 from tests.support.intake import NOW, PLAN, TODAY, reply
 
 KNOWN = {PLAN.digest: Rules(PLAN)}
@@ -102,6 +103,9 @@ def test_exactly_the_good_uploads_are_kept_and_every_other_is_counted(batch):
     assert kept == [position for position, value in enumerate(batch) if is_good(value)]
     assert len(kept) + sum(sorting.receipt.rejected.values()) == len(batch)
     assert not set(kept) & set(sorting.receipt.retry)
+    for pile in sorting.piles.values():
+        assert pile.ids == [batch[at][2] for at in pile.positions]
+        assert pile.rows == [RowLayout(PLAN).pack(*batch[at][4:]) for at in pile.positions]
 
 
 @PROPERTY

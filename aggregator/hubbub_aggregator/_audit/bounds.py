@@ -37,4 +37,5 @@ def promise(likelier: ArrayLike, among_likelier: int, rarer: ArrayLike, among_ra
         spread = np.sqrt(seen * (1 - seen / max(among, 1)) + score**2 / 4)
         return np.maximum((seen + score**2 / 2 + score * spread) / (among + score**2), 1e-300)
 
-    return np.log(bound(likelier, among_likelier, -_CAUTION) / bound(rarer, among_rarer, _CAUTION))
+    ratio = bound(likelier, among_likelier, -_CAUTION) / bound(rarer, among_rarer, _CAUTION)
+    return np.asarray(np.log(ratio))

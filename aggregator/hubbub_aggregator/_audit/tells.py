@@ -110,7 +110,7 @@ def _scores(view: View, traits: Indexes, weights: Floats) -> Floats:
 
 
 def _count(tells: Sequence[Tell], sample: Sample) -> Floats:
-    return sum((tell.shown(sample) for tell in tells), np.zeros(sample.size))
+    return np.asarray(np.sum([tell.shown(sample) for tell in tells], axis=0), dtype=float)
 
 
 def _best_threshold(likelier: Floats, rarer: Floats) -> tuple[float, float]:

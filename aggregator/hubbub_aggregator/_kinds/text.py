@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hubbub._fields import Fields
-from hubbub._metrics.text import CELLS, MAX_LENGTH, MIN_LENGTH, TextMetric
+from hubbub._metrics.text import CELLS, MAX_LENGTH, MIN_LENGTH, TextMetric, normalize
 from hubbub_aggregator._items import honesty_warnings, interval, item_rows, largest_first
 from hubbub_aggregator._kinds.base import (
     Asked,
@@ -88,7 +88,14 @@ class TextKind(Kind[TextMetric]):
             "undiscovered": _undiscovered(listing, unrecorded, asked.confidence),
             "unrecorded": interval(unrecorded.unbiased[0], low[0], high[0]),
         }
-        return Estimate(keys, honesty_warnings(unrecorded, listing.shares))
+        warnings = honesty_warnings(unrecorded, listing.shares)
+        longest = sketch.metric.max_length
+        if any(len(normalize(name, 2 * MAX_LENGTH).encode()) > longest for name in listing.names):
+            warnings.append(
+                f"Devices cut a string to {longest} bytes, so the share of a longer one is that of "
+                "all the strings that start as it does."
+            )
+        return Estimate(keys, warnings)
 
     def figures(self, parts: Sequence[Part[TextMetric]], asked: Asked) -> Figures:
         listing = _listing(Sketch(parts), asked)
@@ -135,6 +142,7 @@ def _undiscovered(listing: _Listing, unrecorded: Shares, confidence: float) -> J
     critical = critical_score(confidence)
     values = np.append(listing.shares.unbiased[distinct], unrecorded.unbiased)
     bounds = np.array(listing.shares.bounds(critical))[:, distinct]
-    over, under = np.linalg.norm(np.append(bounds, unrecorded.bounds(critical), 1) - values, axis=1)
+    bounds = np.hstack([bounds, np.array(unrecorded.bounds(critical))])
+    over, under = np.linalg.norm(bounds - values, axis=1)
     rest = 1 - values.sum()
     return interval(rest, min(rest, 1) - under, max(rest, 0) + over + listing.allowance.sum())

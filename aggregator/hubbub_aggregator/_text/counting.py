@@ -8,17 +8,20 @@ from its other rows, and is left out.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
-from scipy.special import log_ndtr
+from scipy.special import log_ndtr, ndtri
 
+from hubbub._metrics.text import CELLS
 from hubbub_aggregator._kinds.base import Floats
 from hubbub_aggregator._shares import Shares
 from hubbub_aggregator._tails import critical_score
-from hubbub_aggregator._text.sketch import Sketch, level_and_variance, paths
+from hubbub_aggregator._text.sketch import Sketch, level_and_variance, mix_all, paths
 
 _OUTLIER_DEVIATIONS = 4
 _OUTLIER_JUMPS = 4  # at small counts, deviations understate the tail
+_TAIL = 0.98  # the quantile of the errors that an interval's variance is stretched to reach
 _SELECTION_SLACK = 0.02  # the part of the error rate that caps how far a bound is lowered
 _HALVINGS = 30
 
@@ -45,17 +48,14 @@ def count(sketch: Sketch, texts: Sequence[str]) -> HashedShares:
     cells = paths(sketch.metric, texts)[:, first:]
     own = sketch.table[rows, cells]  # [text, row]
     middle = np.median(own, axis=1)
-    level, variance = level_and_variance(table.ravel())
-    deviation = np.sqrt(np.maximum(variance, sketch.noise) + sketch.jump * np.maximum(middle, 0))
-    margin = _OUTLIER_DEVIATIONS * deviation + _OUTLIER_JUMPS * sketch.jump
-    kept = own <= (middle + margin)[:, None]
-
-    # What the same margin keeps of all cells is what the kept rows may hold of other strings.
-    ordered = np.sort(table, axis=None)
-    light = np.searchsorted(ordered, level + margin, side="right")
-    background = np.cumsum(ordered)[light - 1] / light
-    spread = np.cumsum(ordered**2)[light - 1] / light - background**2
-    blur = np.maximum(spread - sketch.noise - sketch.jump * background, 0) / kept.sum(axis=1)
+    # A string's own variance is rounded to half octaves, so that many share the work of one.
+    empty = max(float(level_and_variance(table.ravel())[1][0]), sketch.noise)
+    octaves = np.log2(1 + sketch.jump * np.maximum(middle, 0) / empty)
+    factors, which = np.unique(2 ** (np.round(2 * octaves) / 2), return_inverse=True)
+    margins = _OUTLIER_DEVIATIONS * np.sqrt(empty * factors) + _OUTLIER_JUMPS * sketch.jump
+    kept = own <= (middle + margins[which])[:, None]
+    interference = _interference(sketch, margins, np.sqrt(empty * (factors - 1)))
+    background, blur = (each[which] for each in interference)
 
     held, other = sketch.held_rate[:, None], sketch.other_rate[:, None]
     reports = sketch.row_reports[:, rows] @ kept.T  # [plan, text]
@@ -68,6 +68,32 @@ def count(sketch: Sketch, texts: Sequence[str]) -> HashedShares:
     hits = reports * (other + (held - other) * shares)
     wide = np.ones_like(reports)
     return HashedShares(sketch.uploads[:, None] * wide, reports, hits, held * wide, other, blur)
+
+
+def _interference(sketch: Sketch, margins: Floats, deviations: Floats) -> tuple[Floats, Floats]:
+    """The mean and the variance that other strings add to an estimate, under each margin.
+
+    Rows hash independently, so each column of the table is as good as a string that nobody holds.
+    A held string has noise of its own, of these `deviations`, which can hide a collision.
+    """
+    table = sketch.table[sketch.metric.spelling_rows :]
+    seen = table + deviations[:, None, None] * _normal_scores(len(table))  # [margin, row, column]
+    kept = seen <= np.median(seen, axis=1, keepdims=True) + margins[:, None, None]
+    estimates = (table * kept).sum(axis=1) / kept.sum(axis=1)
+    mean, variance = estimates.mean(axis=1), estimates.var(axis=1)
+    coins = (sketch.noise + sketch.jump * mean) * (1 / kept.sum(axis=1)).mean(axis=1)
+    # Collisions are rare and large, so their tail can be longer than their variance tells.
+    tail = np.quantile(np.abs(estimates - mean[:, None]), _TAIL, axis=1) / critical_score(_TAIL)
+    stretch = np.maximum(tail**2 / np.maximum(variance, 1e-30), 1)
+    return mean, np.maximum(variance - coins, 0) * stretch
+
+
+@cache
+def _normal_scores(rows: int) -> Floats:
+    """A fixed stand-in for noise, so that the same tallies always give the same answer."""
+    words = mix_all(np.arange(1, rows * CELLS + 1, dtype=np.uint64))
+    scores: Floats = ndtri(words / 2.0**64).reshape(rows, CELLS)
+    return scores
 
 
 def selection_allowance(shares: Shares, threshold: Floats, confidence: float) -> Floats:

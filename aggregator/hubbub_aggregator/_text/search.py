@@ -7,9 +7,10 @@ it is to a popular string. The chances a of all the spellings tried add up to `F
 """
 
 import math
+from functools import lru_cache
 
 import numpy as np
-from scipy.special import expit, log_expit, logit, logsumexp
+from scipy.special import expit, lambertw, log_expit, logit, logsumexp
 
 from hubbub._metrics.text import CELLS
 from hubbub_aggregator._kinds.base import Floats
@@ -28,12 +29,18 @@ _REFINEMENTS = 4
 
 def share_with_evidence(nats: float, noise: float, jump: float) -> float:
     """The share that one cell is expected to give that much evidence for, when a cell's variance
-    is noise + jump * share. Counted in jumps, this inverts Bernstein's form of Poisson's tail.
+    is noise + jump * share.
+
+    Counted in jumps the cell is a Poisson count, with a mean of m when empty and m g with the
+    share. The evidence is m (g ln g - g + 1), which Lambert's W solves for g.
     """
-    return nats * jump / 3 + math.sqrt((nats * jump / 3) ** 2 + 2 * nats * noise)
+    empty = noise / jump**2
+    growth = math.exp(1 + lambertw((nats / empty - 1) / math.e).real)
+    return (growth - 1) * empty * jump
 
 
-def search(sketch: Sketch) -> list[str]:
+@lru_cache(maxsize=8)  # a comparison, or a page and then its export, ask about the same tallies
+def search(sketch: Sketch) -> tuple[str, ...]:
     """Confirmed strings. The work is bounded by `_ROUNDS` and `max_length` alone."""
     metric, rows = sketch.metric, np.arange(sketch.rows)
     counting = slice(metric.spelling_rows, None)
@@ -68,7 +75,7 @@ def search(sketch: Sketch) -> list[str]:
             np.add.at(explained, (rows, paths(metric, found)), shares[:, None])
         elif multiple == 1:
             break
-    return found
+    return tuple(found)
 
 
 def _evidence(excess: Floats, noise: Floats, jump: float, share: float) -> Scores:

@@ -1,7 +1,8 @@
 """A text metric's tallies as one table of shares, in which each string adds to one cell a row."""
 
+import hashlib
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -88,6 +89,20 @@ class Sketch:
         # A cell that holds a share s has a variance of about noise + jump * s.
         self.noise = float(jumps**2 @ (expected * self.other_rate * (1 - self.other_rate)))
         self.jump = float(jumps @ self.weights)
+
+    @cached_property
+    def _fingerprint(self) -> bytes:
+        fingerprint = hashlib.sha256(bytes([self.metric.max_length]))
+        for array in (self.counts, self.uploads, self.reports, self.held_rate, self.other_rate):
+            fingerprint.update(array.tobytes())
+        return fingerprint.digest()
+
+    def __hash__(self) -> int:
+        return hash(self._fingerprint)
+
+    def __eq__(self, other: object) -> bool:
+        """Equal tallies make equal sketches, so that a search of them can be remembered."""
+        return isinstance(other, Sketch) and self._fingerprint == other._fingerprint
 
     def unrecorded(self) -> Shares:
         """Every row has the symbol for nothing, so every report counts here."""

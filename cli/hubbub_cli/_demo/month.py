@@ -54,7 +54,9 @@ def send_month(
 
 
 async def until_tallied(store: Store, stop: asyncio.Event) -> None:
-    while not stop.is_set() and (await store.backlog()).uploads:
+    while (await store.backlog()).uploads:
+        if stop.is_set():
+            return
         await asyncio.sleep(_POLL)
 
 

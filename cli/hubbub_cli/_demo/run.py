@@ -24,7 +24,7 @@ _TABLES = {
 }
 _TO_LOOK_FOR = f"""\
 In the dashboard, look for:
-  - features: compare release {NEW} with {OLD}. Search really rose; the other changes are noise.
+  - features: compare release {NEW} with {OLD}. Search really rose, and backlinks is new.
   - features: nobody uses fax, and it can't be told from zero.
   - startup_ms: {NEW} starts faster.
   - crashed: {NEW} crashes more, but only on Linux."""

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from aiohttp import web
 
+from hubbub_aggregator._kinds.base import Json
 from hubbub_aggregator._question import BASELINE, SEGMENT, BadQuery
 from hubbub_dashboards._pages.render import redirect, render
 from hubbub_dashboards._pages.rows import page_of, search
@@ -42,6 +43,7 @@ async def comparison_page(request: web.Request) -> web.Response:
         baseline=baseline,
         titles=(_title(view.filters, baseline), _title(baseline, view.filters)),
         suggestions=suggestions,
+        one_sided=_one_sided(comparison) if comparison else [],
         page=page_of(search(found, view.options.get("q", "")), view.options, "page"),
     )
 
@@ -51,12 +53,21 @@ async def _suggestions(view: View) -> list[tuple[str, str]]:
     return [(each.title, view.link(view.path, each.changes)) for each in suggestions]
 
 
+def _one_sided(comparison: Json) -> list[list[Json]]:
+    """For each side, the items that the other's releases don't list."""
+    compared = {change["name"] for change in comparison["changes"]}
+    return [
+        [item for item in comparison[side].get("items", ()) if item["name"] not in compared]
+        for side in ("current", "baseline")
+    ]
+
+
 def _title(ours: dict[str, str], theirs: dict[str, str]) -> str:
     """A side, named by what sets it apart from the other."""
     differing = [name for name in ours | theirs if ours.get(name, "") != theirs.get(name, "")]
     parts = []
     if "plan" in differing:
-        parts.append(f"release {ours['plan']}" if ours.get("plan") else "all releases")
+        parts.append(f"Release {ours['plan']}" if ours.get("plan") else "All releases")
     parts += [
         ours.get(name) or f"any {name.removeprefix(SEGMENT)}"
         for name in differing

@@ -1,7 +1,6 @@
 """An app at a glance. What is slow to work out is fetched as a fragment once the page is up."""
 
 import asyncio
-import math
 from dataclasses import replace
 
 from aiohttp import web
@@ -13,6 +12,7 @@ from hubbub_dashboards._pages.charts import activity_chart
 from hubbub_dashboards._pages.render import render
 from hubbub_dashboards._pages.setup import setup_page
 from hubbub_dashboards._pages.suggestions import Suggestion, over_time
+from hubbub_dashboards._pages.wording import odds_in_words
 from hubbub_dashboards._pages.view import View, open_view
 
 routes = web.RouteTableDef()
@@ -48,7 +48,7 @@ async def overview(request: web.Request) -> web.Response:
         later=metrics[len(first) :],
         comparable=bool(await over_time(view)),
         epsilon=epsilon,
-        odds=math.ceil(10 * math.exp(epsilon)) / 10,
+        odds=odds_in_words(epsilon),
     )
 
 

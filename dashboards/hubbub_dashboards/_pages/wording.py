@@ -1,5 +1,6 @@
 """Dates, counts and the project's terms in a reader's words."""
 
+import math
 from datetime import date
 
 TYPES = {
@@ -49,6 +50,12 @@ def counted(count: float, noun: str) -> str:
     return f"{count:,.0f} {noun}{'' if round(count) == 1 else 's'}"
 
 
+def odds_in_words(epsilon: float) -> str:
+    """Rounded up, so that the promise is never overstated."""
+    places = 0 if epsilon > 2 else 2
+    return f"{math.ceil(math.exp(epsilon) * 10**places) / 10**places:,.{places}f}"
+
+
 def duration(seconds: float) -> str:
     for unit, length in (("days", 86400), ("hours", 3600), ("min", 60)):
         if seconds >= 2 * length:
@@ -71,4 +78,7 @@ def dates(first: str | None, last: str | None) -> str:
     start, end = day(first), day(last)
     if start == end:
         return start
-    return f"{start[:-5] if start[-5:] == end[-5:] else start} to {end}"
+    words = start.split()
+    while words[-1] == end.split()[len(words) - 1] and len(words) > 1:
+        words.pop()  # the year, then the month, is said once
+    return f"{' '.join(words)} to {end}"

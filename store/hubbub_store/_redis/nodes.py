@@ -20,7 +20,9 @@ from hubbub_store._redis.keys import KEYS
 from hubbub_store._redis.scripts import Command
 from hubbub_store._redis.url import Address, Location
 
-TIMEOUT = 5.0  # seconds for a round trip, connecting included
+# Seconds for a round trip, connecting included. The collector waits longer, so that it still hears
+# from the other shards when one stalls.
+TIMEOUT = 4.0
 REPLICA_TIMEOUT = 2.0
 _CONNECTIONS = 32  # to each node
 _FAILURES = (exceptions.RedisError, OSError)
