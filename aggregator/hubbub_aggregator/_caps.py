@@ -18,7 +18,7 @@ from hubbub_aggregator._kinds.registry import KINDS
 from hubbub_aggregator._planner import chance_drawn
 from hubbub_aggregator._subsets import rates
 
-Sets = Sequence[list[str] | None]  # each device-period's held value
+Sets = Sequence[frozenset[str] | None]  # each device-period's held value
 _STEPS = 200  # enough to try every cap up to 40, and beyond that steps of a few percent
 
 

@@ -1,8 +1,8 @@
 """pure-ldp's prefix-extending (PEM) and sequence-fragment (SFP) methods, on given strings.
 
 Both get the library's sketch over optimized unary encoding, as the domain is too large to list.
-Neither can enumerate Unicode, so PEM spells UTF-8 in hexadecimal, and SFP is told which bytes occur. Each then
-runs at several settings, and the one that finds the most is reported.
+Neither can enumerate Unicode, so PEM spells UTF-8 in hexadecimal, and SFP is told which bytes
+occur. Each then runs at several settings, and the one that finds the most is reported.
 """
 
 import json

@@ -6,6 +6,7 @@ import time
 
 HOUR = 3600
 DAY = 24 * HOUR
+CLOCK_SLACK = HOUR  # how far ahead of the collector's a device's clock may run
 PERIODS = ("hour", "day", "week", "month")
 _LENGTHS = {"hour": HOUR, "day": DAY, "week": 7 * DAY}
 _A_MONDAY = 4 * DAY  # 1970-01-05; it starts an hour and a day too

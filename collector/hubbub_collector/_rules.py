@@ -3,11 +3,9 @@
 from typing import Any
 
 from hubbub import Plan
-from hubbub._periods import HOUR, period_end, period_start
+from hubbub._periods import CLOCK_SLACK, period_end, period_start
 from hubbub_collector._reasons import Reason
 from hubbub_store._rows import COMBINATION_LENGTH, RowLayout
-
-CLOCK_SLACK = HOUR  # how far ahead a device's clock may run
 
 
 class Rules:

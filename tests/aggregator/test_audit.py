@@ -210,7 +210,7 @@ def test_honest_plans_raise_no_alarm():
 def test_a_bound_is_too_high_no_more_often_than_its_risk(likelier, rarer):
     counts = np.random.default_rng(0).binomial(300, [likelier, rarer], (2000, 2))
     bounds = np.array([loss_bound(Seen(a, 300), Seen(b, 300), risk=0.2) for a, b in counts])
-    assert 0 < np.mean(bounds > np.log(likelier / rarer) - 0.05)
+    assert np.mean(bounds > np.log(likelier / rarer) - 0.05) > 0
     assert np.mean(bounds > np.log(likelier / rarer)) < 0.2
 
 

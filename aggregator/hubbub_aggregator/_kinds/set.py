@@ -38,8 +38,8 @@ class SetKind(ListedKind[SetMetric]):
     def names(self, metric: SetMetric) -> Sequence[str]:
         return metric.items
 
-    def held_names(self, metric: SetMetric, held: list[str] | None) -> Sequence[str]:
-        return held or ()
+    def held_names(self, metric: SetMetric, held: frozenset[str] | None) -> Sequence[str]:
+        return tuple(held or ())
 
     def incomparable(self, metrics: Sequence[SetMetric]) -> str | None:
         if len({metric.max_items if _is_capped(metric) else None for metric in metrics}) < 2:

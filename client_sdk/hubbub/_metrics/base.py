@@ -27,8 +27,8 @@ class Metric:
     """One question in a plan.
 
     What a device has recorded in a period is its *held* value: None for nothing, otherwise
-    plain data of bounded size that survives JSON or msgpack. Held values are never changed in
-    place.
+    plain data of bounded size, which is never changed in place. It is stored as JSON, with a set
+    as a list.
     """
 
     keys: tuple[str, ...] = ()  # this type's own keys in a lock
@@ -49,6 +49,21 @@ class Metric:
     def merge(self, earlier: Any, later: Any) -> Any:
         """Two held values, neither None, as one."""
         return later
+
+    def salvage(self, value: object) -> Any:
+        """The held value of the part of `value` that fits, after `hold` refused the whole."""
+        return None
+
+    def adopt(self, stored: Any) -> Any:
+        """A held value, as stored by a metric of the same `meaning`, as this one's; or None."""
+        try:
+            return self.hold(stored)
+        except ValueError:
+            return self.salvage(stored)
+
+    def shown(self, held: Any) -> object:
+        """A held value as a person would say it, in JSON's types."""
+        return held
 
     def report(self, held: Any, below: Below) -> bytes:
         """Randomize a held value, or None. Every path ends in the mechanism."""

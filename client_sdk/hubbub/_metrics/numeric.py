@@ -24,13 +24,18 @@ class NumericMetric(Metric):
         self.default = fields.number("default") if "default" in fields else None
 
     def hold(self, value: object) -> list[float]:
-        if isinstance(value, int) and not isinstance(value, bool):
-            number: float = value
-        elif isinstance(value, float) and math.isfinite(value):
-            number = value
-        else:
-            raise self.refusal(value, "a finite int or float")
-        return [float(min(max(number, -_LARGEST), _LARGEST)), 1]
+        if isinstance(value, (int, float)) and type(value) is not bool:
+            if -_LARGEST <= value <= _LARGEST:
+                return [float(value), 1]
+            if isinstance(value, int) or math.isfinite(value):
+                return [_LARGEST if value > 0 else -_LARGEST, 1]
+        raise self.refusal(value, "a finite int or float")
+
+    def adopt(self, stored: list[float] | None) -> list[float] | None:
+        return stored
+
+    def shown(self, held: list[float]) -> float | None:
+        return self.number(held)
 
     def merge(self, earlier: list[float], later: list[float]) -> list[float]:
         count = earlier[1] + later[1]

@@ -8,12 +8,15 @@ from hubbub._subset import Subset
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Collection
+    from typing import Any
+
     from hubbub._draw import Below
     from hubbub._fields import Fields
 
 
 class SetMetric(Metric):
-    """Held as a list of distinct items. The symbols are the items, then `max_items` dummies."""
+    """Held as a frozenset of items. The symbols are the items, then `max_items` dummies."""
 
     keys = ("items", "max_items")
     mechanism: Subset
@@ -27,20 +30,29 @@ class SetMetric(Metric):
             fields.child("mechanism"), len(self.items) + self.max_items, self.max_items
         )
 
-    def hold(self, value: object) -> list[str]:
-        given = value if isinstance(value, (set, frozenset, list, tuple)) else (value,)
-        symbols = set()
+    def hold(self, value: object) -> frozenset[str]:
+        if type(value) is str and value in self.symbol_of:  # the usual case, kept quick
+            return frozenset((value,))
+        given = _members(value)
         for item in given:
-            if not isinstance(item, str) or item not in self.symbol_of:
+            if not self._lists(item):
                 raise self.refusal(item, "the items that the plan lists")
-            symbols.add(self.symbol_of[item])
-        return [self.items[symbol] for symbol in sorted(symbols)]
+        return frozenset(self.items[self.symbol_of[item]] for item in given)
 
-    def merge(self, earlier: list[str], later: list[str]) -> list[str]:
-        return sorted({*earlier, *later}, key=self.symbol_of.__getitem__)
+    def salvage(self, value: object) -> frozenset[str] | None:
+        return self.hold([item for item in _members(value) if self._lists(item)]) or None
 
-    def report(self, held: list[str] | None, below: Below) -> bytes:
-        symbols = sorted({self.symbol_of[item] for item in held or ()})
+    def _lists(self, item: object) -> bool:
+        return isinstance(item, str) and item in self.symbol_of
+
+    def merge(self, earlier: frozenset[str], later: frozenset[str]) -> frozenset[str]:
+        return earlier if later <= earlier else earlier | later
+
+    def shown(self, held: frozenset[str]) -> list[str]:
+        return sorted(held)
+
+    def report(self, held: frozenset[str] | None, below: Below) -> bytes:
+        symbols = sorted([self.symbol_of[item] for item in held or ()])
         if len(symbols) > self.max_items:
             symbols = [symbols[at] for at in sorted(distinct(self.max_items, len(symbols), below))]
         # Dummies are taken in order, so the first is held exactly when the set is below its cap.
@@ -50,3 +62,7 @@ class SetMetric(Metric):
 
     def question(self) -> str:
         return "which of these were used: " + ", ".join(self.items)
+
+
+def _members(value: object) -> Collection[Any]:
+    return value if isinstance(value, (set, frozenset, list, tuple)) else (value,)

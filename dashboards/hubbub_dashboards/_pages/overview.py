@@ -12,8 +12,8 @@ from hubbub_dashboards._pages.charts import activity_chart
 from hubbub_dashboards._pages.render import render
 from hubbub_dashboards._pages.setup import setup_page
 from hubbub_dashboards._pages.suggestions import Suggestion, over_time
-from hubbub_dashboards._pages.wording import odds_in_words
 from hubbub_dashboards._pages.view import View, open_view
+from hubbub_dashboards._pages.wording import odds_in_words
 
 routes = web.RouteTableDef()
 _CARDS_AT_ONCE = 9

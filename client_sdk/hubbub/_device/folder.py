@@ -1,0 +1,146 @@
+"""An app's files in a state folder, or their stand-in in memory. The format is in the docs."""
+
+from __future__ import annotations
+
+import os
+import sys
+import threading
+import time
+from binascii import crc32
+from contextlib import contextmanager, suppress
+
+from hubbub._device.mutex import mutex
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Iterator
+
+_REPLACE_TRIES = 10
+
+
+class DamagedError(Exception):
+    """A file is not as it was written."""
+
+
+class Folder:
+    """No file stays open between calls, and only the user can read any of them."""
+
+    def __init__(self, path: str, app: str) -> None:
+        self.path = path
+        self._prefix = app + "@"  # no app's name has an @, so apps can share a folder
+
+    def _path_of(self, name: str) -> str:
+        return os.path.join(self.path, self._prefix + name)
+
+    @contextmanager
+    def locked(self, wait: float) -> Iterator[None]:
+        os.makedirs(self.path, 0o700, exist_ok=True)
+        with mutex(self._path_of("mutex"), wait):
+            yield
+
+    def names(self) -> list[str]:
+        ours = (name for name in os.listdir(self.path) if name.startswith(self._prefix))
+        return [name.removeprefix(self._prefix) for name in ours]
+
+    def has(self, name: str) -> bool:
+        return os.path.lexists(self._path_of(name))
+
+    def mark(self, name: str) -> None:
+        """Make an empty file, which needs no lock and no free block, and can't be damaged."""
+        os.makedirs(self.path, 0o700, exist_ok=True)
+        open(self._path_of(name), "ab", opener=_private).close()
+        self._sync()
+
+    def read(self, name: str) -> bytes | None:
+        try:
+            with open(self._path_of(name), "rb") as file:
+                checksum, _, content = file.read().partition(b"\n")
+        except FileNotFoundError:
+            return None
+        if checksum != _checksum(content):
+            raise DamagedError(f"{self._path_of(name)} is damaged")
+        return content
+
+    def write(self, name: str, content: bytes, *, durable: bool) -> None:
+        """Replace a file whole or not at all. Only for the holder of the lock."""
+        draft = self._path_of("draft")
+        try:
+            with open(draft, "wb", opener=_private) as file:
+                file.write(_checksum(content) + b"\n" + content)
+                if durable:
+                    file.flush()
+                    os.fsync(file.fileno())
+            _replace(draft, self._path_of(name))
+        except OSError:
+            self.remove("draft")
+            raise
+        if durable:
+            self._sync()
+
+    def remove(self, name: str) -> None:
+        with suppress(FileNotFoundError):
+            os.remove(self._path_of(name))
+
+    def _sync(self) -> None:
+        """Make new names durable. Windows and some file systems can't, and journal them."""
+        with suppress(OSError):
+            folder = os.open(self.path, os.O_RDONLY)
+            try:
+                os.fsync(folder)
+            finally:
+                os.close(folder)
+
+
+class MemoryFolder(Folder):
+    """With `marks_from`, it starts with those of `marks` that the real folder has."""
+
+    def __init__(self, marks_from: Folder | None = None, marks: Iterable[str] = ()) -> None:
+        super().__init__("", "")
+        self._files = {name: b"" for name in marks if marks_from and marks_from.has(name)}
+        self._lock = threading.Lock()
+
+    @contextmanager
+    def locked(self, wait: float) -> Iterator[None]:
+        if not self._lock.acquire(timeout=wait):
+            raise TimeoutError("the client is busy")
+        try:
+            yield
+        finally:
+            self._lock.release()
+
+    def names(self) -> list[str]:
+        return list(self._files)
+
+    def has(self, name: str) -> bool:
+        return name in self._files
+
+    def mark(self, name: str) -> None:
+        self._files[name] = b""
+
+    def read(self, name: str) -> bytes | None:
+        return self._files.get(name)
+
+    def write(self, name: str, content: bytes, *, durable: bool) -> None:
+        self._files[name] = content
+
+    def remove(self, name: str) -> None:
+        self._files.pop(name, None)
+
+
+def _checksum(content: bytes) -> bytes:
+    return b"%08x" % crc32(content)
+
+
+def _private(path: str, flags: int) -> int:
+    return os.open(path, flags, 0o600)
+
+
+def _replace(draft: str, path: str) -> None:
+    """Windows refuses while a reader, such as a virus scanner, has the file open."""
+    for tries_left in reversed(range(_REPLACE_TRIES if sys.platform == "win32" else 1)):
+        try:
+            return os.replace(draft, path)
+        except PermissionError:
+            if not tries_left:
+                raise
+            time.sleep(0.005)

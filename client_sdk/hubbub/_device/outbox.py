@@ -1,0 +1,79 @@
+"""Sealed uploads that wait to be sent, and when to try next."""
+
+from __future__ import annotations
+
+from hubbub._periods import CLOCK_SLACK, DAY
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+    from typing import TypedDict
+
+    class Upload(TypedDict):
+        number: int  # how many periods the device had sealed, with this one
+        start: int
+        end: int
+        body: str  # in hexadecimal
+
+
+MAX_UPLOADS = 200
+FIRST_WAIT = 60
+LONGEST_WAIT = DAY
+_BATCH_DIGITS = 2 * 256 * 1024
+
+
+class Outbox:
+    def __init__(
+        self,
+        uploads: Iterable[Upload] = (),
+        failures: int = 0,
+        retry_at: float | None = None,
+        error: str | None = None,
+    ) -> None:
+        self.uploads = list(uploads)
+        self.failures = failures
+        self.retry_at = retry_at
+        self.error = error
+
+    def add(self, upload: Upload) -> None:
+        """An upload is given up once `MAX_UPLOADS` later ones are sealed, sent or not."""
+        oldest = upload["number"] - MAX_UPLOADS
+        self.uploads = [*(each for each in self.uploads if each["number"] > oldest), upload]
+
+    def batch(self, now: float) -> list[Upload]:
+        """The oldest uploads, as many as one request takes, without any from the future."""
+        batch: list[Upload] = []
+        digits = 0
+        for upload in self.uploads:
+            if upload["start"] <= now + CLOCK_SLACK and digits < _BATCH_DIGITS:
+                batch.append(upload)
+                digits += len(upload["body"])
+        return batch
+
+    def due_at(self, now: float) -> float:
+        """When to send next; infinity if there is nothing to send."""
+        if not self.batch(now):
+            return float("inf")
+        # A wait longer than any that is ever set comes from a clock that has since gone back.
+        if self.retry_at is None or self.retry_at > now + LONGEST_WAIT + CLOCK_SLACK:
+            return now
+        return self.retry_at
+
+    def expect_failure(self, now: float, jitter: float) -> None:
+        """Called before each request, so that other processes stay away meanwhile, and later
+        runs back off even if this one exits or dies before the reply. `jitter` is from 0 to 1.
+        """
+        wait = FIRST_WAIT * 4 ** min(self.failures, 6) * (1 + jitter)
+        self.retry_at = now + min(wait, LONGEST_WAIT)
+        self.failures += 1
+        self.error = "the collector has not answered"
+
+    def settle(self, done: list[Upload], error: str | None, not_before: float) -> None:
+        """Take in a reply. `done` will never need sending again."""
+        self.uploads = [upload for upload in self.uploads if upload not in done]
+        self.error = error
+        if done:
+            self.failures = 0
+            self.retry_at = None
+        elif self.retry_at is not None:
+            self.retry_at = max(self.retry_at, not_before)

@@ -1,0 +1,73 @@
+"""One request to the collector, and what its reply means. Loaded only when something is sent."""
+
+from __future__ import annotations
+
+import encodings.idna  # noqa: F401  # or the first connection would import it, outside `loading`
+import http.client
+import json
+import ssl
+import sys
+import urllib.request
+from typing import NamedTuple
+
+from hubbub._device.outbox import LONGEST_WAIT
+
+_TIMEOUT = 10
+_MAX_REPLY = 64 * 1024
+_FINAL = (202, 400, 413)
+
+
+class Reply(NamedTuple):
+    done: list[int]  # the positions of the uploads that need no retry
+    error: str | None
+    pause: float = 0  # the seconds that the collector asks for
+
+
+class Collector:
+    def __init__(self, endpoint: str, context: ssl.SSLContext | None) -> None:
+        self._endpoint = endpoint
+        # An opener of our own: no cookies or handlers of the host app's, and no redirects.
+        self._opener = urllib.request.OpenerDirector()
+        self._opener.addheaders = [("User-Agent", "hubbub")]
+        self._opener.add_handler(urllib.request.ProxyHandler(_proxies()))
+        self._opener.add_handler(urllib.request.UnknownHandler())
+        self._opener.add_handler(urllib.request.HTTPHandler())
+        if endpoint.lower().startswith("https:"):
+            # Explicit, because some apps turn off the checks of urllib's default context.
+            context = context or ssl.create_default_context()
+            self._opener.add_handler(urllib.request.HTTPSHandler(context=context))
+
+    def post(self, uploads: list[bytes]) -> Reply:
+        headers = {"Content-Type": "application/msgpack"}
+        request = urllib.request.Request(self._endpoint, b"".join(uploads), headers)
+        try:
+            with self._opener.open(request, timeout=_TIMEOUT) as response:
+                pause = _pause(response.headers.get("Retry-After", ""))
+                return _interpret(response.status, response.read(_MAX_REPLY), len(uploads), pause)
+        except (OSError, http.client.HTTPException) as error:
+            return Reply([], f"could not reach the collector: {error!r:.200}")
+
+
+def _proxies() -> dict[str, str]:
+    # Asking macOS for the system's proxies crashes a process that was forked.
+    if sys.platform == "darwin":
+        return urllib.request.getproxies_environment()
+    return urllib.request.getproxies()
+
+
+def _pause(retry_after: str) -> float:
+    return min(float(retry_after), LONGEST_WAIT) if retry_after.isdecimal() else 0
+
+
+def _interpret(status: int, body: bytes, sent: int, pause: float) -> Reply:
+    try:
+        receipt = json.loads(body)
+    except (ValueError, RecursionError):
+        receipt = None
+    match receipt:
+        case {"accepted": int(), "duplicates": int(), "rejected": {**why}, "retry": [*retry]}:
+            done = [at for at in range(sent) if at not in retry] if status in _FINAL else []
+            if status == 202 and not why:
+                return Reply(done, None)
+            return Reply(done, f"the collector answered {status}: {why!r:.200}", pause)
+    return Reply([], f"the reply ({status}) was not a Hubbub collector's", pause)

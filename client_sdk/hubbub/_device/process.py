@@ -1,0 +1,91 @@
+"""Living in someone else's process: its threads, signals, forks and exit."""
+
+from __future__ import annotations
+
+import atexit
+import os
+import signal
+import sys
+import threading
+from contextlib import suppress
+
+from hubbub._device.mutex import close_inherited
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Protocol
+
+    class Guest(Protocol):
+        def close(self) -> None: ...
+
+        def after_fork(self) -> None: ...
+
+
+_LONGEST_IMPORT = 2
+_guests: list[Guest] = []
+_importing = threading.RLock()
+
+
+def join(guest: Guest) -> None:
+    """Have `guest` closed at exit and told of forks, until it leaves."""
+    _guests.append(guest)
+
+
+def leave(guest: Guest) -> None:
+    with suppress(ValueError):
+        _guests.remove(guest)
+
+
+def loading() -> threading.RLock:
+    """Hold this while importing in the background, and a fork waits. A child forked in the
+    middle of an import would hang when it imported the same module.
+    """
+    return _importing
+
+
+def start_thread(name: str, work: Callable[[], None]) -> threading.Thread:
+    def run() -> None:
+        # Signals are for the app's threads. Above all, our SIGPIPE must not end the app.
+        if hasattr(signal, "pthread_sigmask"):
+            signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
+        work()
+
+    thread = threading.Thread(target=run, name=name, daemon=True)
+    thread.start()
+    return thread
+
+
+def _close_all() -> None:
+    with suppress(KeyboardInterrupt):  # the user won't wait, and needs no traceback of ours
+        for guest in list(_guests):
+            guest.close()
+
+
+def _before_fork() -> None:
+    _importing.acquire(timeout=_LONGEST_IMPORT)
+
+
+def _after_fork_in_parent() -> None:
+    with suppress(RuntimeError):  # the wait ran out
+        _importing.release()
+
+
+def _after_fork_in_child() -> None:
+    global _importing
+    _importing = threading.RLock()
+    close_inherited()
+    for guest in list(_guests):
+        guest.after_fork()
+    # A child of multiprocessing skips atexit, and runs only finalizers that it made itself.
+    if util := sys.modules.get("multiprocessing.util"):
+        util.register_after_fork(_close_all, lambda close: util.Finalize(None, close, (), {}, 0))
+
+
+atexit.register(_close_all)
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=_before_fork,
+        after_in_parent=_after_fork_in_parent,
+        after_in_child=_after_fork_in_child,
+    )

@@ -1,0 +1,93 @@
+"""For an app's own tests: a client without files, threads or network, and a clock to move."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import Callable
+from typing import Any, Literal
+
+from hubbub._client import Client
+from hubbub._device.device import Device
+from hubbub._device.folder import Folder, MemoryFolder
+from hubbub._device.post import Collector, Reply
+from hubbub._device.worker import Worker
+from hubbub._periods import DAY, HOUR
+from hubbub._plan import Plan
+
+__all__ = ["Clock", "FakeClient"]
+
+
+class Clock:
+    """A `clock` for `Client` that stands still, at `now` or else the present, until it is moved."""
+
+    def __init__(self, now: float | None = None) -> None:
+        self.now = time.time() if now is None else now
+
+    def __call__(self) -> float:
+        return self.now
+
+    def advance(self, *, days: float = 0, hours: float = 0, seconds: float = 0) -> None:
+        self.now += days * DAY + hours * HOUR + seconds
+
+
+class FakeClient(Client):
+    """Takes the place and the arguments of `Client`, and runs the same code in memory.
+
+    It is always strict, so a name that the plan lacks raises ValueError, and it ignores `CI` and
+    `DO_NOT_TRACK`. `uploads` holds the bodies that a real client would have sent.
+    """
+
+    def __init__(
+        self,
+        plan: Plan | str | os.PathLike[str],
+        url: str = "https://telemetry.example.com",
+        *,
+        consent: Literal["opt-in", "opt-out"] = "opt-out",
+        clock: Clock | None = None,
+        **options: Any,
+    ) -> None:
+        self.uploads: list[bytes] = []
+        self._clock = clock or Clock()
+        options["strict"] = True
+        super().__init__(plan, url, consent=consent, clock=self._clock, **options)
+
+    @property
+    def recorded(self) -> dict[str, Any]:
+        """The current period's values by metric. A set's is a sorted list."""
+        return self.status().recorded
+
+    def advance(self, *, days: float = 0, hours: float = 0, seconds: float = 0) -> None:
+        """Move the clock, as if the app had slept. A period that has ended is sealed and sent."""
+        self._clock.advance(days=days, hours=hours, seconds=seconds)
+        if self._worker and self._worker.off_because is None:
+            self._worker.check(delay=0)
+
+    def _folder(
+        self, app: str, state_dir: str | os.PathLike[str] | None, ephemeral: bool, count_ci: bool
+    ) -> Folder:
+        return MemoryFolder()
+
+    def _make_worker(self, device: Device, exit_timeout: float, ephemeral: bool) -> Worker:
+        return _InlineWorker(device, lambda: _Inbox(self.uploads), exit_timeout, ephemeral)
+
+
+class _InlineWorker(Worker):
+    def _start_timer(self) -> None:
+        """The test moves time itself."""
+
+    def _dispatch(self, work: Callable[[], None]) -> None:
+        work()
+
+    def close(self) -> None:
+        super().close()
+        self._send_last()
+
+
+class _Inbox(Collector):
+    def __init__(self, uploads: list[bytes]) -> None:
+        self._uploads = uploads
+
+    def post(self, uploads: list[bytes]) -> Reply:
+        self._uploads += uploads
+        return Reply(list(range(len(uploads))), None)
