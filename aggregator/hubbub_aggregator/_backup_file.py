@@ -118,7 +118,7 @@ def records(path: Path) -> Iterator[Record]:
                 yield _decode(item)
             raise ValueError("it has no end")
     except _DAMAGE as error:
-        if not begun:
+        if not begun and not isinstance(error, EOFError):  # gzip reads ahead of the header
             raise BackupError(f"{path}: not a backup. Make one with `hubbub backup`.") from None
         raise BackupError(
             f"{path}: the backup is cut short or damaged ({error}). Copy it again, or use another."

@@ -7,6 +7,8 @@ occur. Each then runs at several settings, and the one that finds the most is re
 
 import json
 import random
+import resource
+import signal
 import sys
 import time
 import warnings
@@ -22,6 +24,7 @@ from pure_ldp.heavy_hitters.apple_sfp import SFPClient, SFPServer
 from pure_ldp.heavy_hitters.prefix_extending import PEMClient, PEMServer
 
 HASHES, CELLS, MEDIAN = 5, 1024, 1
+SECONDS, MEMORY = 60, 3 * 2**30  # for one decoding
 PADDING = "\u0100"  # no byte
 
 
@@ -61,10 +64,17 @@ def sfp(strings, epsilon, length):
         found = (each.rstrip(PADDING) for each in server.find_heavy_hitters(k=keep)[0])
         return [each.encode("latin-1").hex() for each in found if PADDING not in each]
 
-    return {f"top {keep}": lambda keep=keep: decode(keep) for keep in (20, 80)}
+    return {f"top {keep}": lambda keep=keep: decode(keep) for keep in (20, 40, 80)}
+
+
+def give_up(*_):
+    raise TimeoutError
 
 
 def main():
+    # SFP joins every combination of fragments, which can outgrow any machine.
+    resource.setrlimit(resource.RLIMIT_DATA, (MEMORY, MEMORY))
+    signal.signal(signal.SIGALRM, give_up)
     warnings.simplefilter("ignore")
     request = json.load(sys.stdin)
     random.seed(0)
@@ -74,7 +84,13 @@ def main():
     results = {}
     for setting, decode in method(strings, request["epsilon"], request["max_length"]).items():
         start = time.process_time()
-        found = decode()
+        signal.alarm(SECONDS)
+        try:
+            found = decode()
+        except (MemoryError, TimeoutError):
+            continue
+        finally:
+            signal.alarm(0)
         results[setting] = {"found": found, "seconds": time.process_time() - start}
     print(json.dumps(results))
 

@@ -54,10 +54,11 @@ def wrap(monkeypatch, owner, name, faulty):
 
 
 def unsorted_subset(monkeypatch):
-    def draw(honest, self, held, below):
-        return sorted(honest(self, held, below), key=lambda symbol: symbol not in held)
+    def report(self, held, below):  # always as a list, since a bitmap has no order
+        subset = sorted(self.draw(held, below), key=lambda symbol: symbol not in held)
+        return b"".join(symbol.to_bytes(self.width) for symbol in subset)
 
-    wrap(monkeypatch, Subset, "draw", draw)
+    monkeypatch.setattr(Subset, "report", report)
 
 
 def true_bit_never_cleared(monkeypatch):
@@ -154,7 +155,8 @@ def test_a_leak_in_the_shape_shows_however_large_the_claim(monkeypatch, plant):
 def test_an_unlisted_segment_that_is_sent_as_it_is(monkeypatch):
     monkeypatch.setattr(_seal, "segment_indexes", lambda plan, segments: list(segments.values()))
     result = audit(plan_with(4, "crashed"), 1000, NO_LIMIT)
-    assert (result.shape.broken, result.shape.evidence.view) == (True, "the fields in the clear")
+    assert result.shape.broken
+    assert result.shape.evidence.view in ("the fields in the clear", "the length")  # both tell all
 
 
 def test_a_text_whose_length_picks_the_row(monkeypatch):
@@ -195,10 +197,10 @@ def test_an_honest_metric_comes_close_to_its_epsilon_and_stays_below(name):
 
 
 def test_the_loss_of_an_upload_is_that_of_its_reports_together():
-    plan = plan_with(4, "crashed", "delay")
+    plan = plan_with(5, "crashed", "delay")
     assert plan.metrics_per_upload == 2
-    result = audit(plan, 40_000, NO_LIMIT)
-    assert max(each.claim for each in result.metrics.values()) < 3.5 < result.whole.bound <= 4
+    result = audit(plan, 80_000, NO_LIMIT)
+    assert max(each.claim for each in result.metrics.values()) < 4.3 < result.whole.bound <= 5
 
 
 def test_honest_plans_raise_no_alarm():

@@ -51,14 +51,14 @@ def column(name, *cells):
 def test_rows_combine_in_time_order_and_only_sticky_values_carry_over(read):
     events = read(CLEAN)
     first = {
-        "features": ["export", "search"],
+        "features": {"export", "search"},
         "theme": "dark",
         "crashed": True,
         "notes_written": [1203, 2],
         "startup_ms": [80, 2],
     }
     later = {
-        "features": ["sync"],
+        "features": {"sync"},
         "theme": "dark",
         "crashed": False,
         "notes_written": [4, 1],
@@ -81,7 +81,7 @@ def test_the_last_value_is_the_latest_and_not_the_lowest_in_the_file(read):
 def test_without_times_a_device_is_one_upload(read):
     events = read("device,features\na,sync\nb\na,export\n")
     assert events.periods == [
-        ("a", None, {}, {"features": ["export", "sync"]}),
+        ("a", None, {}, {"features": {"export", "sync"}}),
         ("b", None, {}, {}),
     ]
 

@@ -35,7 +35,8 @@ def promise(likelier: ArrayLike, among_likelier: int, rarer: ArrayLike, among_ra
     def bound(times: ArrayLike, among: int, score: float) -> Floats:
         seen = np.asarray(times, dtype=float)
         spread = np.sqrt(seen * (1 - seen / max(among, 1)) + score**2 / 4)
-        return np.maximum((seen + score**2 / 2 + score * spread) / (among + score**2), 1e-300)
+        rate = (seen + score**2 / 2 + score * spread) / (among + score**2)
+        return np.asarray(np.maximum(rate, 1e-300))
 
     ratio = bound(likelier, among_likelier, -_CAUTION) / bound(rarer, among_rarer, _CAUTION)
     return np.asarray(np.log(ratio))

@@ -88,19 +88,34 @@ def _tells(part: str | None, view: str, likelier: Sample, rarer: Sample) -> Iter
         at = int(promised.argmax())
         yield Tell(promised[at], part, view, traits[[at]], np.array([weight]), threshold)
 
-    # Each trait that differs by more than chance is weighted by its log odds ratio.
+    traits, weights = _telling(ours, theirs)
+    if len(traits) > 1:
+        _, cut = _best_threshold(_scores(ours, traits, weights), _scores(theirs, traits, weights))
+        yield Tell(_promise_on_fresh(ours, theirs), part, view, traits, weights, cut)
+
+
+def _telling(ours: View, theirs: View) -> tuple[Indexes, Floats]:
+    """The traits that differ by more than chance, each weighted by its log odds ratio."""
+    (among, width), (among_theirs, _) = ours.shape, theirs.shape
+    times, times_theirs = (np.bincount(each.indices, minlength=width) for each in (ours, theirs))
     rate, rate_theirs = (times + 0.5) / (among + 1), (times_theirs + 0.5) / (among_theirs + 1)
     pooled = (times + times_theirs + 1) / (among + among_theirs + 2)
-    noise = np.sqrt(pooled * (1 - pooled) * (1 / among + 1 / among_theirs))
-    significance = max(math.sqrt(2 * math.log(len(traits))), _LEAST_SIGNIFICANCE)
-    telling = np.abs(rate - rate_theirs) > significance * noise
-    if telling.sum() > 1:
-        log_odds = np.log(rate / (1 - rate) * (1 - rate_theirs) / rate_theirs)
-        traits, weights = traits[telling], np.round(_WEIGHT_STEPS * log_odds[telling])
-        best, cut = _best_threshold(
-            _scores(ours, traits, weights), _scores(theirs, traits, weights)
-        )
-        yield Tell(best, part, view, traits, weights, cut)
+    noise = np.sqrt(pooled * (1 - pooled) * (1 / (among + 1) + 1 / (among_theirs + 1)))
+    searched = max(int(np.count_nonzero(times + times_theirs)), 1)
+    significance = max(math.sqrt(2 * math.log(searched)), _LEAST_SIGNIFICANCE)
+    traits = np.flatnonzero(np.abs(rate - rate_theirs) > significance * noise)
+    log_odds = np.log(rate / (1 - rate) * (1 - rate_theirs) / rate_theirs)
+    return traits, np.round(_WEIGHT_STEPS * log_odds[traits])
+
+
+def _promise_on_fresh(ours: View, theirs: View) -> float:
+    """Weights flatter the uploads that they were fitted to, so each half scores the other."""
+    halves = [(ours[first::2], theirs[first::2]) for first in (0, 1)]
+    scores = [
+        [_scores(view, *_telling(*fitted)) for view in scored]
+        for fitted, scored in (halves, halves[::-1])
+    ]
+    return _best_threshold(*(np.concatenate(both) for both in zip(*scores, strict=True)))[0]
 
 
 def _scores(view: View, traits: Indexes, weights: Floats) -> Floats:

@@ -62,7 +62,7 @@ def time_readings(cell: str) -> Readings:
     moment = _counted_time(cell)
     if moment is None:
         with suppress(ValueError):
-            parsed = datetime.fromisoformat(cell)
+            parsed = datetime.fromisoformat(re.sub(r"^(\d{8})(?=\d{4})", r"\1T", cell))
             moment = parsed.replace(tzinfo=parsed.tzinfo or UTC).timestamp()
     readings = _written_time(cell.lower()) if moment is None else dict.fromkeys(DATE_ORDERS, moment)
     return {order: moment for order, moment in readings.items() if 0 <= moment < _LAST_MOMENT}

@@ -90,7 +90,7 @@ class RedisStore:
 
     async def count_rejections(self, day: int, counts: Mapping[tuple[str, str], int]) -> None:
         commands = (
-            ("HINCRBY", HOME.rejections, f"{day}:{app}:{reason}", uploads)
+            ("HINCRBY", HOME.rejections, f"{day}:{app}:{reason}", str(uploads))
             for (app, reason), uploads in counts.items()
         )
         await self._nodes.force(0, HOME.rejections, *commands)
