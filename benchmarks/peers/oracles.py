@@ -71,4 +71,5 @@ def main():
     print(json.dumps(estimates))
 
 
-main()
+if __name__ == "__main__":
+    main()

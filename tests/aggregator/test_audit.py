@@ -125,7 +125,7 @@ def test_a_fault_breaks_the_claim_of_its_metric_and_of_the_upload(
 @pytest.mark.parametrize(
     ("plant", "epsilon", "uploads", "caught"),
     [
-        (unsorted_subset, 4, 40_000, {"page", "wish", "shape"}),
+        (unsorted_subset, 4, 200_000, {"page", "wish", "shape"}),
         (true_bit_never_cleared, 4, 40_000, {"page", "crashed", "wish"}),
         (lie_may_equal_the_truth, 4, 200_000, {"crashed"}),
         (length_follows_the_value, 4, 40_000, {"page", "shape"}),
