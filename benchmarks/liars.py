@@ -1,4 +1,4 @@
-"""How far 1% of devices can raise a share that is truly zero, by sending the worst valid reports."""
+"""How far 1% of devices can raise a share that is truly zero, with the worst valid reports."""
 
 from benchmarks.population import items_line, lone_metric
 from benchmarks.table import Table

@@ -165,7 +165,7 @@ def beside_peers(kinds, rng):
 
 def main():
     kinds, rng = vocabularies(), np.random.default_rng(1)
-    return all([part(kinds, rng) for part in (discovery, nothing_to_find, beside_peers)])
+    return all([discovery(kinds, rng), nothing_to_find(kinds, rng), beside_peers(kinds, rng)])
 
 
 if __name__ == "__main__":

@@ -1,8 +1,8 @@
 """A query's answer as lines for a terminal."""
 
+from hubbub._terminal import printable
 from hubbub_aggregator._kinds.base import Json
 from hubbub_cli._columns import columns
-from hubbub_cli._terminal import printable
 from hubbub_dashboards import _digits
 from hubbub_dashboards._figures import figures
 

@@ -7,10 +7,10 @@ from typing import TypeVar
 import click
 
 from hubbub import Plan
+from hubbub._terminal import printable
 from hubbub_aggregator._events import Events, EventsError, read_events
 from hubbub_aggregator._events.spellings import DATE_ORDERS, DECIMAL_MARKS
 from hubbub_aggregator._question import listed
-from hubbub_cli._terminal import printable
 
 F = TypeVar("F", bound=Callable[..., None])
 

@@ -3,9 +3,9 @@
 import textwrap
 from collections.abc import Sequence
 
+from hubbub._terminal import printable
 from hubbub_aggregator._kinds.base import Json
 from hubbub_cli._columns import columns
-from hubbub_cli._terminal import printable
 from hubbub_dashboards import _digits
 
 _ROWS = 10

@@ -7,6 +7,7 @@ import textwrap
 
 from hubbub._metrics.base import Metric
 from hubbub._plan import Plan
+from hubbub._terminal import printable
 
 _WIDTH = 78
 
@@ -37,11 +38,6 @@ def describe(plan: Plan) -> str:
         "An upload holds no name, account or device identifier.",
     ]
     return "\n\n".join(parts)
-
-
-def printable(text: str) -> str:
-    """`text` with control characters spelled out, so that it can't steer a terminal."""
-    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
 
 
 def _question(metric: Metric) -> str:

@@ -6,10 +6,10 @@ import time
 from typing import TYPE_CHECKING, Any
 
 from hubbub._composition import optimal_epsilon
-from hubbub._describe import printable
 from hubbub._device.files import OffError
 from hubbub._device.state import State
 from hubbub._device.worker import BRIEF_WAIT
+from hubbub._terminal import printable
 
 if TYPE_CHECKING:
     from hubbub._device.device import Device
@@ -22,6 +22,7 @@ class Status(dict[str, Any]):
     """A dict that `json.dumps` accepts, whose keys are attributes too. `str` gives it in words."""
 
     consent: str
+    should_ask: bool
     enabled: bool
     off_because: str | None
     recorded: dict[str, Any]
@@ -86,6 +87,7 @@ def status_of(worker: Worker | None, veto: str | None, mistake: str | None, delt
             {**_span(upload["start"], upload["end"]), "body": upload["body"]}
             for upload in state.outbox.uploads
         ],
+        should_ask=status.consent == "unasked" and veto is None,
         enabled=status.off_because is None,
         periods_sealed=state.ledger.periods(),
         epsilon_spent=state.ledger.epsilon(),

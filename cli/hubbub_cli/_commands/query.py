@@ -6,12 +6,12 @@ import time
 
 import click
 
+from hubbub._terminal import printable
 from hubbub_aggregator._kinds.base import Json
 from hubbub_aggregator._query import compare, query
 from hubbub_aggregator._question import BASELINE, SEGMENT, BadQuery, NotFound
 from hubbub_cli._answer_report import answer_lines, comparison_lines
 from hubbub_cli._options import store_option
-from hubbub_cli._terminal import printable
 from hubbub_dashboards._csv import answer_csv
 from hubbub_store._open import open_store
 

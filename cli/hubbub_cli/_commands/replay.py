@@ -8,10 +8,10 @@ import click
 from hubbub import Plan
 from hubbub._periods import period_start
 from hubbub._seal import seal_held, segment_indexes
+from hubbub._terminal import printable
 from hubbub_cli._events_input import events_parameters, load_events
 from hubbub_cli._progress import progress_bar
 from hubbub_cli._sending import Delivery, Sender, reports_url
-from hubbub_cli._terminal import printable
 
 _FIXES = {
     "unknown_plan": "The plan is not published. Run `hubbub publish` on this lock, with the "

@@ -1,0 +1,77 @@
+"""The example apps, run as their users would run them."""
+
+import importlib.util
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+
+import hubbub
+from hubbub.testing import FakeClient
+from hubbub_cli._main import hubbub as command
+from tests.support.collectors import FakeCollector
+
+EXAMPLES = Path(__file__).parents[1] / "examples"
+TODO, TIMER = EXAMPLES / "todo_cli/todo.py", EXAMPLES / "timer_app/timer.py"
+
+
+@pytest.fixture
+def run(tmp_path):
+    def run(script, *arguments, typed="", **more):
+        env = {**os.environ, "CI": "", "DO_NOT_TRACK": "", "XDG_STATE_HOME": str(tmp_path), **more}
+        env |= dict.fromkeys(("TODO_TELEMETRY_URL", "TIMER_TELEMETRY_URL"), collector.url)
+        done = subprocess.run(
+            [sys.executable, script, *arguments],
+            input=typed,
+            env=env | {"HOME": str(tmp_path)},
+            capture_output=True,
+            text=True,
+        )
+        assert "Traceback" not in done.stderr
+        return done.stdout
+
+    with FakeCollector() as collector:
+        yield run
+
+
+@pytest.mark.parametrize("script", [TODO, TIMER])
+def test_the_lock_is_fresh_and_can_be_described(script):
+    schema, lock = (str(script.with_name(name)) for name in ("hubbub.toml", "hubbub.lock"))
+    assert CliRunner().invoke(command, ["plan", schema, "--check"]).exit_code == 0
+    described = CliRunner().invoke(command, ["describe", lock]).stdout
+    assert described == hubbub.Plan.load(lock).describe() + "\n"
+    assert all(name in described for name in hubbub.Plan.load(lock).metrics)
+
+
+def test_the_cli_records_names_and_no_values_and_can_be_turned_off(run):
+    assert run(TODO, "add", "see the doctor", "--urgent") == "Added see the doctor!\n"
+    run(TODO, "list", "--sort", "secret")
+    run(TODO, "done")
+    shown = run(TODO, "telemetry")
+    assert "used: ['add', 'add --urgent', 'list', 'list --sort']" in shown
+    assert "missing_command: 'done'" in shown
+    run(TODO, "telemetry", "off")
+    run(TODO, "list")
+    assert run(TODO, "telemetry").startswith("Telemetry is off: the user opted out.\nUploads")
+
+
+def test_the_cli_under_a_fake_client(monkeypatch):
+    monkeypatch.setattr(hubbub, "Client", FakeClient)
+    spec = importlib.util.spec_from_file_location("todo", TODO)
+    app = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(app)
+    assert CliRunner().invoke(app.todo, ["list", "--all"]).exit_code == 0
+    assert app.telemetry.recorded == {"used": ["list", "list --all"]}
+
+
+@pytest.mark.parametrize("answer", ["yes", ""])
+def test_the_long_running_app_asks_once(run, answer):
+    assert "Send these" not in run(TIMER, typed="quit\n", DO_NOT_TRACK="1")
+    first = run(TIMER, typed=f"{answer}\nstart 25\nstart 5\nsound bell\nquit\n")
+    assert "one of: bell, beep, silent" in first
+    second = run(TIMER, typed="privacy\n")
+    assert "Send these" not in second
+    assert ("minutes: 25.0\n  sound: 'bell'" in second) == (answer == "yes")
