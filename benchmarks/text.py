@@ -131,7 +131,8 @@ def nothing_to_find(kinds, rng):
     return table.met
 
 
-def beside_peers(kinds, rng):
+def beside_peers(kinds):
+    rng = np.random.default_rng(2)
     table = Table(
         "Beside pure-ldp: 100,000 devices at epsilon 6, one run. Target: ahead on both",
         ["Strings", "Method", "Found of those at 0.5% up", "False strings", "Decoding"],
@@ -165,7 +166,7 @@ def beside_peers(kinds, rng):
 
 def main():
     kinds, rng = vocabularies(), np.random.default_rng(1)
-    return all([discovery(kinds, rng), nothing_to_find(kinds, rng), beside_peers(kinds, rng)])
+    return all([discovery(kinds, rng), nothing_to_find(kinds, rng), beside_peers(kinds)])
 
 
 if __name__ == "__main__":

@@ -23,8 +23,13 @@ CLIENT = "127.0.0.77"  # on loopback, and unlike any address that a server has
 MAIN = """
 daemon off; master_process off; pid nginx.pid; error_log error.log info;
 events {}
-http { access_log access.log; include site.conf; %s }
-""" % "".join(f"{k}_temp_path tmp;" for k in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi"))
+http {
+    access_log access.log;
+    client_body_temp_path tmp; proxy_temp_path tmp; fastcgi_temp_path tmp;
+    uwsgi_temp_path tmp; scgi_temp_path tmp;
+    include site.conf;
+}
+"""
 
 
 class Nginx:

@@ -50,7 +50,7 @@ def wheel(source):
 
 @pytest.mark.parametrize("origin", ["wheel", "git"])
 def test_the_demo_runs(tmp_path, source, wheel, origin):
-    url = wheel.as_uri() if origin == "wheel" else f"git+{source.as_uri()}"
+    url = wheel.as_uri() if origin == "wheel" else f"git+file://localhost{source}"
     programs, _ = install(tmp_path, f"hubbub[server] @ {url}")
     ports = ["--port", "0", "--dashboard-port", "0"]
     output = run(programs / "hubbub", "demo", "--exit", "--devices", "400", *ports, cwd=tmp_path)

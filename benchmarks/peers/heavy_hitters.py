@@ -38,17 +38,19 @@ def oracle(epsilon):
 def pem(strings, epsilon, length):
     """{setting: a function that decodes}"""
     oracle_client, oracle_server = oracle(epsilon)
-    shape = (epsilon, 2, 2 * length, 2, [*"0123456789abcdef", PADDING])
+    shape = (epsilon, 2, 2 * length, 2, [*"0123456789abcdef"])
     client = PEMClient(*shape, index_mapper=str, fo_client=oracle_client, padding_char=PADDING)
     server = PEMServer(*shape, index_mapper=str, fo_server=oracle_server, padding_char=PADDING)
+    # Padded here, with a byte that UTF-8 never has. The library ignores all that follows its own
+    # padding, so equal candidates would crowd every other string out.
     for string in strings:
-        server.aggregate(client.privatise(string.encode().hex()))
+        server.aggregate(client.privatise(string.encode().ljust(length, b"\xff").hex()))
 
     def decode(keep):
-        found = (each.rstrip(PADDING) for each in server.find_heavy_hitters(k=keep)[0])
-        return [each for each in found if PADDING not in each]
+        found = server.find_heavy_hitters(k=keep)[0]
+        return [bytes.fromhex(each).rstrip(b"\xff").hex() for each in found]
 
-    return {f"top {keep}": lambda keep=keep: decode(keep) for keep in (16, 64, 256)}
+    return {f"top {keep}": lambda keep=keep: decode(keep) for keep in (16, 32, 64, 128)}
 
 
 def sfp(strings, epsilon, length):
