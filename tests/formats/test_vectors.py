@@ -1,0 +1,65 @@
+"""The test vectors in docs/formats.md are what the SDK does."""
+
+import json
+import re
+import secrets
+from fractions import Fraction
+from pathlib import Path
+
+import pytest
+
+import hubbub
+from hubbub import _seal
+from hubbub._metrics.text import prefix_hashes
+from hubbub._periods import period_start
+from hubbub._subset import Subset
+
+PAGE = (Path(__file__).parents[2] / "docs/formats.md").read_text(encoding="utf-8")
+LOCK, VECTORS = re.findall(r"```json\n(.*?)```", PAGE, re.DOTALL)
+PLAN, VECTORS = hubbub.Plan(LOCK), json.loads(VECTORS)
+
+
+def test_the_digest_whatever_the_line_ends():
+    assert PLAN.digest.hex() == VECTORS["digest"]
+    assert hubbub.Plan(b"\xef\xbb\xbf" + LOCK.replace("\n", "\r\n").encode()) == PLAN
+
+
+def test_periods():
+    starts = dict(VECTORS["periods"])
+    at = starts.pop("at")
+    assert {period: period_start(period, at) for period in starts} == starts
+
+
+@pytest.mark.parametrize(("name", "value", "symbols"), VECTORS["inputs"])
+def test_the_symbols_that_a_value_holds(monkeypatch, name, value, symbols):
+    metric = PLAN.metrics[name]
+    monkeypatch.setattr(type(metric.mechanism), "report", lambda self, held, below: list(held))
+    held = None if value is None else metric.hold(value)
+    assert metric.report(held, secrets.randbelow) == symbols
+
+
+def test_chances():
+    weights, total = PLAN.metrics["used"].mechanism._overlap_weights()
+    assert [Fraction(w, total) for w in weights] == [*map(Fraction, VECTORS["used_overlaps"])]
+    weights = PLAN.metrics["count"].mechanism.weights(0)
+    chances = [Fraction(weight, sum(weights)) for weight in weights]
+    assert chances == [*map(Fraction, VECTORS["count_from_level_0"])]
+
+
+@pytest.mark.parametrize(("symbols", "subset", "report"), VECTORS["encodings"])
+def test_the_encoding_of_a_subset(monkeypatch, symbols, subset, report):
+    monkeypatch.setattr(Subset, "draw", lambda *arguments: subset)
+    assert Subset(symbols, 1, len(subset), 1, (3, 1)).report([0], None).hex() == report
+
+
+def test_text():
+    assert [f"{each:016x}" for each in prefix_hashes("é".encode())] == VECTORS["hashes_of_é"]
+    for text, cells in VECTORS["cells"].items():
+        assert {row: PLAN.metrics["wish"].symbol(text, int(row)) for row in cells} == cells
+
+
+def test_a_whole_upload(monkeypatch):
+    monkeypatch.setattr(secrets, "token_bytes", lambda length: bytes(range(length)))
+    monkeypatch.setattr(_seal, "draw_reports", lambda *arguments: {0: b"\x0c", 3: b"\x01"})
+    body = hubbub.seal(PLAN, {}, {"os": "linux"}, VECTORS["periods"]["at"])
+    assert body.hex() == VECTORS["upload"]
