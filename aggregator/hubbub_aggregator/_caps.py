@@ -5,17 +5,16 @@ error follow exactly from the sets, so no cap has to be simulated.
 """
 
 from collections.abc import Sequence
-from fractions import Fraction
+from typing import cast
 
 import numpy as np
 
 from hubbub import Plan
-from hubbub._fields import Fields
 from hubbub._metrics.set import SetMetric
 from hubbub._subset import Subset
 from hubbub_aggregator._kinds.base import Floats
-from hubbub_aggregator._kinds.registry import KINDS
-from hubbub_aggregator._planner import chance_drawn
+from hubbub_aggregator._planner import chance_drawn, metric_with_odds
+from hubbub_aggregator._schema import MetricSchema
 from hubbub_aggregator._subsets import rates
 
 Sets = Sequence[frozenset[str] | None]  # each device-period's held value
@@ -71,6 +70,6 @@ def best_cap(plan: Plan, name: str, held: Sets) -> int:
 def _mechanism(metric: SetMetric, cap: int) -> Subset:
     if cap == metric.max_items:
         return metric.mechanism
-    keys = {"items": metric.items, "max_items": cap}
-    design = KINDS[metric.type].design(keys, Fraction(*metric.mechanism.odds))
-    return Subset.read(Fields(design.keys["mechanism"], metric.name), len(metric.items) + cap, cap)
+    keys = {"items": list(metric.items), "max_items": cap}
+    capped = MetricSchema(metric.name, metric.type, "", False, 1, keys)
+    return cast(SetMetric, metric_with_odds(capped, metric.mechanism.odds)).mechanism

@@ -56,13 +56,17 @@ class Client:
         self._ssl_context = ssl_context
         try:
             # Here, so that `import hubbub` stays cheap for those who only read plans or seal.
+            from hubbub._device.consent import Consent
             from hubbub._device.device import Device
+            from hubbub._device.folder import MemoryFolder
 
             plan = plan if isinstance(plan, Plan) else Plan.load(os.fspath(plan))
             self._metrics = plan.metrics
             indexes = self._segment_indexes(plan, segments or {})
             folder = self._folder(plan.app, state_dir, ephemeral, count_ci)
-            device = Device(plan, indexes, folder, consent == "opt-in", clock)
+            self._consent = Consent(folder, consent == "opt-in", ephemeral)
+            kept_in = MemoryFolder() if ephemeral else folder
+            device = Device(plan, indexes, kept_in, self._consent, clock)
             self._worker = self._make_worker(device, exit_timeout, ephemeral)
             self._add = device.buffer.add
             # Checked last, so that an opt-out is remembered despite these mistakes.
@@ -156,18 +160,17 @@ class Client:
         self, app: str, state_dir: str | os.PathLike[str] | None, ephemeral: bool, count_ci: bool
     ) -> Folder:
         from hubbub._device.environment import default_state_dir, veto
-        from hubbub._device.files import CONSENT_MARKS
         from hubbub._device.folder import Folder, MemoryFolder
 
         self._veto = veto(count_ci)
         try:
-            path = default_state_dir(app) if state_dir is None else os.path.expanduser(state_dir)
-            folder = Folder(os.path.abspath(path), app)
+            path = default_state_dir(app) if state_dir is None else os.fsdecode(state_dir)
+            return Folder(os.path.abspath(os.path.expanduser(path)), app)
         except OSError as error:
-            if not ephemeral:
+            # A folder that exists and is out of bounds may hold an opt-out.
+            if not ephemeral or isinstance(error, PermissionError):
                 self._veto = self._last_mistake = str(error)
             return MemoryFolder()
-        return MemoryFolder(folder, CONSENT_MARKS) if ephemeral else folder
 
     def _make_worker(self, device: Device, exit_timeout: float, ephemeral: bool) -> Worker:
         from hubbub._device.worker import Worker
@@ -177,7 +180,7 @@ class Client:
     def _connect(self) -> Collector:
         from hubbub._device.post import Collector
 
-        return Collector(self._endpoint, self._ssl_context)
+        return Collector(self._endpoint, self._ssl_context, self._consent.require)
 
 
 def _endpoint(url: str) -> str:

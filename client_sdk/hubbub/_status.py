@@ -6,9 +6,7 @@ import time
 from typing import TYPE_CHECKING, Any
 
 from hubbub._composition import optimal_epsilon
-from hubbub._device.files import OffError
 from hubbub._device.state import State
-from hubbub._device.worker import BRIEF_WAIT
 from hubbub._terminal import printable
 
 if TYPE_CHECKING:
@@ -74,10 +72,10 @@ def status_of(worker: Worker | None, veto: str | None, mistake: str | None, delt
     state, error = State(), None
     if worker:
         device = worker.device
-        status.update(consent=device.consent(), state_dir=device.files.folder.path or None)
-        status["off_because"] = veto or worker.off_because or _refusal(device)
-        with worker.guard():
-            device.save(BRIEF_WAIT)
+        status.update(consent=device.consent.answer(), state_dir=device.files.folder.path or None)
+        # Another process may have opted out, which this one's timer has yet to notice.
+        status["off_because"] = veto or worker.off_because or device.consent.refusal()
+        worker.catch_up()
         with worker.guard():
             state = device.files.state() or state
             status.update(_recorded(device, state))
@@ -97,15 +95,6 @@ def status_of(worker: Worker | None, veto: str | None, mistake: str | None, delt
         last_error=mistake or error or state.outbox.error,
     )
     return status
-
-
-def _refusal(device: Device) -> str | None:
-    """Another process may have opted out, which this one's timer has yet to notice."""
-    try:
-        device.require_consent()
-    except OffError as reason:
-        return str(reason)
-    return None
 
 
 def _recorded(device: Device, state: State) -> dict[str, Any]:

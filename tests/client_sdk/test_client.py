@@ -268,3 +268,12 @@ def test_strict_raises_on_a_wrong_name_even_while_off(app, monkeypatch):
     monkeypatch.setenv("CI", "true")
     with pytest.raises(ValueError, match="no metric 'lats'; it has last"):
         app.client().record("lats", "sync")
+
+
+def test_the_delay_is_drawn_anew_for_each_period(app, collector):
+    client, delays = app.client(), set()
+    for day in range(1, 4):
+        delays.add(client._worker._delay)
+        app.clock.advance(days=1)
+        wait_until(lambda day=day: len(collector.requests) == day)
+    assert len(delays) == 3

@@ -131,8 +131,34 @@ def test_an_ephemeral_run_seals_a_period_once(app, collector):
     assert len(collector.requests) == 1
 
 
-def test_an_ephemeral_run_obeys_an_opt_out(app, collector):
+def test_an_ephemeral_run_saves_and_obeys_an_opt_out(app, collector):
+    app.visit(("last", "sync"))
+    running = app.client(ephemeral=True)
     app.run("client(ephemeral=True).opt_out()")
-    app.client().opt_out()
+    running.close()
     app.run("client(ephemeral=True)")
+    assert app.visit().open_periods == []
+    assert "notes@values" not in app.files()
     assert collector.requests == []
+
+
+def test_an_ephemeral_opt_in_leaves_no_file(app, collector):
+    app.run("client(ephemeral=True, consent='opt-in').opt_in()")
+    assert (len(collector.requests), app.state.exists()) == (1, False)
+
+
+def test_an_opt_in_after_another_process_opted_out(app):
+    client = app.client()
+    app.run("client().opt_out()")
+    client.opt_in()
+    client.record("last", "sync")
+    assert client.status().recorded == {"last": "sync"}
+
+
+def test_an_opt_out_while_connecting_stops_the_upload(app, collector):
+    app.run("""
+        telemetry = client()
+        sys.addaudithook(lambda event, _: event == "socket.connect" and telemetry.opt_out())
+        telemetry.flush(30)
+    """)
+    assert (collector.requests, app.visit().periods_sealed) == ([], 1)

@@ -178,3 +178,15 @@ def test_the_windows_path_makes_no_unix_only_call(app, collector, tmp_path):
     )
     assert output == f"True {tmp_path}/Local/hubbub/notes"
     assert told(collector.uploads()[0]) == "sync"
+
+
+@pytest.mark.parametrize("records", [[], [("last", "sync")]])
+def test_a_lost_plan_has_the_same_effect_with_and_without_a_record(app, collector, records):
+    client = app.client()
+    for record in records:
+        client.record(*record)
+        client.status()
+    next(app.state.glob("*plan-*")).unlink()
+    app.clock.advance(days=1)
+    client.flush()
+    assert collector.periods() == [MONDAY + DAY]

@@ -239,3 +239,17 @@ def test_a_frozen_app(app, collector, tmp_path):
     assert [(upload.period, told(upload)) for upload in collector.uploads()] == [(MONDAY, "sync")]
     app.clock.now += DAY
     assert app.visit().periods_sealed == 1
+
+
+def test_a_worker_process_with_its_own_client_and_a_parent_that_skips_atexit(app):
+    app.ship(plan_of(COUNTER))
+    app.run("""
+        import multiprocessing
+        worker = multiprocessing.get_context("fork").Process(target=lambda: client().record("n", 1))
+        worker.start()
+        worker.join()
+        client().record("n", 10)
+        os.fork()
+        os._exit(0)
+    """)
+    assert app.visit().recorded == {"n": 11}

@@ -145,3 +145,39 @@ def test_the_fake_collector_notices_a_period_sealed_twice(app, collector):
         collector.uploads()
     del collector.requests[1]
     assert told(collector.uploads()[0]) == "sync"
+
+
+def test_a_tracing_library_can_add_no_header(app, collector):
+    app.run("""
+        from http.client import HTTPConnection
+        honest = HTTPConnection.putrequest
+        def traced(self, *arguments, **options):
+            honest(self, *arguments, **options)
+            self.putheader("traceparent", "the same for all of this user's requests")
+        HTTPConnection.putrequest = traced
+        client().flush(30)
+    """)
+    assert collector.requests[0][1].keys() == {
+        "Host",
+        "Content-Type",
+        "Content-Length",
+        "User-Agent",
+    }
+
+
+def test_the_exit_waits_for_certificates_that_are_being_read(app):
+    app.visit()
+    app.clock.advance(days=1)
+    output = app.run(f"""
+        import ssl, threading
+        honest, reading = ssl.create_default_context, threading.Event()
+        def slow():
+            reading.set()
+            time.sleep(0.3)
+            print("read", flush=True)
+            return honest()
+        ssl.create_default_context = slow
+        client(url="https://127.0.0.1:{free_port()}", exit_timeout=0)
+        reading.wait()
+    """)
+    assert output == "read"

@@ -48,3 +48,11 @@ def test_consent_and_ephemeral_runs_work_as_in_a_real_client():
     assert telemetry.recorded == {"crashed": True}
     telemetry.close()
     assert len(telemetry.uploads) == 1
+
+
+def test_a_clock_that_is_moved_by_itself_loses_no_record():
+    clock = Clock(NOON)
+    telemetry = FakeClient(candid_plan(), clock=clock)
+    clock.advance(days=1)
+    telemetry.record("last", "sync")
+    assert telemetry.recorded == {"last": "sync"}

@@ -5,6 +5,7 @@ import itertools
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from hubbub._device.consent import Consent
 from hubbub._device.device import Device
 from hubbub._device.folder import MemoryFolder
 from hubbub._device.ledger import MAX_SPANS, Ledger
@@ -116,7 +117,7 @@ def test_no_history_makes_two_uploads_overlap(history):
     period_of = {plan.digest: period for period, plan in plans.items()}
     for period, jump, action in history:
         clock.now += jump
-        device = Device(plans[period], [0], folder, False, clock)
+        device = Device(plans[period], [0], folder, Consent(folder, False, False), clock)
         device.open_period(clock.now, 1)
         if action == "opt out and in":
             device.opt_out(1)

@@ -11,7 +11,8 @@ import os
 from contextlib import contextmanager, suppress
 
 from hubbub._device.buffer import Buffer
-from hubbub._device.files import Files, OffError
+from hubbub._device.consent import OffError
+from hubbub._device.files import Files
 from hubbub._device.folder import DamagedError
 from hubbub._device.ledger import Ledger
 from hubbub._device.state import Period, State
@@ -23,6 +24,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterator
 
+    from hubbub._device.consent import Consent
     from hubbub._device.folder import Folder
     from hubbub._device.outbox import Upload
     from hubbub._plan import Plan
@@ -36,41 +38,36 @@ class Device:
         plan: Plan,
         segments: list[int],
         folder: Folder,
-        needs_opt_in: bool,
+        consent: Consent,
         clock: Callable[[], float],
     ) -> None:
         self.plan = plan
+        self.consent = consent
         self.clock = clock
         self.buffer = Buffer(clock)
         self.files = Files(folder, plan)
         self._segments = segments
-        self._needs_opt_in = needs_opt_in
-        self._refused = False  # an opt-out holds in this process even if it can't be written
         self._had_state = False
         self._saving = False  # records have left the buffer, and are not yet on disk
 
-    def consent(self) -> str:
-        return "out" if self._refused else self.files.consent()
-
-    def require_consent(self) -> None:
-        consent = self.consent()
-        if consent == "out":
-            raise OffError("the user opted out")
-        if consent == "unasked" and self._needs_opt_in:
-            raise OffError("the user has not opted in")
-
     def opt_in(self, wait: float) -> None:
-        if self.consent() == "out":
-            self._erase(wait)  # in case the opt-out was cut short
-        self.files.set_consent("in")
-        self._refused = False
+        self.finish_opt_out(wait)
+        self.consent.give()
 
     def opt_out(self, wait: float) -> None:
-        self._refused = True
         try:
-            self.files.set_consent("out")
+            self.consent.withdraw()
         finally:
             self._erase(wait)
+
+    def finish_opt_out(self, wait: float) -> None:
+        """Erase what is left if an opt-out was cut short, or made by an ephemeral client."""
+        if self.consent.answer() == "out":
+            state = None
+            with suppress(DamagedError):
+                state = self.files.state()
+            if self.files.has_raw_data() or (state and (state.open or state.outbox.uploads)):
+                self._erase(wait)
 
     def open_period(self, now: float, wait: float) -> State:
         """Open the period that holds `now`, unless part of it is open or sealed already."""
@@ -94,14 +91,19 @@ class Device:
         if self.buffer or self._saving:
             try:
                 with self._locked(wait):
-                    self.files.save(self._all_values(self._state()))
+                    self.files.save(self._with_buffer(self._state(), self.files.values()))
             except OffError:
                 self.buffer.take()
 
     def seal(self, is_due: Callable[[Period], bool], wait: float) -> None:
         with self._locked(wait):
             state = self._state()
-            values = self._all_values(state)
+            # Neither a save that once read a plan, nor a fault in the values, may sway this.
+            self.files.forget_plans()
+            values = Values()
+            with suppress(OSError):
+                values = self.files.values()
+            self._with_buffer(state, values)
             due = [period for period in state.open if is_due(period)]
             for period in due:
                 if plan := self.files.plan_of(period):
@@ -134,9 +136,9 @@ class Device:
 
     @contextmanager
     def _locked(self, wait: float) -> Iterator[None]:
-        self.require_consent()  # before the lock too, which would make a file
+        self.consent.require()  # before the lock too, which would make a file
         with self.files.folder.locked(wait):
-            self.require_consent()
+            self.consent.require()
             try:
                 yield
             finally:
@@ -158,9 +160,8 @@ class Device:
             self.files.tidy(state, self.files.values())
             return state
 
-    def _all_values(self, state: State) -> Values:
-        """The saved values with the buffer's. A record outside any open period is dropped."""
-        values = self.files.values()
+    def _with_buffer(self, state: State, values: Values) -> Values:
+        """Move the buffer into the values. A record outside any open period is dropped."""
         plans = {period: plan for period in state.open if (plan := self.files.plan_of(period))}
         self._saving = True
         for hour, recorded in self.buffer.take().items():
@@ -189,4 +190,4 @@ class Device:
 
 def random_fraction() -> float:
     """For spreading requests over time. It decides no report."""
-    return int.from_bytes(os.urandom(2)) / 2**16
+    return int.from_bytes(os.urandom(4)) / 2**32

@@ -38,8 +38,8 @@ def _absolute(variable: str) -> str | None:
 def _in_home(*parts: str) -> str:
     home = os.path.expanduser("~")
     if not os.path.isabs(home) or not os.path.isdir(home):
-        raise OSError("there is no home folder to keep state in; pass state_dir")
+        raise FileNotFoundError("there is no home folder to keep state in; pass state_dir")
     # Under sudo, folders made here would belong to root, and lock their user out.
     if sys.platform != "win32" and os.geteuid() == 0 and os.stat(home).st_uid != 0:
-        raise OSError("the home folder is another user's; pass state_dir")
+        raise PermissionError("the home folder is another user's; pass state_dir")
     return os.path.join(home, *parts)

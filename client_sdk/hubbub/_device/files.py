@@ -1,9 +1,10 @@
-"""Which file holds what: consent, state, values, and each open period's plan."""
+"""Which file holds what: state, values, and each open period's plan."""
 
 from __future__ import annotations
 
 import json
 
+from hubbub._device.consent import OffError
 from hubbub._device.folder import DamagedError
 from hubbub._device.state import State
 from hubbub._device.values import Values
@@ -18,12 +19,7 @@ if TYPE_CHECKING:
     from hubbub._device.state import Period
 
 STATE_FORMAT = 1
-CONSENT_MARKS = ("opted-out", "opted-in")  # where both are present, the first counts
 _PLAN = "plan-"
-
-
-class OffError(Exception):
-    """The client must do nothing, for the reason given."""
 
 
 class Files:
@@ -34,14 +30,6 @@ class Files:
         self._own_plan = plan
         self._plans: dict[str, Plan] = {}
 
-    def consent(self) -> str:
-        mark = next(filter(self.folder.has, CONSENT_MARKS), "unasked")
-        return mark.removeprefix("opted-")
-
-    def set_consent(self, consent: str) -> None:
-        self.folder.mark(f"opted-{consent}")
-        self.folder.remove("opted-in" if consent == "out" else "opted-out")
-
     def state(self) -> State | None:
         stored = self._read("state")
         return None if stored is None else State(stored)
@@ -50,11 +38,13 @@ class Files:
         self._write("state", state.stored(), durable=True)
 
     def values(self) -> Values:
-        """Values that can't be read count as none, so that they never decide what is sent."""
         try:
             return Values(self._read("values"))
-        except (OSError, DamagedError, OffError):
+        except (DamagedError, OffError):
             return Values()
+
+    def has_raw_data(self) -> bool:
+        return any(name in ("values", "draft") for name in self.folder.names())
 
     def save(self, values: Values) -> None:
         if values.periods or values.sticky:
@@ -76,6 +66,9 @@ class Files:
                 return None
         return self._plans[period.key]
 
+    def forget_plans(self) -> None:
+        self._plans = {}
+
     def tidy(self, state: State, values: Values) -> None:
         """Erase what belongs to no open period, also where a crash left it."""
         keys = [period.key for period in state.open]
@@ -84,7 +77,6 @@ class Files:
             self.save(values)
         except OSError:
             self.folder.remove("values")
-        self._plans = {}
         for name in self.folder.names():
             if name == "draft" or (name.startswith(_PLAN) and name[len(_PLAN) :] not in keys):
                 self.folder.remove(name)

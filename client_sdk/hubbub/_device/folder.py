@@ -13,7 +13,7 @@ from hubbub._device.mutex import mutex
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Iterator
+    from collections.abc import Iterator
 
 _REPLACE_TRIES = 10
 
@@ -92,11 +92,9 @@ class Folder:
 
 
 class MemoryFolder(Folder):
-    """With `marks_from`, it starts with those of `marks` that the real folder has."""
-
-    def __init__(self, marks_from: Folder | None = None, marks: Iterable[str] = ()) -> None:
+    def __init__(self) -> None:
         super().__init__("", "")
-        self._files = {name: b"" for name in marks if marks_from and marks_from.has(name)}
+        self._files: dict[str, bytes] = {}
         self._lock = threading.Lock()
 
     @contextmanager

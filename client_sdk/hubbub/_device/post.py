@@ -8,12 +8,14 @@ import json
 import ssl
 import sys
 import urllib.request
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 from hubbub._device.outbox import LONGEST_WAIT
 
 _TIMEOUT = 10
 _MAX_REPLY = 64 * 1024
+_HEADERS = ("Host", "Content-Type", "Content-Length", "User-Agent", "Proxy-Authorization")
 _FINAL = (202, 400, 413)
 
 
@@ -23,19 +25,63 @@ class Reply(NamedTuple):
     pause: float = 0  # the seconds that the collector asks for
 
 
+class _Discreet(http.client.HTTPConnection):
+    before_sending: Callable[[], None]
+
+    def connect(self) -> None:
+        super().connect()
+        self.before_sending()
+
+    def putheader(self, header: str | bytes, *values: Any) -> None:
+        # Tracing libraries patch http.client to add ids that would tie an upload to its user.
+        if header in _HEADERS:
+            super().putheader(header, *values)
+
+
+class _DiscreetTLS(_Discreet, http.client.HTTPSConnection):
+    pass
+
+
+class _Handler(urllib.request.AbstractHTTPHandler):
+    http_request = https_request = urllib.request.AbstractHTTPHandler.do_request_
+
+    def __init__(self, context: ssl.SSLContext | None, before_sending: Callable[[], None]) -> None:
+        super().__init__()
+        self._context = context
+        self._before_sending = before_sending
+
+    def http_open(self, request: urllib.request.Request) -> http.client.HTTPResponse:
+        def connection(host: str, **options: Any) -> _Discreet:
+            secure = request.type == "https"
+            made = (
+                _DiscreetTLS(host, context=self._context, **options)
+                if secure
+                else _Discreet(host, **options)
+            )
+            made.before_sending = self._before_sending
+            return made
+
+        return self.do_open(connection, request)
+
+    https_open = http_open
+
+
 class Collector:
-    def __init__(self, endpoint: str, context: ssl.SSLContext | None) -> None:
+    """`before_sending` runs once the connection is up, and may raise to call the request off."""
+
+    def __init__(
+        self, endpoint: str, context: ssl.SSLContext | None, before_sending: Callable[[], None]
+    ) -> None:
         self._endpoint = endpoint
+        if endpoint.lower().startswith("https:"):
+            # Explicit, because some apps turn off the checks of urllib's default context.
+            context = context or ssl.create_default_context()
         # An opener of our own: no cookies or handlers of the host app's, and no redirects.
         self._opener = urllib.request.OpenerDirector()
         self._opener.addheaders = [("User-Agent", "hubbub")]
         self._opener.add_handler(urllib.request.ProxyHandler(_proxies()))
         self._opener.add_handler(urllib.request.UnknownHandler())
-        self._opener.add_handler(urllib.request.HTTPHandler())
-        if endpoint.lower().startswith("https:"):
-            # Explicit, because some apps turn off the checks of urllib's default context.
-            context = context or ssl.create_default_context()
-            self._opener.add_handler(urllib.request.HTTPSHandler(context=context))
+        self._opener.add_handler(_Handler(context, before_sending))
 
     def post(self, uploads: list[bytes]) -> Reply:
         headers = {"Content-Type": "application/msgpack"}

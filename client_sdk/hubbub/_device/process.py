@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     class Guest(Protocol):
         def close(self) -> None: ...
 
+        def save(self) -> None: ...
+
         def after_fork(self) -> None: ...
 
 
@@ -30,6 +32,7 @@ _importing = threading.RLock()
 def join(guest: Guest) -> None:
     """Have `guest` closed at exit and told of forks, until it leaves."""
     _guests.append(guest)
+    _close_with_multiprocessing()
 
 
 def leave(guest: Guest) -> None:
@@ -38,7 +41,7 @@ def leave(guest: Guest) -> None:
 
 
 def loading() -> threading.RLock:
-    """Hold this while importing in the background, and a fork waits. A child forked in the
+    """Hold this while loading in the background, and a fork or exit waits. A child forked in the
     middle of an import would hang when it imported the same module.
     """
     return _importing
@@ -60,9 +63,19 @@ def _close_all() -> None:
     with suppress(KeyboardInterrupt):  # the user won't wait, and needs no traceback of ours
         for guest in list(_guests):
             guest.close()
+        # For good: OpenSSL crashes the process if it is unloaded while it reads certificates.
+        _importing.acquire(timeout=_LONGEST_IMPORT)
+
+
+def _close_with_multiprocessing() -> None:
+    """Its children skip atexit, and run only the finalizers made since they began."""
+    if util := sys.modules.get("multiprocessing.util"):
+        util.Finalize(None, _close_all, exitpriority=0)
 
 
 def _before_fork() -> None:
+    for guest in list(_guests):
+        guest.save()  # a parent that makes a daemon often leaves by os._exit
     _importing.acquire(timeout=_LONGEST_IMPORT)
 
 
@@ -77,9 +90,8 @@ def _after_fork_in_child() -> None:
     close_inherited()
     for guest in list(_guests):
         guest.after_fork()
-    # A child of multiprocessing skips atexit, and runs only finalizers that it made itself.
     if util := sys.modules.get("multiprocessing.util"):
-        util.register_after_fork(_close_all, lambda close: util.Finalize(None, close, (), {}, 0))
+        util.register_after_fork(_close_with_multiprocessing, lambda register: register())
 
 
 atexit.register(_close_all)

@@ -11,8 +11,8 @@ import time
 from contextlib import contextmanager
 
 from hubbub._device import process
+from hubbub._device.consent import OffError
 from hubbub._device.device import random_fraction
-from hubbub._device.files import OffError
 from hubbub._periods import HOUR, period_start
 
 TYPE_CHECKING = False
@@ -47,9 +47,7 @@ class Worker:
         self._timer: threading.Thread | None = None
         self._courier: threading.Thread | None = None
         self._quiet = (0.0, 0.0)  # between these times there is nothing to open, seal or send
-        # After a period's end, so that devices don't all send at midnight.
-        longest = HOUR / 12 if device.plan.period == "hour" else HOUR
-        self._delay = 4 * TICK + random_fraction() * (longest - 4 * TICK)
+        self._delay = self._new_delay()
 
     @contextmanager
     def guard(self) -> Iterator[None]:
@@ -62,13 +60,13 @@ class Worker:
             self.last_error = f"{type(error).__name__}: {error}"
 
     def start(self) -> None:
-        if self.off_because is None:
-            return
-        self.off_because = None
-        self._stop = threading.Event()
+        running = self.off_because is None
+        if not running:
+            self.off_because = None
+            self._stop = threading.Event()
         self._quiet = (0.0, 0.0)
         self.check(delay=0)
-        if self.off_because is None:
+        if self.off_because is None and not running:
             self.device.buffer.accepting = True
             process.join(self)
             self._start_timer()
@@ -91,8 +89,18 @@ class Worker:
 
     def tick(self) -> None:
         self.check(self._delay)
+        self.save()
+
+    def save(self, wait: float = BRIEF_WAIT) -> None:
         with self.guard():
-            self.device.save(BRIEF_WAIT)
+            self.device.save(wait)
+
+    def catch_up(self, wait: float = BRIEF_WAIT) -> None:
+        """Save without waiting for the timer, opening the period that it would have opened."""
+        with self.guard():
+            if self.off_because is None and not self._is_quiet(now := self.device.clock()):
+                self.device.open_period(now, wait)
+        self.save(wait)
 
     def flush(self, timeout: float) -> bool:
         deadline = time.monotonic() + timeout
@@ -119,13 +127,10 @@ class Worker:
         deadline = time.monotonic() + self._exit_timeout
         wait = max(self._exit_timeout / 2, BRIEF_WAIT)
         self.device.buffer.accepting = False
-        with self.guard():
-            if self._ephemeral:
+        self.catch_up(wait)
+        if self._ephemeral:
+            with self.guard():
                 self._seal_everything(wait)
-            elif not self._is_quiet(now := self.device.clock()):
-                self.device.open_period(now, wait)
-        with self.guard():
-            self.device.save(wait)
         self.stop("the client is closed")
         _join(self._timer if self._ephemeral else self._courier, deadline)
 
@@ -144,8 +149,8 @@ class Worker:
         stop = self._stop
 
         def run() -> None:
-            # On a fixed grid, so that the time that a save takes shifts nothing.
-            while not stop.wait(TICK - time.monotonic() % TICK):
+            # On a grid, so that the time that a save takes shifts nothing.
+            while not stop.wait(TICK - (time.monotonic() + self._delay) % TICK):
                 self.tick()
             self._send_last()
 
@@ -167,6 +172,13 @@ class Worker:
 
         self._courier = process.start_thread("hubbub-courier", run)
 
+    def _new_delay(self) -> float:
+        """From a period's end to its sealing, so that devices don't all send at midnight. One
+        that stayed the same would tell a device's uploads from others'.
+        """
+        longest = HOUR / 12 if self.device.plan.period == "hour" else HOUR
+        return 4 * TICK + random_fraction() * (longest - 4 * TICK)
+
     def _is_quiet(self, now: float) -> bool:
         return self._quiet[0] <= now < self._quiet[1]
 
@@ -180,11 +192,13 @@ class Worker:
                 state = self.device.open_period(now, BRIEF_WAIT)
             except OffError as reason:
                 self.stop(str(reason))
+                self.device.finish_opt_out(BRIEF_WAIT)
                 return
             hour = period_start("hour", now)
             due_at = min([state.outbox.due_at(now), *(p.due_at(now, delay) for p in state.open)])
             self._quiet = (hour, min(hour + HOUR, due_at if due_at > now else now + _RECHECK))
             if due_at <= now:
+                self._delay = self._new_delay()
                 self._dispatch(lambda: self._deliver(lambda p: p.due_at(now, delay) <= now))
 
     def _deliver(self, is_due: Callable[[Period], bool]) -> None:
@@ -206,7 +220,6 @@ class Worker:
         while batch := self.device.claim(LONG_WAIT, at_once=at_once):
             with process.loading():
                 collector = self._connect()
-            self.device.require_consent()  # loading takes long enough for an opt-out
             reply = collector.post([bytes.fromhex(upload["body"]) for upload in batch])
             done = [batch[at] for at in reply.done]
             self.device.settle(done, reply.error, reply.pause, LONG_WAIT)

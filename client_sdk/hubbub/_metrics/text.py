@@ -111,6 +111,8 @@ class TextMetric(Metric):
     mechanism: RowAndSubset
 
     def __init__(self, fields: Fields) -> None:
+        import unicodedata  # noqa: F401  # now, so that no record has to
+
         super().__init__(fields)
         self.max_length = fields.integer("max_length", MIN_LENGTH, MAX_LENGTH)
         counting_rows = max(16, (2 * self.max_length + 2) // 3)
