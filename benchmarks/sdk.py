@@ -1,5 +1,6 @@
 """What the SDK costs its host app, beside other telemetry SDKs in the same run."""
 
+import compileall
 import os
 import statistics
 import subprocess
@@ -121,6 +122,7 @@ def sealing():
 
 
 def main():
+    compileall.compile_dir(Path(hubbub.__file__).parent, quiet=1)  # as pip does
     with tempfile.TemporaryDirectory() as folder, FakeCollector() as collector:
         lock, now = Path(folder, "hubbub.lock"), time.time()
         lock.write_bytes(bytes(plan_of(NOTES + '[metrics.wish]\ntype = "text"')))

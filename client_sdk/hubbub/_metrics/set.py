@@ -33,11 +33,12 @@ class SetMetric(Metric):
     def hold(self, value: object) -> frozenset[str]:
         if type(value) is str and value in self.symbol_of:  # the usual case, kept quick
             return frozenset((value,))
-        given = _members(value)
-        for item in given:
+        held = []
+        for item in _members(value):
             if not self._lists(item):
                 raise self.refusal(item, "the items that the plan lists")
-        return frozenset(self.items[self.symbol_of[item]] for item in given)
+            held.append(self.items[self.symbol_of[item]])  # a plain str, even for an enum's member
+        return frozenset(held)
 
     def salvage(self, value: object) -> frozenset[str] | None:
         return self.hold([item for item in _members(value) if self._lists(item)]) or None
