@@ -118,7 +118,7 @@ def measure(collector, processes, baseline_url, samples, load, options):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seconds", type=int, default=2)
-    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--rounds", type=int, default=9)
     parser.add_argument("--stores", type=int, default=len(STORES), help="only the first so many")
     options = parser.parse_args()
     plan = plan_of(SCHEMA)

@@ -38,8 +38,11 @@ def by_combination(plan: Plan, rows: Rows) -> Iterator[tuple[int, Rows]]:
     numbers = np.ascontiguousarray(rows[:, :COMBINATION_LENGTH]).view(">u2")[:, 0].astype(np.uint16)
     if (numbers >= len(layout_of(plan).combinations)).any():
         raise ValueError("a row names segment values that its plan lacks")
-    for number, members in _groups(numbers):
-        yield number, rows if len(members) == len(rows) else rows.take(members, axis=0)
+    if len(numbers) and numbers.min() == numbers.max():  # as in any plan without segments
+        yield int(numbers[0]), rows
+    else:
+        for number, members in _groups(numbers):
+            yield number, rows.take(members, axis=0)
 
 
 def tally_rows(plan: Plan, rows: Rows) -> Iterator[Tally]:

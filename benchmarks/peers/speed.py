@@ -12,6 +12,7 @@ import warnings
 from oracles import MULTI, pure_pair
 
 REPORTS = 20_000
+COPIES = {"DE": 50, "HR": 50, "GRR": 50}  # a million for the quick ones, to spread fixed costs
 
 
 def client(items, epsilon):
@@ -26,18 +27,20 @@ def servers(items, epsilon):
     values, rates = [random.randrange(items) for _ in range(REPORTS)], {}
     for oracle in ("DE", "UE", "LH", "HE", "HR"):
         sender, server = pure_pair(oracle, epsilon, items)
-        reports = [sender.privatise(value + 1) for value in values]
+        reports = [sender.privatise(value + 1) for value in values] * COPIES.get(oracle, 1)
         start = time.process_time()
         server.aggregate_all(reports)
-        rates[f"pure-ldp {oracle}"] = REPORTS / (time.process_time() - start)
+        server.check_and_update_estimates()  # until this, HR has only put the reports in a list
+        rates[f"pure-ldp {oracle}"] = len(reports) / (time.process_time() - start)
     for oracle, module in MULTI.items():
         reports = [getattr(module, f"{oracle}_Client")(value, items, epsilon) for value in values]
+        reports *= COPIES.get(oracle, 1)
         aggregate = getattr(module, f"{oracle}_Aggregator_MI")
         arguments = (epsilon,) if oracle == "UE" else (items, epsilon)
         aggregate(reports[:10], *arguments)
         start = time.process_time()
         aggregate(reports, *arguments)
-        rates[f"multi-freq-ldpy {oracle}"] = REPORTS / (time.process_time() - start)
+        rates[f"multi-freq-ldpy {oracle}"] = len(reports) / (time.process_time() - start)
     return rates
 
 
