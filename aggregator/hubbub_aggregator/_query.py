@@ -1,12 +1,13 @@
 """Answering queries from a store."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from datetime import UTC, datetime
 
 from hubbub import Plan
-from hubbub._periods import DAY
+from hubbub._periods import DAY, period_start
 from hubbub_aggregator._answers import Evidence, answer, changes, is_provisional, merge_by_plan
 from hubbub_aggregator._kinds.base import Asked, Json
 from hubbub_aggregator._kinds.registry import KINDS
@@ -25,7 +26,10 @@ from hubbub_aggregator._totals import Selection, Total, read_totals
 from hubbub_store._protocol import Rejections, Store
 
 MAX_GROUPED_FIGURES = 500_000
-_NOTABLE_REJECTIONS = 0.01  # of the uploads selected; an open port always gets some junk
+_NOTABLE_REJECTIONS = 0.01  # of the app's recent uploads; an open port always gets some junk
+# Searches take seconds. In a line of their own they leave the shared threads to tallying and other
+# queries, and one that repeats an earlier one finds its result remembered.
+_SEARCHER = ThreadPoolExecutor(1, "hubbub-search")
 
 
 async def query(store: Store, app: str, metric: str, parameters: Parameters, now: float) -> Json:
@@ -37,9 +41,10 @@ async def query(store: Store, app: str, metric: str, parameters: Parameters, now
     totals, rejections = await asyncio.gather(
         read_totals(store, question.selection, metric, stored_by), store.rejections()
     )
-    # Estimating can take a while, as with thousands of items, and must not stall other requests.
-    result = await asyncio.to_thread(_grouped_answer, question, metric, totals, asked, now)
-    result["warnings"] += _rejection_warnings(rejections, result["uploads"], now)
+    result = await _off_the_loop(
+        plans, metric, asked, lambda: _grouped_answer(question, metric, totals, asked, now)
+    )
+    result["warnings"] += await _rejection_warnings(store, plans, rejections, now)
     return result
 
 
@@ -67,7 +72,7 @@ async def compare(store: Store, app: str, metric: str, parameters: Parameters, n
             "baseline": theirs,
         }
 
-    return await asyncio.to_thread(compute)
+    return await _off_the_loop(plans, metric, asked, compute)
 
 
 async def activity(store: Store, app: str, parameters: Parameters, now: float) -> list[Json]:
@@ -86,6 +91,16 @@ async def activity(store: Store, app: str, parameters: Parameters, now: float) -
         }
         for start, count in sorted(uploads.items())
     ]
+
+
+async def _off_the_loop(
+    plans: Sequence[Plan], metric: str, asked: Asked, compute: Callable[[], Json]
+) -> Json:
+    """Estimating can take a while, as with thousands of items, and must stall no other request."""
+    searches = KINDS[plans[0].metrics[metric].type].open_ended and asked.items is None
+    return await asyncio.get_running_loop().run_in_executor(
+        _SEARCHER if searches else None, compute
+    )
 
 
 def _asked(plans: Sequence[Plan], metric: str, question: Question) -> Asked:
@@ -157,17 +172,26 @@ def _period_name(period: str, start: int) -> str:
     return iso_day(start)
 
 
-def _rejection_warnings(rejections: Sequence[Rejections], uploads: int, now: float) -> list[str]:
+async def _rejection_warnings(
+    store: Store, plans: tuple[Plan, ...], rejections: Sequence[Rejections], now: float
+) -> list[str]:
     unknown = sum(
         each.uploads
         for each in rejections
         if each.reason == "unknown_plan" and each.day > now - 2 * DAY
     )
-    if unknown <= _NOTABLE_REJECTIONS * uploads:
+    if not unknown:
+        return []
+    # What arrived meanwhile is mostly of the periods that had just ended.
+    period = plans[0].period
+    since = period_start(period, period_start(period, now - DAY) - DAY)
+    recent = await read_totals(store, Selection(plans, start=since), None)
+    if unknown <= _NOTABLE_REJECTIONS * sum(total.uploads for total in recent):
         return []
     return [
-        f"Since yesterday the collector refused {unknown:,} uploads whose plan it does not know. "
-        "If a release has shipped, run `hubbub publish` on its lock; devices will send again."
+        f"Since yesterday the collector refused {unknown:,} uploads, of this app or another, whose "
+        "plan it did not know. If a release has shipped and its lock is not yet published, run "
+        "`hubbub publish`; devices will send again."
     ]
 
 

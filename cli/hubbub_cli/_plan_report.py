@@ -110,5 +110,9 @@ def accuracy_lines(
             "A lower max_items cuts larger sets, which understates use. `hubbub simulate` finds "
             "the best one for your data."
         )
-    lines = [f"With {devices:,} devices over {span}:", *columns(rows, left=2), ""]
+    lines = [
+        f"With {devices:,} device{'s' * (devices > 1)} over {span}:",
+        *columns(rows, left=2),
+        "",
+    ]
     return lines + [line for note in notes for line in _paragraph(note)]

@@ -7,14 +7,18 @@ from contextlib import asynccontextmanager
 from hubbub_store._protocol import Store, StoreError
 
 # Also a mistyped URL, which must not become the name of a file: it may hold a password.
-_URL = re.compile(r"://|^\s*rediss?(\+\w+)?:", re.IGNORECASE)
+_URL = re.compile(r"://|^\s*rediss?(\+\w+)?:|:[^/\\]*@|^[\w.-]+:\d+$", re.IGNORECASE)
+
+
+def is_url(store: str) -> bool:
+    return _URL.search(store) is not None
 
 
 async def open_store(url: str, *, create: bool = True, wait_replicas: int = 0) -> Store:
     """`create=False` refuses a missing SQLite file. With `wait_replicas`, an upload counts as
     stored only once that many Redis replicas have it.
     """
-    if _URL.search(url):
+    if is_url(url):
         from hubbub_store._redis.store import RedisStore
 
         return await RedisStore.open(url, wait_replicas)

@@ -1,13 +1,16 @@
 """Queries, from a real store that holds seeded uploads."""
 
+import asyncio
 import json
 import random
+import threading
 from datetime import UTC, datetime
 
 import pytest
 
 from hubbub import PlanError
 from hubbub._seal import draw_reports, segment_indexes
+from hubbub_aggregator._kinds import text
 from hubbub_aggregator._publish import publish
 from hubbub_aggregator._query import activity, compare, query
 from hubbub_aggregator._question import BadQuery, NotFound
@@ -211,6 +214,30 @@ async def test_a_forgotten_publish_does_not_look_like_an_unused_app(crowd):
     assert (await crowd.ask())["warnings"] == []
     await crowd.store.count_rejections(NOW, {("", "unknown_plan"): 7})
     assert "hubbub publish" in (await crowd.ask())["warnings"][0]
+
+
+async def test_refusals_are_weighed_against_recent_uploads_whatever_the_range(crowd):
+    plan = one_metric('type = "flag"')
+    await crowd.send(plan, 2000, {})
+    await crowd.store.count_rejections(NOW, {("", "unknown_plan"): 7})
+    assert len((await crowd.ask())["warnings"]) == 1
+    await crowd.send(plan, 2000, {}, day=19)
+    assert (await crowd.ask({"to": "2026-11-01"}))["warnings"] == []
+
+
+async def test_searches_for_text_hold_up_no_other_query_and_no_tallying(crowd, monkeypatch):
+    await crowd.send(one_metric('type = "text"'), 200, {})
+    released = threading.Event()
+    monkeypatch.setattr(text, "search", lambda sketch: () if released.wait(60) else None)
+    searches = [asyncio.create_task(crowd.ask()) for _ in range(40)]  # more than any shared pool
+    try:
+        await asyncio.sleep(0.5)
+        await asyncio.wait_for(crowd.send(one_metric('type = "text"'), 1, {}), 30)
+        assert (await asyncio.wait_for(crowd.ask({"item": "x"}), 30))["uploads"] == 201
+        assert not any(search.done() for search in searches)
+    finally:
+        released.set()
+        await asyncio.gather(*searches)
 
 
 @pytest.mark.parametrize(

@@ -212,7 +212,9 @@ def test_one_conflict_publishes_nothing(tmp_path):
     weekly = lock_of(plan_of('period = "week"' + NOTES, label="2.0"), tmp_path)
     result = publish(daily, weekly, *store)
     assert result.exit_code == 1 and "plan 2.0 of notes. period" in result.output
-    assert publish(daily, *store).output == "Published plan 1.0 of notes.\n"
+    first = publish(daily, *store)
+    assert first.stdout == "Published plan 1.0 of notes.\n"
+    assert f"{store[1]} had no plans before" in first.stderr
     assert publish(daily, *store).output == "Already published: plan 1.0 of notes.\n"
 
 
@@ -224,3 +226,13 @@ async def test_serving_in_process_passes_an_error_on_and_frees_its_ports(tmp_pat
                 assert (await asyncio.to_thread(fetch, f"{url}/healthz"))[0] == 200
             raise KeyError
     assert refuses_connections(served.collector_url) and refuses_connections(served.dashboard_url)
+
+
+@pytest.mark.parametrize("url", ["redis//:S3cret@127.0.0.1:1", ":S3cret@127.0.0.1", "127.0.0.1:1"])
+def test_a_mistyped_url_is_no_file_and_shows_no_password(tmp_path, monkeypatch, url):
+    monkeypatch.chdir(tmp_path)
+    lock = lock_of(plan_of(), tmp_path)
+    result = publish(lock, "--store", url)
+    assert (result.exit_code, "redis://" in result.output) == (1, True)
+    assert "S3cret" not in result.output
+    assert len(list(tmp_path.iterdir())) == 1

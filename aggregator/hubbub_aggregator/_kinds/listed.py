@@ -87,9 +87,11 @@ class ListedKind(Kind[L]):
         reports = listing.shares.plan_reports.sum(axis=0)
         if small := int((reports < asked.min_crowd).sum()):
             warnings.append(
-                f"{small:,} of the items are left out, as the releases that list them have fewer "
-                f"than {asked.min_crowd:,} reports."
+                f"Items whose releases have fewer than {asked.min_crowd:,} reports are left out: "
+                f"{small:,} here."
             )
+        if set(asked.items or ()) - set(listing.names):
+            warnings.append("An item that was asked for is in none of the releases selected.")
         return Estimate({"items": rows}, warnings)
 
     def figures(self, parts: Sequence[Part[L]], asked: Asked) -> Figures:

@@ -73,9 +73,10 @@ def command(
 def _checked(schema: Schema, lock: Path, label: str | None) -> Plan:
     written = Plan.load(lock)
     if make_plan(schema, label or written.label) != written:
+        labelled = f" and with a --label (this one has {written.label!r})" if written.label else ""
         raise PlanError(
             f"{lock} is stale: {schema.source} now gives another plan. Run `hubbub plan` without "
-            "--check, and publish the new lock."
+            f"--check{labelled}, and publish the new lock."
         )
     return written
 
