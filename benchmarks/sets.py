@@ -8,7 +8,7 @@ from benchmarks import real_files
 from benchmarks.best_peer import best_peer
 from benchmarks.population import draw_parts, items_line, lone_metric
 from benchmarks.table import Table
-from hubbub_aggregator._caps import best_cap
+from hubbub_aggregator._caps import best_cap, cap_errors
 from hubbub_aggregator._kinds.registry import KINDS
 from hubbub_aggregator._planner import make_plan
 from hubbub_aggregator._subsets import rates
@@ -49,7 +49,7 @@ def msweb():
     for epsilon, gain in GAINS.items():
         schema, uploads = real_files.load("msweb", epsilon=epsilon)
         (spec,), sets = schema.metrics, [held["area"] for held in uploads]
-        cap = best_cap(make_plan(schema), "area", sets)
+        cap = best_cap(cap_errors(make_plan(schema), "area", sets))
         capped = replace(spec, keys=spec.keys | {"max_items": cap})
         plan = make_plan(replace(schema, metrics=(capped,)))
         ours = real_files.mean_squared_error(real_files.judged(plan, uploads, 30)["area"])

@@ -61,9 +61,8 @@ def cap_errors(plan: Plan, name: str, held: Sets) -> dict[int, float]:
     return errors
 
 
-def best_cap(plan: Plan, name: str, held: Sets) -> int:
-    """The `max_items` with the least total error for these sets."""
-    errors = cap_errors(plan, name, held)
+def best_cap(errors: dict[int, float]) -> int:
+    """The `max_items` with the least of these `cap_errors`."""
     return min(errors, key=errors.__getitem__)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from hubbub import Plan
 from hubbub._metrics.set import SetMetric
 from hubbub._seal import draw_reports
-from hubbub_aggregator._caps import HeldSets, cap_errors
+from hubbub_aggregator._caps import HeldSets, best_cap, cap_errors
 from hubbub_aggregator._kinds.base import Asked, Json, Part
 from hubbub_aggregator._kinds.registry import KINDS
 
@@ -116,7 +116,7 @@ def _summary(plan: Plan, name: str, held: Sequence[Any], runs: Sequence[_Run]) -
         cut_truth = dict(zip(metric.items, cut, strict=True))
         summary["max_items"] = {
             "current": metric.max_items,
-            "best": min(errors, key=errors.__getitem__),
+            "best": best_cap(errors),
             "sets_cut": sum(len(items or ()) > metric.max_items for items in held) / len(held),
             "coverage_after_cut": _coverage(list(_judged(answered, cut_truth, False))),
             "expected": [{"max_items": cap, "rmse": error} for cap, error in errors.items()],

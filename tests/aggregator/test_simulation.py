@@ -103,5 +103,8 @@ def test_other_caps_are_judged_as_the_planner_would_plan_them():
 
 def test_more_devices_call_for_a_higher_cap():
     held = sets(200)
-    assert best_cap(set_plan(30), "used", held) < best_cap(set_plan(30), "used", held * 200)
-    assert best_cap(set_plan(30), "used", [None, []]) == 1
+    few, many, empty = (
+        best_cap(cap_errors(set_plan(30), "used", each)) for each in (held, held * 200, [None, []])
+    )
+    assert few < many
+    assert empty == 1
