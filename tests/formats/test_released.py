@@ -28,7 +28,7 @@ PLAN = hubbub.Plan.load(FOLDER / "hubbub.lock")
 BODY = (FOLDER / "uploads.msgpack").read_bytes()
 
 
-@pytest.fixture(params=["hubbub.db.gz", "dump.rdb", "backup.gz"])
+@pytest.fixture(params=["sqlite.gz", "dump.rdb", "backup.gz"])
 def store_url(request, tmp_path):
     """Each holds the 120 uploads: 80 tallied, and 40 waiting."""
     saved, url = FOLDER / request.param, str(tmp_path / "hubbub.db")
