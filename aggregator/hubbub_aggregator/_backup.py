@@ -11,6 +11,7 @@ from hubbub import Plan
 from hubbub_aggregator._backup_file import Record, records, writing
 from hubbub_aggregator._cells import MONTHS_KEY, Additions, reading_pages
 from hubbub_aggregator._pages import decode
+from hubbub_aggregator._words import counted
 from hubbub_store._protocol import LEASE, Cells, Entry, Ids, Rejections, Store, StoreError
 
 
@@ -23,11 +24,7 @@ class Contents:
 
     def __str__(self) -> str:
         apps = ", ".join(sorted({plan.app for plan in self.plans})) or "no app"
-        plans = len(self.plans)
-        return (
-            f"{self.uploads:,} upload{'s' * (self.uploads != 1)} and "
-            f"{plans:,} plan{'s' * (plans != 1)} of {apps}"
-        )
+        return f"{counted(self.uploads, 'upload')} and {counted(len(self.plans), 'plan')} of {apps}"
 
     def note(self, record: Record) -> None:
         if isinstance(record, Plan):

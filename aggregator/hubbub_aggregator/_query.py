@@ -18,11 +18,11 @@ from hubbub_aggregator._question import (
     Parameters,
     Question,
     iso_day,
-    listed,
     parse_question,
     plans_of,
 )
 from hubbub_aggregator._totals import Selection, Total, read_totals
+from hubbub_aggregator._words import listed
 from hubbub_store._protocol import Rejections, Store
 
 MAX_GROUPED_FIGURES = 500_000

@@ -9,6 +9,7 @@ from hubbub import Plan
 from hubbub._periods import DAY, period_start
 from hubbub_aggregator._publish import release_name
 from hubbub_aggregator._totals import Selection
+from hubbub_aggregator._words import listed
 
 Parameters = Iterable[tuple[str, str]]
 BASELINE = "baseline."
@@ -16,7 +17,6 @@ SEGMENT = "segment."
 MAX_ASKED_ITEMS = 1000
 _CONFIDENCES = (0.5, 0.9999)
 _EPOCH = date(1970, 1, 1)
-_MAX_LISTED = 30
 
 
 class BadQuery(ValueError):
@@ -92,13 +92,6 @@ def parse_question(
                 "baseline.plan or baseline.segment.NAME.",
             )
     return Question(selection, baseline, by, confidence, tuple(dict.fromkeys(items)) or None)
-
-
-def listed(names: Iterable[str]) -> str:
-    """Names for an error message, cut short if they are many."""
-    distinct = list(dict.fromkeys(names))
-    more = f" and {len(distinct) - _MAX_LISTED:,} more" if len(distinct) > _MAX_LISTED else ""
-    return (", ".join(distinct[:_MAX_LISTED]) or "none") + more
 
 
 def iso_day(moment: int) -> str:

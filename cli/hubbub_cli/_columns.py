@@ -1,8 +1,15 @@
-"""Tables as plain lines, which stay whole in a pipe or a narrow terminal."""
+"""Tables and paragraphs as plain lines, which stay whole in a pipe or a narrow terminal."""
 
+import textwrap
 from collections.abc import Sequence
 
 from rich.cells import cell_len
+
+from hubbub._terminal import printable
+
+
+def paragraph(text: str, indent: str = "") -> list[str]:
+    return textwrap.wrap(printable(text), 96, initial_indent=indent, subsequent_indent=indent)
 
 
 def columns(rows: Sequence[Sequence[str]], left: int = 1) -> list[str]:

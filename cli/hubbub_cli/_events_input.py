@@ -10,7 +10,7 @@ from hubbub import Plan
 from hubbub._terminal import printable
 from hubbub_aggregator._events import Events, EventsError, read_events
 from hubbub_aggregator._events.spellings import DATE_ORDERS, DECIMAL_MARKS
-from hubbub_aggregator._question import listed
+from hubbub_aggregator._words import listed
 
 F = TypeVar("F", bound=Callable[..., None])
 

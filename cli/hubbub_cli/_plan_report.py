@@ -1,7 +1,6 @@
 """What `hubbub plan` prints: the budget, the privacy loss over time, and the accuracy to expect."""
 
 import math
-import textwrap
 from collections.abc import Sequence
 
 from hubbub import Plan
@@ -9,7 +8,8 @@ from hubbub._composition import advanced_epsilon, optimal_epsilon, renyi_epsilon
 from hubbub_aggregator._forecast import Outlook
 from hubbub_aggregator._kinds.base import Forecast
 from hubbub_aggregator._publish import release_name
-from hubbub_cli._columns import columns
+from hubbub_aggregator._words import counted
+from hubbub_cli._columns import columns, paragraph
 
 _DELTA = 1e-6
 _SPANS = {
@@ -18,10 +18,6 @@ _SPANS = {
     "week": {"a week": 1, "a month": 5, "a year": 53},
     "month": {"a week": 1, "a month": 1, "a year": 12},
 }
-
-
-def _paragraph(text: str) -> list[str]:
-    return textwrap.wrap(text, 96)
 
 
 def _tenths_up(number: float) -> float:
@@ -35,7 +31,7 @@ def budget_lines(plan: Plan) -> list[str]:
         carried = f"{count} of the {total} metrics, drawn at random"
     else:
         carried = "its one metric" if total == 1 else f"all {total} metrics"
-    return _paragraph(
+    return paragraph(
         f"Plan {release_name(plan)} of {plan.app}: one upload each {plan.period}, with {carried}."
     )
 
@@ -44,7 +40,7 @@ def privacy_lines(plan: Plan) -> list[str]:
     odds = math.exp(plan.epsilon)
     ratio = f"{odds:,.0f}" if odds >= 100 else f"{odds:.3g}"
     surest = _tenths_up(100 * odds / (1 + odds))
-    lines = _paragraph(
+    lines = paragraph(
         f"Epsilon {plan.epsilon:g}: whatever a device recorded, its upload is at most about "
         f"{ratio} times as likely as if it had recorded anything else. Someone who would have "
         f"guessed 50:50 what it did in that {plan.period} can become at most {surest:g}% sure."
@@ -111,8 +107,8 @@ def accuracy_lines(
             "the best one for your data."
         )
     lines = [
-        f"With {devices:,} device{'s' * (devices > 1)} over {span}:",
+        f"With {counted(devices, 'device')} over {span}:",
         *columns(rows, left=2),
         "",
     ]
-    return lines + [line for note in notes for line in _paragraph(note)]
+    return lines + [line for note in notes for line in paragraph(note)]

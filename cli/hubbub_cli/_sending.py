@@ -14,7 +14,8 @@ from email.utils import parsedate_to_datetime
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
-ROUTE = "/v1/reports"
+from hubbub._client import endpoint
+
 BATCH_BYTES = 256 * 1024  # a quarter of the collector's limit, which is also a usual proxy's
 MAX_FAILURES = 8  # in a row, with no upload settled
 _BATCH_UPLOADS = 2000
@@ -55,7 +56,7 @@ def reports_url(url: str) -> str:
     if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0 or not plain:
         raise ValueError(url)
     parts.hostname.encode("idna")  # raises for an empty or overlong label
-    return url.rstrip("/").removesuffix(ROUTE) + ROUTE
+    return endpoint(url)
 
 
 class Sender:

@@ -19,7 +19,7 @@ from hubbub_collector._collector import collecting
 from hubbub_collector._counters import Totals, new_totals
 from hubbub_collector._listening import listening
 from hubbub_collector._prometheus import make_metrics
-from hubbub_store._open import open_store
+from hubbub_store._open import opened
 from hubbub_store._protocol import Store, StoreError
 
 log = logging.getLogger("hubbub")
@@ -62,8 +62,9 @@ async def serving(
             )
             if name in (*roles, "metrics") and port is not None
         }
-        store = await open_store(settings.store_url, wait_replicas=settings.wait_replicas)
-        stack.push_async_callback(store.close)
+        store = await stack.enter_async_context(
+            opened(settings.store_url, wait_replicas=settings.wait_replicas)
+        )
         served = Served(store, **{f"{name}_url": url_of(port) for name, port in ports.items()})
         for warning in await store.warnings():
             log.warning("%s", warning)

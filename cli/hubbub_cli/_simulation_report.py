@@ -1,11 +1,10 @@
 """What `hubbub simulate` prints."""
 
-import textwrap
 from collections.abc import Sequence
 
 from hubbub._terminal import printable
 from hubbub_aggregator._kinds.base import Json
-from hubbub_cli._columns import columns
+from hubbub_cli._columns import columns, paragraph
 from hubbub_dashboards import _digits
 
 _ROWS = 10
@@ -29,20 +28,15 @@ def truth_table(figures: Sequence[Json], is_share: bool) -> list[str]:
 
 
 def simulation_lines(result: Json) -> list[str]:
-    lines = _paragraph(
+    lines = paragraph(
         f"{result['app']} at epsilon {result['epsilon']:g}: {result['uploads']:,} uploads, "
         f"{result['runs']:,} runs with --seed {result['seed']}. The tables show one run; error and "
-        "coverage are over all.",
-        indent="",
+        "coverage are over all."
     )
     for metric in result["metrics"]:
         lines += ["", f"{metric['metric']} ({metric['type']}), {metric['reports']:,} reports"]
         lines += _metric_lines(metric, result)
     return lines
-
-
-def _paragraph(text: str, indent: str = "  ") -> list[str]:
-    return textwrap.wrap(printable(text), 96, initial_indent=indent, subsequent_indent=indent)
 
 
 def _metric_lines(metric: Json, result: Json) -> list[str]:
@@ -62,7 +56,7 @@ def _metric_lines(metric: Json, result: Json) -> list[str]:
         notes.append(f"Error (RMSE): {error}. Intervals that held: {metric['coverage']:.1%}.")
     if "max_items" in metric:
         notes += _cap_notes(metric["max_items"])
-    return lines + [line for note in notes + metric["warnings"] for line in _paragraph(note)]
+    return lines + [line for note in notes + metric["warnings"] for line in paragraph(note, "  ")]
 
 
 def _points(share: float) -> str:

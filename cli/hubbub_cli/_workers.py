@@ -21,7 +21,7 @@ from hubbub_cli._process import run_server
 from hubbub_cli._settings import Settings
 from hubbub_collector._collector import collecting
 from hubbub_collector._counters import OUTCOMES, Totals
-from hubbub_store._open import open_store
+from hubbub_store._open import opened
 from hubbub_store._protocol import StoreError
 
 log = logging.getLogger("hubbub.collector")
@@ -111,13 +111,12 @@ def _work(settings: Settings, listener: socket, totals: Totals, pipe: Any) -> No
             with contextlib.suppress(RuntimeError):  # the loop has ended already
                 loop.call_soon_threadsafe(stop.set)
 
-        store = await open_store(settings.store_url, wait_replicas=settings.wait_replicas)
-        try:
-            async with collecting(store, listener, settings.limits, totals):
-                threading.Thread(target=watch_parent, daemon=True).start()
-                await stop.wait()
-        finally:
-            await store.close()
+        async with (
+            opened(settings.store_url, wait_replicas=settings.wait_replicas) as store,
+            collecting(store, listener, settings.limits, totals),
+        ):
+            threading.Thread(target=watch_parent, daemon=True).start()
+            await stop.wait()
 
     try:
         run_server(main)

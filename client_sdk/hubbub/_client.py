@@ -70,7 +70,7 @@ class Client:
             self._worker = self._make_worker(device, exit_timeout, ephemeral)
             self._add = device.buffer.add
             # Checked last, so that an opt-out is remembered despite these mistakes.
-            self._endpoint = _endpoint(url)
+            self._endpoint = endpoint(url)
             if consent not in ("opt-in", "opt-out"):
                 raise ValueError('consent must be "opt-in" or "opt-out"')
             _check_timeout("exit_timeout", exit_timeout)
@@ -183,7 +183,7 @@ class Client:
         return Collector(self._endpoint, self._ssl_context, self._consent.require)
 
 
-def _endpoint(url: str) -> str:
+def endpoint(url: str) -> str:
     scheme, _, rest = url.partition("://") if isinstance(url, str) else ("", "", "")
     if scheme.lower() not in ("http", "https") or not rest.partition("/")[0]:
         raise ValueError('url must be the collector\'s, like "https://telemetry.example.com"')

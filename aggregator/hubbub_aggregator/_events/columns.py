@@ -7,7 +7,7 @@ from typing import TypeVar
 from hubbub import Plan
 from hubbub_aggregator._events.problems import BadCell, EventsError, UnreadLog
 from hubbub_aggregator._events.table import DEVICE, TIME, Table, header_key
-from hubbub_aggregator._question import listed
+from hubbub_aggregator._words import listed
 
 T = TypeVar("T")
 

@@ -8,6 +8,7 @@ import click
 from hubbub._periods import DAY
 from hubbub_aggregator._delete import count_uploads, delete_app, delete_periods
 from hubbub_aggregator._question import NotFound, plans_of
+from hubbub_aggregator._words import counted
 from hubbub_cli._options import store_option
 from hubbub_store._open import opened
 
@@ -47,15 +48,15 @@ def command(app: str | None, days: int | None, yes: bool, store_url: str) -> Non
         apps, uploads = asyncio.run(survey())
     except NotFound as error:
         raise click.ClickException(str(error)) from None
-    counted = f"{uploads:,} upload{'s' * (uploads != 1)}"
+    amount = counted(uploads, "upload")
     if ended_by is None:
-        what = f"the app {app}, with its plans and {counted}"
+        what = f"the app {app}, with its plans and {amount}"
     else:
         moment = time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime(ended_by))
         if not uploads:
             click.echo(f"Nothing to delete: no period with uploads ended by {moment}.")
             return
-        what = f"{counted} of {', '.join(apps)}, from the periods that ended by {moment}"
+        what = f"{amount} of {', '.join(apps)}, from the periods that ended by {moment}"
     if not yes:
         click.confirm(f"Delete {what}? This can't be undone", abort=True)
     asyncio.run(delete(apps))

@@ -13,7 +13,7 @@ from hubbub_aggregator._question import BASELINE, SEGMENT, BadQuery, NotFound
 from hubbub_cli._answer_report import answer_lines, comparison_lines
 from hubbub_cli._options import store_option
 from hubbub_dashboards._csv import answer_csv
-from hubbub_store._open import open_store
+from hubbub_store._open import opened
 
 Pairs = list[tuple[str, str]]
 
@@ -85,12 +85,9 @@ def command(
     ]
 
     async def ask() -> Json:
-        store = await open_store(store_url, create=False)
-        try:
+        async with opened(store_url, create=False) as store:
             answering = compare if baseline else query
             return await answering(store, app, metric, parameters, time.time())
-        finally:
-            await store.close()
 
     try:
         answer = asyncio.run(ask())

@@ -5,8 +5,9 @@ from datetime import datetime
 
 from hubbub._periods import period_end
 from hubbub_aggregator._kinds.base import Json
+from hubbub_aggregator._words import counted
 from hubbub_dashboards._pages.rows import Figure, share_figure
-from hubbub_dashboards._pages.wording import counted, day
+from hubbub_dashboards._pages.wording import day
 
 _PROVISIONAL = " · provisional"
 

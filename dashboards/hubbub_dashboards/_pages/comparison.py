@@ -49,7 +49,7 @@ async def comparison_page(request: web.Request) -> web.Response:
 
 
 async def _suggestions(view: View) -> list[tuple[str, str]]:
-    suggestions = [*await over_time(view), *between_segments(view)]
+    suggestions = [*over_time(view, await view.activity()), *between_segments(view)]
     return [(each.title, view.link(view.path, each.changes)) for each in suggestions]
 
 

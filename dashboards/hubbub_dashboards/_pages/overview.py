@@ -46,7 +46,7 @@ async def overview(request: web.Request) -> web.Response:
         chart=activity_chart(periods),
         cards=list(zip(first, answers, strict=True)),
         later=metrics[len(first) :],
-        comparable=bool(await over_time(view)),
+        comparable=bool(over_time(view, periods)),
         epsilon=epsilon,
         odds=odds_in_words(epsilon),
     )
@@ -63,7 +63,8 @@ async def card(request: web.Request) -> web.Response:
 @routes.get("/apps/{app}/changes")
 async def changes(request: web.Request) -> web.Response:
     view = await open_view(request)
-    panels = [await _real_changes(view, suggestion) for suggestion in await over_time(view)]
+    suggestions = over_time(view, await view.activity())
+    panels = [await _real_changes(view, suggestion) for suggestion in suggestions]
     return render(request, "changes.html", view=view, panels=panels)
 
 

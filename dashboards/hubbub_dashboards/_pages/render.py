@@ -4,6 +4,7 @@ import jinja2
 from aiohttp import web
 from markupsafe import Markup
 
+from hubbub_aggregator._words import counted
 from hubbub_dashboards import _digits
 from hubbub_dashboards._assets import asset, plotly_style_ids
 from hubbub_dashboards._pages import rows, wording
@@ -31,7 +32,7 @@ _TEMPLATES.globals.update(
 )
 _TEMPLATES.filters.update(
     count="{:,.0f}".format,
-    counted=wording.counted,
+    counted=counted,
     day=wording.day,
     duration=wording.duration,
     figure=rows.figure_of,

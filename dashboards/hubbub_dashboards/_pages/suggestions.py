@@ -1,10 +1,11 @@
 """The comparisons that a reader is likeliest to want, given where they are."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import date
 from typing import NamedTuple
 
 from hubbub._periods import DAY, period_end, period_start
+from hubbub_aggregator._kinds.base import Json
 from hubbub_aggregator._question import BASELINE, SEGMENT, iso_day
 from hubbub_dashboards._pages.view import View
 from hubbub_dashboards._pages.wording import dates
@@ -15,9 +16,9 @@ class Suggestion(NamedTuple):
     changes: dict[str, str]  # to the view's filters
 
 
-async def over_time(view: View) -> list[Suggestion]:
+def over_time(view: View, activity: Sequence[Json]) -> list[Suggestion]:
     """A release against the one before, and a range against the one before."""
-    periods = [each["period"][:10] for each in await view.activity()]
+    periods = [each["period"][:10] for each in activity]
     return [*_releases(view), *(_ranges(view, periods[0], periods[-1]) if periods else ())]
 
 

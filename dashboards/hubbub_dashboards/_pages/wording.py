@@ -1,4 +1,4 @@
-"""Dates, counts and the project's terms in a reader's words."""
+"""Dates, durations and the project's terms in a reader's words."""
 
 import math
 from datetime import date
@@ -44,10 +44,6 @@ REASONS = {
     ),
     "too_large": ("Too large", "Dropped", "The request was over 1 MiB. The SDK never sends one."),
 }
-
-
-def counted(count: float, noun: str) -> str:
-    return f"{count:,.0f} {noun}{'' if round(count) == 1 else 's'}"
 
 
 def odds_in_words(epsilon: float) -> str:
