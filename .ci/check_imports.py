@@ -4,16 +4,19 @@ import ast
 import sys
 from pathlib import Path
 
-SERVER_PACKAGES = {"hubbub_store", "hubbub_collector", "hubbub_aggregator", "hubbub_dashboards"}
-OURS = {"hubbub", "hubbub_cli", *SERVER_PACKAGES}
 MAY_IMPORT = {
-    "client_sdk/hubbub": set(),
-    "store/hubbub_store": {"hubbub"},
-    "collector/hubbub_collector": {"hubbub", "hubbub_store"},
-    "aggregator/hubbub_aggregator": {"hubbub", "hubbub_store"},
-    "dashboards/hubbub_dashboards": {"hubbub", "hubbub_store", "hubbub_aggregator"},
-    "cli/hubbub_cli": OURS,
+    "client_sdk": (),
+    "analysis": ("client_sdk",),
+    "store": ("client_sdk",),
+    "collector": ("client_sdk", "store"),
+    "aggregator": ("client_sdk", "store", "analysis"),
+    "partner": ("client_sdk", "store"),
 }
+# Each of these may import all that come before it.
+for folder in ("dashboards", "lab", "cli"):
+    MAY_IMPORT[folder] = tuple(MAY_IMPORT)
+PACKAGES = {folder: f"hubbub_{folder}" for folder in MAY_IMPORT} | {"client_sdk": "hubbub"}
+OURS = set(PACKAGES.values())
 SDK_LIBRARIES = {"msgpack", *sys.stdlib_module_names}
 NEVER_SHIPPED = {"tests", "benchmarks", "examples"}
 
@@ -28,11 +31,11 @@ def imports(path):
 
 def violations(root):
     for folder, allowed in MAY_IMPORT.items():
-        package = Path(folder).name
-        for path in sorted((root / folder).rglob("*.py")):
+        package = PACKAGES[folder]
+        for path in sorted((root / folder / package).rglob("*.py")):
             for name, line in imports(path):
                 if name in OURS | NEVER_SHIPPED:
-                    permitted = name == package or name in allowed
+                    permitted = name == package or name in map(PACKAGES.get, allowed)
                 else:
                     permitted = package != "hubbub" or name in SDK_LIBRARIES
                 if not permitted:

@@ -7,9 +7,9 @@ import numpy as np
 from benchmarks.best_peer import best_peer, rmse
 from benchmarks.population import draw_parts, items_line, lone_metric
 from benchmarks.table import Table
-from hubbub_aggregator._kinds.base import Asked, Part
-from hubbub_aggregator._kinds.registry import KINDS
-from hubbub_aggregator._simplex import project
+from hubbub_analysis._statistics.simplex import project
+from hubbub_analysis.kinds.base import Asked, Part
+from hubbub_analysis.kinds.registry import KINDS
 
 DEVICES = 10_000
 RUNS = {8: (20, 2000), 64: (3, 150), 1024: (1, 20)}  # for screening the peers, and for measuring

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from benchmarks.population import draw_parts, items_line, lone_metric
-from hubbub_aggregator._kinds.base import Asked
-from hubbub_aggregator._kinds.registry import KINDS
-from hubbub_aggregator._quantiles import QUANTILES
+from hubbub_analysis._statistics.quantiles import QUANTILES
+from hubbub_analysis.kinds.base import Asked
+from hubbub_analysis.kinds.registry import KINDS
 
 EPSILONS = (0.5, 2, 4, 8)
 DEVICES = (100, 1000, 10_000, 1_000_000)

@@ -2,7 +2,7 @@
 
 from benchmarks.population import items_line, lone_metric
 from benchmarks.table import Table
-from hubbub_aggregator._subsets import rates
+from hubbub_analysis._statistics.subsets import rates
 
 LIARS = 0.01
 METRICS = {

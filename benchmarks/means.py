@@ -4,7 +4,7 @@ import numpy as np
 
 from benchmarks.population import draw_parts, lone_metric
 from benchmarks.table import Table
-from hubbub_aggregator._means import channel, worst_variance
+from hubbub_analysis._statistics.means import channel, worst_variance
 
 TARGETS = {1: 4.7, 2: 1.05, 4: 0.19, 8: 0.013}
 NUMBER = 'type = "number"\nmin = -1\nmax = 1\ndefault = 0\n'

@@ -5,8 +5,8 @@ import tomllib
 
 from benchmarks.population import items_line
 from benchmarks.table import Table
-from hubbub_aggregator._planner import lock_text, make_plan
-from hubbub_aggregator._schema import parse_schema
+from hubbub_analysis.planner import lock_text, make_plan
+from hubbub_analysis.schema import parse_schema
 
 
 def main():

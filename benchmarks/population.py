@@ -10,10 +10,10 @@ from math import comb
 
 import numpy as np
 
-from hubbub._laplace import Laplace
-from hubbub_aggregator._kinds.base import Part
-from hubbub_aggregator._planner import make_plan
-from hubbub_aggregator._schema import parse_schema
+from hubbub.core.laplace import Laplace
+from hubbub_analysis.kinds.base import Part
+from hubbub_analysis.planner import make_plan
+from hubbub_analysis.schema import parse_schema
 
 
 def lone_metric(epsilon, table):

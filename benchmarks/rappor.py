@@ -12,7 +12,7 @@ import numpy as np
 
 from benchmarks.population import draw_parts, items_line, lone_metric
 from benchmarks.table import Table
-from hubbub_aggregator._subsets import rates
+from hubbub_analysis._statistics.subsets import rates
 
 QUESTIONS = {
     "Choice of 8": (f'type = "choice"\n{items_line(8)}', 1),

@@ -5,12 +5,12 @@ from collections import defaultdict
 from dataclasses import replace
 
 from benchmarks.data import REAL_DATA
-from hubbub_aggregator._events import read_events
-from hubbub_aggregator._kinds.base import Asked
-from hubbub_aggregator._kinds.registry import KINDS
-from hubbub_aggregator._planner import make_plan
-from hubbub_aggregator._schema import load_schema
-from hubbub_aggregator._simulation import draw_parts
+from hubbub_analysis.kinds.base import Asked
+from hubbub_analysis.kinds.registry import KINDS
+from hubbub_analysis.planner import make_plan
+from hubbub_analysis.schema import load_schema
+from hubbub_lab.events import read_events
+from hubbub_lab.simulation import draw_parts
 
 
 def load(name, **changes):

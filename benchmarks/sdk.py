@@ -17,7 +17,7 @@ import hubbub
 from benchmarks.data import REAL_DATA
 from benchmarks.peers import run_peer
 from benchmarks.table import Table
-from hubbub._periods import DAY
+from hubbub.core.periods import DAY
 from tests.support.collectors import FakeCollector
 from tests.support.plans import NOTES, plan_of
 

@@ -8,10 +8,10 @@ from benchmarks import real_files
 from benchmarks.best_peer import best_peer
 from benchmarks.population import draw_parts, items_line, lone_metric
 from benchmarks.table import Table
-from hubbub_aggregator._caps import best_cap, cap_errors
-from hubbub_aggregator._kinds.registry import KINDS
-from hubbub_aggregator._planner import make_plan
-from hubbub_aggregator._subsets import rates
+from hubbub_analysis._statistics.subsets import rates
+from hubbub_analysis.caps import best_cap, cap_errors
+from hubbub_analysis.kinds.registry import KINDS
+from hubbub_analysis.planner import make_plan
 
 # n times variance at epsilon 1, 2, 4 and 8, by items, cap and true share; rounded as shown.
 LEAST_VARIANCES = {

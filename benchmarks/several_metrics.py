@@ -4,7 +4,7 @@ from fractions import Fraction
 
 from benchmarks import real_files
 from benchmarks.table import Table
-from hubbub_aggregator._planner import Budget, make_plan
+from hubbub_analysis.planner import Budget, make_plan
 
 RUNS = 200
 

@@ -19,11 +19,11 @@ from benchmarks.data import REAL_DATA
 from benchmarks.peers import run_peer
 from benchmarks.population import items_line
 from benchmarks.table import Table
-from hubbub._periods import DAY, period_start
-from hubbub._seal import draw_reports
-from hubbub_aggregator._publish import publish
-from hubbub_aggregator._tally import layout_of
-from hubbub_aggregator._worker import tally_pending
+from hubbub.core.periods import DAY, period_start
+from hubbub.core.seal import draw_reports
+from hubbub_aggregator.publish import publish
+from hubbub_aggregator.tally import layout_of
+from hubbub_aggregator.worker import tally_pending
 from hubbub_store._open import opened
 from hubbub_store._protocol import Batch
 from tests.support.plans import plan_of

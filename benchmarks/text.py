@@ -8,8 +8,8 @@ import numpy as np
 from benchmarks.peers import run_peer
 from benchmarks.table import Table
 from benchmarks.words import distinct_held, vocabularies
-from hubbub_aggregator._kinds.base import Asked
-from hubbub_aggregator._kinds.registry import KINDS
+from hubbub_analysis.kinds.base import Asked
+from hubbub_analysis.kinds.registry import KINDS
 from tests.support.texts import cells_by_row, simulate, text_metric, zipf
 
 RUNS = 40

@@ -23,11 +23,11 @@ from typing import NamedTuple
 import numpy as np
 
 from hubbub import Plan
-from hubbub._periods import HOUR, period_start
-from hubbub_aggregator._kinds.registry import KINDS
+from hubbub.core.periods import HOUR, period_start
 from hubbub_aggregator._pages import PAGE, decode, encode
-from hubbub_aggregator._tally import layout_of
-from hubbub_store._protocol import Cells, Entry, Store, StoreError
+from hubbub_aggregator.tally import layout_of
+from hubbub_analysis.kinds.registry import KINDS
+from hubbub_store import Cells, Entry, Store, StoreError
 
 UPLOADS, MONTHS = 254, 255
 ALL = 0xFFFF

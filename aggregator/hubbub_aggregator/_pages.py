@@ -9,7 +9,7 @@ Numbers are little-endian, and counts are signed. A page of zeros is not stored.
 
 import numpy as np
 
-from hubbub_aggregator._kinds.base import Counts
+from hubbub_analysis.kinds.base import Counts
 
 PAGE = 4096  # counts; an upload rewrites only the pages that it changes
 _SPARSE = 128

@@ -1,10 +1,10 @@
 """A query's answer as lines for a terminal."""
 
-from hubbub._terminal import printable
-from hubbub_aggregator._kinds.base import Json
+from hubbub.core.terminal import printable
+from hubbub_analysis.kinds.base import Json
 from hubbub_cli._columns import columns
-from hubbub_dashboards import _digits
-from hubbub_dashboards._figures import figures
+from hubbub_dashboards import digits
+from hubbub_dashboards.figures import figures
 
 _PROVISIONAL = "Provisional: uploads for recent periods are still arriving."
 
@@ -25,7 +25,7 @@ def comparison_lines(comparison: Json) -> list[str]:
     rows = [["", "Change" if is_mean else "Change in points", _interval_title(comparison), ""]]
     for change in comparison["changes"]:
         bounds = change["difference"], change["low"], change["high"]
-        shown = _digits.number(*bounds, signed=True) if is_mean else _digits.points(*bounds)
+        shown = digits.number(*bounds, signed=True) if is_mean else digits.points(*bounds)
         verdict = "real" if change["real"] else "may be noise"
         rows.append([printable(change["name"]), shown.value, shown.interval, verdict])
     sides = comparison["current"]["warnings"] + comparison["baseline"]["warnings"]
@@ -52,11 +52,11 @@ def _selection_lines(title: str, answer: Json) -> list[str]:
         bounds = figure["value"], figure["low"], figure["high"]
         name, remark = printable(figure["name"]), ""
         if figure["figure"] == "quantile":
-            shown = _digits.quantile(*bounds)
+            shown = digits.quantile(*bounds)
         elif figure["figure"] == "mean":
-            shown = _digits.number(*bounds)
+            shown = digits.number(*bounds)
         else:
-            shown = _digits.share(*bounds)
+            shown = digits.share(*bounds)
             if figure["figure"] != "item":
                 name = f"({name.replace('_', ' ')})"
         if figure.get("above_zero") is False:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from rich.cells import cell_len
 
-from hubbub._terminal import printable
+from hubbub.core.terminal import printable
 
 
 def paragraph(text: str, indent: str = "") -> list[str]:

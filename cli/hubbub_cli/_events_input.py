@@ -7,10 +7,10 @@ from typing import TypeVar
 import click
 
 from hubbub import Plan
-from hubbub._terminal import printable
-from hubbub_aggregator._events import Events, EventsError, read_events
-from hubbub_aggregator._events.spellings import DATE_ORDERS, DECIMAL_MARKS
-from hubbub_aggregator._words import listed
+from hubbub.core.terminal import printable
+from hubbub_analysis.words import listed
+from hubbub_lab.events import Events, EventsError, read_events
+from hubbub_lab.events.spellings import DATE_ORDERS, DECIMAL_MARKS
 
 F = TypeVar("F", bound=Callable[..., None])
 

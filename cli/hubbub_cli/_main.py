@@ -5,7 +5,7 @@ import importlib
 import click
 
 from hubbub import PlanError
-from hubbub_store._protocol import StoreError
+from hubbub_store import StoreError
 
 # Each is `command` in the module of that name, imported only when it runs.
 _COMMANDS = (

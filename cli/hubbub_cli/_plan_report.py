@@ -4,11 +4,11 @@ import math
 from collections.abc import Sequence
 
 from hubbub import Plan
-from hubbub._composition import advanced_epsilon, optimal_epsilon, renyi_epsilon
-from hubbub_aggregator._forecast import Outlook
-from hubbub_aggregator._kinds.base import Forecast
-from hubbub_aggregator._publish import release_name
-from hubbub_aggregator._words import counted
+from hubbub.core.composition import advanced_epsilon, optimal_epsilon, renyi_epsilon
+from hubbub_analysis.forecast import Outlook
+from hubbub_analysis.kinds.base import Forecast
+from hubbub_analysis.selection import release_name
+from hubbub_analysis.words import counted
 from hubbub_cli._columns import columns, paragraph
 
 _DELTA = 1e-6

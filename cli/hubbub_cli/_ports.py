@@ -7,7 +7,7 @@ from ipaddress import ip_address
 
 import click
 
-from hubbub_collector._listening import bind
+from hubbub_collector import bind
 
 
 def open_port(host: str, port: int, flag_prefix: str = "") -> socket.socket:

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 
 from hubbub import Plan, PlanError
-from hubbub_aggregator._publish import check_compatible, publish, release_name
-from hubbub_store._protocol import Store
+from hubbub_aggregator.publish import check_compatible, publish
+from hubbub_analysis.selection import release_name
+from hubbub_store import Store
 
 
 async def publish_all(store: Store, plans: Sequence[Plan]) -> list[bool]:

@@ -14,7 +14,7 @@ from email.utils import parsedate_to_datetime
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
-from hubbub._client import endpoint
+from hubbub.core.endpoint import endpoint
 
 BATCH_BYTES = 256 * 1024  # a quarter of the collector's limit, which is also a usual proxy's
 MAX_FAILURES = 8  # in a row, with no upload settled

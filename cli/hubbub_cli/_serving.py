@@ -15,12 +15,8 @@ from hubbub_cli._ports import is_public, open_port, url_of
 from hubbub_cli._process import run_server
 from hubbub_cli._settings import Settings
 from hubbub_cli._workers import working
-from hubbub_collector._collector import collecting
-from hubbub_collector._counters import Totals, new_totals
-from hubbub_collector._listening import listening
-from hubbub_collector._prometheus import make_metrics
-from hubbub_store._open import opened
-from hubbub_store._protocol import Store, StoreError
+from hubbub_collector import Totals, collecting, listening, make_metrics, new_totals
+from hubbub_store import Store, StoreError, opened
 
 log = logging.getLogger("hubbub")
 
@@ -125,7 +121,7 @@ async def _collector(
 @contextlib.asynccontextmanager
 async def _aggregator(store: Store, finish: bool) -> AsyncIterator[None]:
     # This and the dashboard are imported late, so that a collector never loads numpy and scipy.
-    from hubbub_aggregator._worker import run_aggregator, tally_pending
+    from hubbub_aggregator.worker import run_aggregator, tally_pending
 
     stop = asyncio.Event()
     # In a task group, a crash of the aggregator ends the process and can't go unnoticed.
@@ -149,7 +145,7 @@ async def _aggregator(store: Store, finish: bool) -> AsyncIterator[None]:
 
 @contextlib.asynccontextmanager
 async def _dashboard(settings: Settings, served: Served, listener: socket) -> AsyncIterator[None]:
-    from hubbub_dashboards._app import make_dashboard
+    from hubbub_dashboards.app import make_dashboard
 
     try:
         app = make_dashboard(

@@ -7,10 +7,9 @@ from typing import Any
 
 import click
 
-from hubbub._periods import DAY
+from hubbub.core.periods import DAY
 from hubbub_cli._options import store_option
-from hubbub_collector._collector import Limits
-from hubbub_collector._senders import Network
+from hubbub_collector import Limits, Network
 
 _Decorator = Callable[[Callable[..., None]], Callable[..., None]]
 _PORT = click.IntRange(0, 65535)

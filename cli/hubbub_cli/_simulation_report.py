@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from hubbub._terminal import printable
-from hubbub_aggregator._kinds.base import Json
+from hubbub.core.terminal import printable
+from hubbub_analysis.kinds.base import Json
 from hubbub_cli._columns import columns, paragraph
-from hubbub_dashboards import _digits
+from hubbub_dashboards import digits
 
 _ROWS = 10
 _WORTH_CHANGING = 0.97  # of the present error
@@ -21,7 +21,7 @@ def truth_table(figures: Sequence[Json], is_share: bool) -> list[str]:
             rows.append([name, true, "not found", "", ""])
             continue
         low, high = figure["low"], figure["high"]
-        shown = (_digits.share if is_share else _digits.number)(figure["estimate"], low, high)
+        shown = (digits.share if is_share else digits.number)(figure["estimate"], low, high)
         missed = truth is not None and not low <= truth <= high
         rows.append([name, true, shown.value, shown.interval, "missed" if missed else ""])
     return columns(rows)

@@ -19,10 +19,8 @@ import click
 
 from hubbub_cli._process import run_server
 from hubbub_cli._settings import Settings
-from hubbub_collector._collector import collecting
-from hubbub_collector._counters import OUTCOMES, Totals
-from hubbub_store._open import opened
-from hubbub_store._protocol import StoreError
+from hubbub_collector import OUTCOMES, Totals, collecting
+from hubbub_store import StoreError, opened
 
 log = logging.getLogger("hubbub.collector")
 

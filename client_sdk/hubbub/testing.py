@@ -7,13 +7,13 @@ import time
 from collections.abc import Callable
 from typing import Any, Literal
 
-from hubbub._client import Client
+from hubbub._device.client import Client
 from hubbub._device.device import Device
 from hubbub._device.folder import Folder, MemoryFolder
 from hubbub._device.post import Collector, Reply
 from hubbub._device.worker import Worker
-from hubbub._periods import DAY, HOUR
-from hubbub._plan import Plan
+from hubbub.core.periods import DAY, HOUR
+from hubbub.core.plan import Plan
 
 __all__ = ["Clock", "FakeClient"]
 

@@ -20,7 +20,7 @@ from hubbub_collector._reasons import Reason
 from hubbub_collector._receipt import NO_APP, Receipt
 from hubbub_collector._senders import Network, sender_of
 from hubbub_collector._sorting import Sorting
-from hubbub_store._protocol import Store
+from hubbub_store import Store
 
 BUSY_RETRY_AFTER = 5
 CHORE_INTERVAL = 0.5

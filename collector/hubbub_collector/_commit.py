@@ -9,7 +9,7 @@ from hubbub_collector._reasons import Reason
 from hubbub_collector._receipt import Receipt
 from hubbub_collector._rules import Rules
 from hubbub_collector._sorting import Pile
-from hubbub_store._protocol import Batch, Store, Stored, StoreError
+from hubbub_store import Batch, Store, Stored, StoreError
 
 log = logging.getLogger("hubbub.collector")
 

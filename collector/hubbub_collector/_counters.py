@@ -6,10 +6,10 @@ import time
 from collections import Counter, defaultdict
 from collections.abc import Callable
 
-from hubbub._periods import period_start
+from hubbub.core.periods import period_start
 from hubbub_collector._reasons import Reason
 from hubbub_collector._receipt import Receipt
-from hubbub_store._protocol import Store, StoreError
+from hubbub_store import Store, StoreError
 
 OUTCOMES = ("accepted", "duplicate", *Reason)
 # One process's running totals, in the order of OUTCOMES. A worker's lie in memory that it shares

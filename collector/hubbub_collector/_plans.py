@@ -4,7 +4,7 @@ import asyncio
 
 from hubbub_collector._limiter import Bucket
 from hubbub_collector._rules import Rules
-from hubbub_store._protocol import Store, StoreError
+from hubbub_store import Store, StoreError
 
 READ_TIMEOUT = 3.0
 EARLY_READS = 5  # at once, for uploads that name an unknown plan; then one a second

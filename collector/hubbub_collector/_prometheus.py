@@ -10,7 +10,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from hubbub_collector._collector import health
 from hubbub_collector._counters import OUTCOMES, Totals
 from hubbub_collector._reasons import Reason
-from hubbub_store._protocol import Backlog, Store, StoreError
+from hubbub_store import Backlog, Store, StoreError
 
 _BACKLOG_TIMEOUT = 3.0
 _TEXT_FORMAT = {hdrs.CONTENT_TYPE: "text/plain; version=0.0.4; charset=utf-8"}

@@ -3,9 +3,9 @@
 from typing import Any
 
 from hubbub import Plan
-from hubbub._periods import CLOCK_SLACK, period_end, period_start
+from hubbub.core.periods import CLOCK_SLACK, period_end, period_start
 from hubbub_collector._reasons import Reason
-from hubbub_store._rows import COMBINATION_LENGTH, RowLayout
+from hubbub_store import COMBINATION_LENGTH, RowLayout
 
 
 class Rules:

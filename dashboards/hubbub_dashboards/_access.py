@@ -12,7 +12,7 @@ import ipaddress
 
 from aiohttp import web
 
-from hubbub._periods import DAY
+from hubbub.core.periods import DAY
 
 COOKIE = "hubbub_session"
 SESSION_SECONDS = 30 * DAY

@@ -6,12 +6,12 @@ from collections.abc import Callable
 
 from aiohttp import web
 
-from hubbub_aggregator._kinds.base import Json
-from hubbub_aggregator._query import compare, query
-from hubbub_aggregator._question import BadQuery
+from hubbub_aggregator.answering import compare, query
+from hubbub_analysis.kinds.base import Json
+from hubbub_analysis.query import BadQuery
 from hubbub_dashboards._catalog import describe_app, health, list_apps
-from hubbub_dashboards._csv import answer_csv, table_csv
 from hubbub_dashboards._site import SITE
+from hubbub_dashboards.csv_export import answer_csv, table_csv
 
 routes = web.RouteTableDef()
 

@@ -4,12 +4,12 @@ import asyncio
 from collections.abc import Sequence
 
 from hubbub import Plan
-from hubbub._metrics.base import Metric
-from hubbub_aggregator._kinds.base import Json
-from hubbub_aggregator._publish import release_name
-from hubbub_aggregator._query import activity
-from hubbub_aggregator._question import Parameters, iso_day, plans_of
-from hubbub_store._protocol import Store
+from hubbub.core.metrics.base import Metric
+from hubbub_aggregator.answering import activity
+from hubbub_analysis.kinds.base import Json
+from hubbub_analysis.query import Parameters, iso_day, plans_of
+from hubbub_analysis.selection import release_name
+from hubbub_store import Store
 
 
 def metrics_of(plans: Sequence[Plan]) -> dict[str, Metric]:

@@ -6,12 +6,12 @@ from urllib.parse import urlencode
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from hubbub_aggregator._kinds.base import Json
-from hubbub_aggregator._question import BadQuery, NotFound
+from hubbub_analysis.kinds.base import Json
+from hubbub_analysis.query import BadQuery, NotFound
 from hubbub_dashboards._access import GATE, names_loopback
 from hubbub_dashboards._pages.render import redirect, render
 from hubbub_dashboards._site import SITE, is_for_scripts
-from hubbub_store._protocol import StoreError
+from hubbub_store import StoreError
 
 _log = logging.getLogger("hubbub.dashboard")
 # Plotly adds an empty <style> and fills it through the CSSOM. This is the hash of no text.

@@ -4,8 +4,8 @@ import re
 
 from aiohttp import web
 
-from hubbub_aggregator._kinds.base import Json
-from hubbub_aggregator._question import BASELINE, MAX_ASKED_ITEMS
+from hubbub_analysis.kinds.base import Json
+from hubbub_analysis.query import BASELINE, MAX_ASKED_ITEMS
 from hubbub_dashboards._prometheus import LIMITS
 from hubbub_dashboards._schemas import SCHEMAS, ref, typed
 from hubbub_dashboards._site import SITE

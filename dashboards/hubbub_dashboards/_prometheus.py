@@ -10,14 +10,14 @@ from prometheus_client import generate_latest
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
-from hubbub._periods import DAY
-from hubbub_aggregator._kinds.base import Json
-from hubbub_aggregator._query import activity, query
-from hubbub_aggregator._question import BadQuery, plans_of
+from hubbub.core.periods import DAY
+from hubbub_aggregator.answering import activity, query
+from hubbub_analysis.kinds.base import Json
+from hubbub_analysis.query import BadQuery, plans_of
 from hubbub_dashboards._catalog import metrics_of
-from hubbub_dashboards._figures import figures
 from hubbub_dashboards._site import SITE
 from hubbub_dashboards._visible import visible
+from hubbub_dashboards.figures import figures
 
 routes = web.RouteTableDef()
 # Each parameter's default and largest value.

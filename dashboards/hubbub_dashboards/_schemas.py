@@ -1,7 +1,7 @@
 """The JSON Schemas of what the query API returns."""
 
-from hubbub_aggregator._kinds.base import Json
-from hubbub_aggregator._kinds.registry import KINDS
+from hubbub_analysis.kinds.base import Json
+from hubbub_analysis.kinds.registry import KINDS
 
 
 def ref(name: str) -> Json:

@@ -6,7 +6,7 @@ from urllib.parse import urlencode
 
 from aiohttp import web
 
-from hubbub_store._protocol import Store
+from hubbub_store import Store
 
 
 @dataclass(frozen=True)

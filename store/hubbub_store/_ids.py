@@ -6,7 +6,7 @@ stores and backups hold fingerprints, so this function is part of their formats.
 
 from collections.abc import Iterable
 
-from hubbub._periods import HOUR
+from hubbub.core.periods import HOUR
 
 _PRIME = 8_123_456_789_012_345_743
 _LOWEST = 10**18

@@ -8,7 +8,7 @@ from collections.abc import AsyncGenerator, Mapping, Sequence
 from typing import NamedTuple, Protocol
 
 from hubbub import Plan
-from hubbub._periods import DAY
+from hubbub.core.periods import DAY
 
 STORE_FORMAT = 1
 HISTORY = 35 * DAY  # how long rejection counts, and entries that were set aside, are kept

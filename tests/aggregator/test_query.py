@@ -9,12 +9,12 @@ from datetime import UTC, datetime
 import pytest
 
 from hubbub import PlanError
-from hubbub._seal import draw_reports, segment_indexes
-from hubbub_aggregator._kinds import text
-from hubbub_aggregator._publish import publish
-from hubbub_aggregator._query import activity, compare, query
-from hubbub_aggregator._question import BadQuery, NotFound
-from hubbub_aggregator._worker import tally_pending
+from hubbub.core.seal import draw_reports, segment_indexes
+from hubbub_aggregator.answering import activity, compare, query
+from hubbub_aggregator.publish import publish
+from hubbub_aggregator.worker import tally_pending
+from hubbub_analysis.kinds import text
+from hubbub_analysis.query import BadQuery, NotFound
 from hubbub_store._open import open_store
 from hubbub_store._protocol import Batch
 from hubbub_store._rows import RowLayout

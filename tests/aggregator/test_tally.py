@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 
 from hubbub_aggregator._cells import ALL, Span, key
 from hubbub_aggregator._pages import PAGE, decode, encode
-from hubbub_aggregator._tally import as_rows, tally_rows
-from hubbub_aggregator._totals import Selection
+from hubbub_aggregator.tally import as_rows, tally_rows
+from hubbub_analysis.selection import Selection
 from tests.support.plans import NOTES, plan_of
 from tests.support.stores import batches, expected_totals, uploads
 

@@ -12,9 +12,10 @@ from collections import Counter
 import aiohttp
 import msgpack
 
-from hubbub._periods import DAY, period_start
-from hubbub_aggregator._publish import publish
-from hubbub_aggregator._totals import Selection, read_totals
+from hubbub.core.periods import DAY, period_start
+from hubbub_aggregator.publish import publish
+from hubbub_aggregator.totals import read_totals
+from hubbub_analysis.selection import Selection
 from hubbub_store._open import open_store
 from tests.support.intake import eventually
 from tests.support.plans import plan_of

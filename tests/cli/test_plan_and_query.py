@@ -10,10 +10,10 @@ import pytest
 from click.testing import CliRunner
 
 from hubbub import Plan
-from hubbub._periods import period_start
-from hubbub._seal import draw_reports
-from hubbub_aggregator._publish import publish
-from hubbub_aggregator._worker import tally_pending
+from hubbub.core.periods import period_start
+from hubbub.core.seal import draw_reports
+from hubbub_aggregator.publish import publish
+from hubbub_aggregator.worker import tally_pending
 from hubbub_cli._main import hubbub
 from hubbub_store._open import open_store
 from hubbub_store._protocol import Batch

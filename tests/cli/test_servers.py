@@ -17,7 +17,8 @@ import pytest
 from click.testing import CliRunner
 from prometheus_client.parser import text_string_to_metric_families
 
-from hubbub_aggregator._totals import Selection, read_totals
+from hubbub_aggregator.totals import read_totals
+from hubbub_analysis.selection import Selection
 from hubbub_cli._main import hubbub
 from hubbub_cli._serving import serving as serving_here
 from hubbub_cli._settings import Settings

@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
-from hubbub._periods import DAY
-from hubbub_aggregator import _delete
+from hubbub.core.periods import DAY
+from hubbub_aggregator import delete as _delete
 from hubbub_cli._main import hubbub
 from hubbub_store._open import opened
 from tests.support.stores import fill, uploads

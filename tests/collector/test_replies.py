@@ -6,7 +6,7 @@ import time
 import msgpack
 import pytest
 
-from hubbub._periods import DAY, HOUR, period_start
+from hubbub.core.periods import DAY, HOUR, period_start
 from hubbub_collector._framing import MAX_BODY
 from tests.support.intake import (
     NOW,

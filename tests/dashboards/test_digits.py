@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from hubbub_dashboards._digits import number, points, quantile, share
+from hubbub_dashboards.digits import number, points, quantile, share
 
 
 @pytest.mark.parametrize(

@@ -9,10 +9,10 @@ from pathlib import Path
 import pytest
 
 import hubbub
-from hubbub import _seal
-from hubbub._metrics.text import prefix_hashes
-from hubbub._periods import period_start
-from hubbub._subset import Subset
+from hubbub.core import seal as _seal
+from hubbub.core.metrics.text import prefix_hashes
+from hubbub.core.periods import period_start
+from hubbub.core.subset import Subset
 
 PAGE = (Path(__file__).parents[2] / "docs/formats.md").read_text(encoding="utf-8")
 LOCK, VECTORS = re.findall(r"```json\n(.*?)```", PAGE, re.DOTALL)

@@ -9,12 +9,12 @@ from contextlib import aclosing
 import msgpack
 import pytest
 
-from hubbub._periods import DAY
-from hubbub_aggregator import _delete
-from hubbub_aggregator._backup import back_up, examine, restore
-from hubbub_aggregator._backup_file import BackupError
-from hubbub_aggregator._delete import count_uploads, delete_app, delete_periods
-from hubbub_aggregator._worker import tally_pending
+from hubbub.core.periods import DAY
+from hubbub_aggregator import delete as _delete
+from hubbub_aggregator.backup import back_up, examine, restore
+from hubbub_aggregator.backup_file import BackupError
+from hubbub_aggregator.delete import count_uploads, delete_app, delete_periods
+from hubbub_aggregator.worker import tally_pending
 from hubbub_store._open import opened
 from hubbub_store._protocol import Cells, Entry, Ids, StoreError
 from hubbub_store._redis import snapshot

@@ -7,8 +7,8 @@ import traceback
 import pytest
 import trustme
 
-from hubbub._periods import DAY
-from hubbub_aggregator._worker import run_aggregator, tally_pending
+from hubbub.core.periods import DAY
+from hubbub_aggregator.worker import run_aggregator, tally_pending
 from hubbub_store._open import open_store, opened
 from hubbub_store._protocol import StoreError
 from hubbub_store._redis import keys, nodes

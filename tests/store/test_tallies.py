@@ -5,11 +5,12 @@ import itertools
 
 import pytest
 
-from hubbub._periods import DAY, HOUR, period_start
-from hubbub_aggregator import _worker
+from hubbub.core.periods import DAY, HOUR, period_start
+from hubbub_aggregator import worker as _worker
 from hubbub_aggregator._cells import MONTHS_KEY
-from hubbub_aggregator._totals import Selection, read_totals
-from hubbub_aggregator._worker import run_aggregator, tally_pending
+from hubbub_aggregator.totals import read_totals
+from hubbub_aggregator.worker import run_aggregator, tally_pending
+from hubbub_analysis.selection import Selection
 from hubbub_store._open import opened
 from hubbub_store._protocol import Batch, Cells, StoreError
 from tests.support.intake import eventually

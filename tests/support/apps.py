@@ -7,7 +7,7 @@ import sys
 import textwrap
 
 import hubbub
-from hubbub._periods import DAY
+from hubbub.core.periods import DAY
 from hubbub.testing import Clock
 from tests.support.plans import plan_of
 

@@ -4,10 +4,10 @@ import os
 import random
 from collections import defaultdict
 
-from hubbub._periods import DAY, period_start
-from hubbub._seal import draw_reports, segment_indexes
-from hubbub_aggregator._publish import publish
-from hubbub_aggregator._worker import tally_pending
+from hubbub.core.periods import DAY, period_start
+from hubbub.core.seal import draw_reports, segment_indexes
+from hubbub_aggregator.publish import publish
+from hubbub_aggregator.worker import tally_pending
 from hubbub_store._protocol import Batch
 from hubbub_store._rows import RowLayout
 

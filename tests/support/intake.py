@@ -8,8 +8,8 @@ import aiohttp
 import msgpack
 
 import hubbub
-from hubbub._periods import DAY
-from hubbub_aggregator._publish import publish
+from hubbub.core.periods import DAY
+from hubbub_aggregator.publish import publish
 from hubbub_cli._ports import url_of
 from hubbub_collector._collector import Limits, collecting
 from hubbub_collector._counters import new_totals

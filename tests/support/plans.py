@@ -1,7 +1,7 @@
 """Plans for tests, made by the real planner."""
 
-from hubbub_aggregator._planner import make_plan
-from hubbub_aggregator._schema import parse_schema
+from hubbub_analysis.planner import make_plan
+from hubbub_analysis.schema import parse_schema
 
 NOTES = """
 app = "notes"

@@ -7,12 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hubbub._periods import DAY
-from hubbub._seal import draw_reports
-from hubbub_aggregator._kinds.registry import KINDS
-from hubbub_aggregator._publish import publish
-from hubbub_aggregator._tally import layout_of
-from hubbub_aggregator._totals import Selection, read_totals
+from hubbub.core.periods import DAY
+from hubbub.core.seal import draw_reports
+from hubbub_aggregator.publish import publish
+from hubbub_aggregator.tally import layout_of
+from hubbub_aggregator.totals import read_totals
+from hubbub_analysis.kinds.registry import KINDS
+from hubbub_analysis.selection import Selection
 from hubbub_store._protocol import Batch
 from tests.support.plans import plan_of
 

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from hubbub._metrics.text import CELLS, NOTHING
-from hubbub_aggregator._kinds.base import Part
-from hubbub_aggregator._subsets import rates
-from hubbub_aggregator._text.sketch import paths
+from hubbub.core.metrics.text import CELLS, NOTHING
+from hubbub_analysis._statistics.subsets import rates
+from hubbub_analysis._text.sketch import paths
+from hubbub_analysis.kinds.base import Part
 from tests.support.plans import plan_of
 
 

@@ -6,9 +6,9 @@ from pathlib import Path
 import click
 
 from hubbub import Plan
-from hubbub_aggregator._audit import CONFIDENCE, MAX_UPLOADS, Audit, Finding, audit, enough_uploads
 from hubbub_cli._columns import columns
 from hubbub_cli._progress import progress_bar
+from hubbub_lab.audit import CONFIDENCE, MAX_UPLOADS, Audit, Finding, audit, enough_uploads
 
 
 @click.command("audit")

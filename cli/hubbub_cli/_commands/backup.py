@@ -5,10 +5,10 @@ from pathlib import Path
 
 import click
 
-from hubbub_aggregator._backup import Contents, back_up
-from hubbub_aggregator._backup_file import BackupError, check_header
+from hubbub_aggregator.backup import Contents, back_up
+from hubbub_aggregator.backup_file import BackupError, check_header
 from hubbub_cli._options import store_option
-from hubbub_store._open import opened
+from hubbub_store import opened
 
 
 @click.command("backup")

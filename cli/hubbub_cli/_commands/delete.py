@@ -5,12 +5,12 @@ import time
 
 import click
 
-from hubbub._periods import DAY
-from hubbub_aggregator._delete import count_uploads, delete_app, delete_periods
-from hubbub_aggregator._question import NotFound, plans_of
-from hubbub_aggregator._words import counted
+from hubbub.core.periods import DAY
+from hubbub_aggregator.delete import count_uploads, delete_app, delete_periods
+from hubbub_analysis.query import NotFound, plans_of
+from hubbub_analysis.words import counted
 from hubbub_cli._options import store_option
-from hubbub_store._open import opened
+from hubbub_store import opened
 
 
 @click.command("delete")

@@ -5,10 +5,10 @@ from pathlib import Path
 import click
 
 from hubbub import Plan, PlanError
-from hubbub._plan import MAX_LABEL
-from hubbub_aggregator._forecast import outlooks
-from hubbub_aggregator._planner import lock_text, make_plan
-from hubbub_aggregator._schema import Schema, load_schema
+from hubbub.core.plan import MAX_LABEL
+from hubbub_analysis.forecast import outlooks
+from hubbub_analysis.planner import lock_text, make_plan
+from hubbub_analysis.schema import Schema, load_schema
 from hubbub_cli._plan_report import accuracy_lines, budget_lines, privacy_lines
 
 _DEVICES = 10_000

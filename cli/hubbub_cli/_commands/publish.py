@@ -8,7 +8,7 @@ import click
 from hubbub import Plan
 from hubbub_cli._publishing import describe, publish_all
 from hubbub_cli._settings import store_flags
-from hubbub_store._open import is_url, opened
+from hubbub_store import is_url, opened
 
 
 @click.command("publish")

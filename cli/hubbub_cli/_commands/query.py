@@ -6,14 +6,14 @@ import time
 
 import click
 
-from hubbub._terminal import printable
-from hubbub_aggregator._kinds.base import Json
-from hubbub_aggregator._query import compare, query
-from hubbub_aggregator._question import BASELINE, SEGMENT, BadQuery, NotFound
+from hubbub.core.terminal import printable
+from hubbub_aggregator.answering import compare, query
+from hubbub_analysis.kinds.base import Json
+from hubbub_analysis.query import BASELINE, SEGMENT, BadQuery, NotFound
 from hubbub_cli._answer_report import answer_lines, comparison_lines
 from hubbub_cli._options import store_option
-from hubbub_dashboards._csv import answer_csv
-from hubbub_store._open import opened
+from hubbub_dashboards.csv_export import answer_csv
+from hubbub_store import opened
 
 Pairs = list[tuple[str, str]]
 

@@ -6,9 +6,9 @@ from pathlib import Path
 import click
 
 from hubbub import Plan
-from hubbub._periods import period_start
-from hubbub._seal import seal_held, segment_indexes
-from hubbub._terminal import printable
+from hubbub.core.periods import period_start
+from hubbub.core.seal import seal_held, segment_indexes
+from hubbub.core.terminal import printable
 from hubbub_cli._events_input import events_parameters, load_events
 from hubbub_cli._progress import progress_bar
 from hubbub_cli._sending import Delivery, Sender, reports_url

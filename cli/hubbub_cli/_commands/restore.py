@@ -5,10 +5,10 @@ from pathlib import Path
 
 import click
 
-from hubbub_aggregator._backup import Contents, examine, restore
-from hubbub_aggregator._backup_file import BackupError
+from hubbub_aggregator.backup import Contents, examine, restore
+from hubbub_aggregator.backup_file import BackupError
 from hubbub_cli._options import store_option
-from hubbub_store._open import opened
+from hubbub_store import opened
 
 
 @click.command("restore")

@@ -5,12 +5,12 @@ from pathlib import Path
 
 import click
 
-from hubbub_aggregator._planner import make_plan
-from hubbub_aggregator._schema import load_schema
-from hubbub_aggregator._simulation import simulate
+from hubbub_analysis.planner import make_plan
+from hubbub_analysis.schema import load_schema
 from hubbub_cli._events_input import events_parameters, load_events
 from hubbub_cli._progress import progress_bar
 from hubbub_cli._simulation_report import simulation_lines
+from hubbub_lab.simulation import simulate
 
 
 @click.command("simulate")

@@ -8,11 +8,11 @@ from collections.abc import Callable, Iterator
 import click
 
 from hubbub import Plan, seal
-from hubbub_aggregator._kinds.base import Json
-from hubbub_aggregator._query import query
+from hubbub_aggregator.answering import query
+from hubbub_analysis.kinds.base import Json
 from hubbub_cli._demo.population import APP, Visit, daily_visits
 from hubbub_cli._sending import Sender
-from hubbub_store._protocol import Store
+from hubbub_store import Store
 
 _POLL = 0.1
 

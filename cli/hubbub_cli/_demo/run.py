@@ -15,7 +15,7 @@ from hubbub_cli._progress import progress_bar
 from hubbub_cli._serving import serving
 from hubbub_cli._settings import Settings
 from hubbub_cli._simulation_report import truth_table
-from hubbub_store._protocol import Store
+from hubbub_store import Store
 
 _ROWS = 8
 _TABLES = {

@@ -5,14 +5,14 @@ from __future__ import annotations
 import threading
 from collections import deque
 
-from hubbub._periods import HOUR
+from hubbub.core.periods import HOUR
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
 
-    from hubbub._metrics.base import Metric
+    from hubbub.core.metrics.base import Metric
 
     Hours = dict[int, dict[Metric, Any]]
 

@@ -17,8 +17,8 @@ from hubbub._device.folder import DamagedError
 from hubbub._device.ledger import Ledger
 from hubbub._device.state import Period, State
 from hubbub._device.values import Values
-from hubbub._periods import period_end, period_start
-from hubbub._seal import seal_held
+from hubbub.core.periods import period_end, period_start
+from hubbub.core.seal import seal_held
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from hubbub._device.consent import Consent
     from hubbub._device.folder import Folder
     from hubbub._device.outbox import Upload
-    from hubbub._plan import Plan
+    from hubbub.core.plan import Plan
 
 
 class Device:

@@ -8,8 +8,8 @@ from hubbub._device.consent import OffError
 from hubbub._device.folder import DamagedError
 from hubbub._device.state import State
 from hubbub._device.values import Values
-from hubbub._fields import PlanError
-from hubbub._plan import Plan
+from hubbub.core.fields import PlanError
+from hubbub.core.plan import Plan
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

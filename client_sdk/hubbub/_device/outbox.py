@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from hubbub._periods import CLOCK_SLACK, DAY
+from hubbub.core.periods import CLOCK_SLACK, DAY
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from hubbub._device.ledger import Ledger
 from hubbub._device.outbox import Outbox
-from hubbub._periods import CLOCK_SLACK
+from hubbub.core.periods import CLOCK_SLACK
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

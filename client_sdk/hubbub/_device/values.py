@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from hubbub._periods import period_start
+from hubbub.core.periods import period_start
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Collection
     from typing import Any
 
-    from hubbub._metrics.base import Metric
-    from hubbub._plan import Plan
+    from hubbub.core.metrics.base import Metric
+    from hubbub.core.plan import Plan
 
 
 class Values:

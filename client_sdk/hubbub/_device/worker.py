@@ -13,7 +13,7 @@ from contextlib import contextmanager
 from hubbub._device import process
 from hubbub._device.consent import OffError
 from hubbub._device.device import random_fraction
-from hubbub._periods import HOUR, period_start
+from hubbub.core.periods import HOUR, period_start
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

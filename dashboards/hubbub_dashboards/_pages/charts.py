@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from datetime import datetime
 
-from hubbub._periods import period_end
-from hubbub_aggregator._kinds.base import Json
-from hubbub_aggregator._words import counted
+from hubbub.core.periods import period_end
+from hubbub_analysis.kinds.base import Json
+from hubbub_analysis.words import counted
 from hubbub_dashboards._pages.rows import Figure, share_figure
 from hubbub_dashboards._pages.wording import day
 

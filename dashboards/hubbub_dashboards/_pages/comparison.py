@@ -4,8 +4,8 @@ from dataclasses import replace
 
 from aiohttp import web
 
-from hubbub_aggregator._kinds.base import Json
-from hubbub_aggregator._question import BASELINE, SEGMENT, BadQuery
+from hubbub_analysis.kinds.base import Json
+from hubbub_analysis.query import BASELINE, SEGMENT, BadQuery
 from hubbub_dashboards._pages.render import redirect, render
 from hubbub_dashboards._pages.rows import page_of, search
 from hubbub_dashboards._pages.suggestions import between_segments, over_time

@@ -6,9 +6,9 @@ from datetime import date, timedelta
 
 from aiohttp import web
 
-from hubbub._metrics.set import SetMetric
-from hubbub_aggregator._kinds.base import Json
-from hubbub_aggregator._question import SEGMENT, parse_question
+from hubbub.core.metrics.set import SetMetric
+from hubbub_analysis.kinds.base import Json
+from hubbub_analysis.query import SEGMENT, parse_question
 from hubbub_dashboards._pages.charts import distribution_chart, trend_chart
 from hubbub_dashboards._pages.precision import daily_pace, days_to_halve
 from hubbub_dashboards._pages.render import render

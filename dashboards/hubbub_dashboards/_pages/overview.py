@@ -5,9 +5,9 @@ from dataclasses import replace
 
 from aiohttp import web
 
-from hubbub._metrics.base import Metric
-from hubbub_aggregator._kinds.base import Json
-from hubbub_aggregator._question import BadQuery
+from hubbub.core.metrics.base import Metric
+from hubbub_analysis.kinds.base import Json
+from hubbub_analysis.query import BadQuery
 from hubbub_dashboards._pages.charts import activity_chart
 from hubbub_dashboards._pages.render import render
 from hubbub_dashboards._pages.setup import setup_page

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from datetime import date
 
-from hubbub_aggregator._kinds.base import Json
+from hubbub_analysis.kinds.base import Json
 from hubbub_dashboards._pages.rows import Figure
 
 _WIDE = 0.2  # a margin above this part of its figure

@@ -4,8 +4,8 @@ import jinja2
 from aiohttp import web
 from markupsafe import Markup
 
-from hubbub_aggregator._words import counted
-from hubbub_dashboards import _digits
+from hubbub_analysis.words import counted
+from hubbub_dashboards import digits
 from hubbub_dashboards._assets import asset, plotly_style_ids
 from hubbub_dashboards._pages import rows, wording
 from hubbub_dashboards._pages.precision import is_wide
@@ -28,7 +28,7 @@ _TEMPLATES = jinja2.Environment(
     auto_reload=False,
 )
 _TEMPLATES.globals.update(
-    asset=asset, plotly_style_ids=plotly_style_ids, rows=rows, wording=wording, digits=_digits
+    asset=asset, plotly_style_ids=plotly_style_ids, rows=rows, wording=wording, digits=digits
 )
 _TEMPLATES.filters.update(
     count="{:,.0f}".format,
@@ -38,7 +38,7 @@ _TEMPLATES.filters.update(
     figure=rows.figure_of,
     dates=wording.dates,
     percent=lambda share: f"{100 * share:g}%",
-    share=lambda figure: _digits.share(figure["value"], figure["low"], figure["high"]),
+    share=lambda figure: digits.share(figure["value"], figure["low"], figure["high"]),
 )
 _TEMPLATES.tests.update(seen=rows.is_seen, wide=is_wide)
 

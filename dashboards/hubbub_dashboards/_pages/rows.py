@@ -4,9 +4,9 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from hubbub_aggregator._kinds.base import Json
-from hubbub_aggregator._question import BadQuery
-from hubbub_dashboards import _digits
+from hubbub_analysis.kinds.base import Json
+from hubbub_analysis.query import BadQuery
+from hubbub_dashboards import digits
 from hubbub_dashboards._visible import visible
 
 PAGE_ROWS = 50
@@ -16,7 +16,7 @@ class Figure(NamedTuple):
     value: float
     low: float
     high: float
-    shown: _digits.Shown
+    shown: digits.Shown
 
 
 class Scale(NamedTuple):
@@ -42,14 +42,14 @@ class Page(NamedTuple):
 
 def share_figure(item: Json) -> Figure:
     bounded = item["share"], item["low"], item["high"]
-    return Figure(*bounded, _digits.share(*bounded))
+    return Figure(*bounded, digits.share(*bounded))
 
 
 def figure_of(answer: Json, name: str | None) -> Figure | None:
     """The mean, or else the named item's share. None where the answer withholds it."""
     if mean := answer.get("mean"):
         bounded = mean["value"], mean["low"], mean["high"]
-        return Figure(*bounded, _digits.number(*bounded))
+        return Figure(*bounded, digits.number(*bounded))
     items = answer.get("items", ())
     return next((share_figure(item) for item in items if item["name"] == name), None)
 
@@ -57,8 +57,8 @@ def figure_of(answer: Json, name: str | None) -> Figure | None:
 def change_figure(change: Json, metric_type: str) -> Figure:
     bounded = change["difference"], change["low"], change["high"]
     if metric_type == "number":
-        return Figure(*bounded, _digits.number(*bounded, signed=True))
-    return Figure(*bounded, _digits.points(*bounded))
+        return Figure(*bounded, digits.number(*bounded, signed=True))
+    return Figure(*bounded, digits.points(*bounded))
 
 
 def is_seen(item: Json) -> bool:

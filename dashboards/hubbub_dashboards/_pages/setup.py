@@ -2,11 +2,11 @@
 
 from aiohttp import web
 
-from hubbub._metrics.base import Metric
-from hubbub._metrics.histogram import HistogramMetric
-from hubbub._metrics.number import NumberMetric
-from hubbub_aggregator._kinds.base import Json
-from hubbub_aggregator._kinds.registry import KINDS
+from hubbub.core.metrics.base import Metric
+from hubbub.core.metrics.histogram import HistogramMetric
+from hubbub.core.metrics.number import NumberMetric
+from hubbub_analysis.kinds.base import Json
+from hubbub_analysis.kinds.registry import KINDS
 from hubbub_dashboards._catalog import health, list_apps
 from hubbub_dashboards._pages.render import redirect, render
 from hubbub_dashboards._pages.view import View, open_view

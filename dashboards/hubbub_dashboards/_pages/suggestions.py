@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from datetime import date
 from typing import NamedTuple
 
-from hubbub._periods import DAY, period_end, period_start
-from hubbub_aggregator._kinds.base import Json
-from hubbub_aggregator._question import BASELINE, SEGMENT, iso_day
+from hubbub.core.periods import DAY, period_end, period_start
+from hubbub_analysis.kinds.base import Json
+from hubbub_analysis.query import BASELINE, SEGMENT, iso_day
 from hubbub_dashboards._pages.view import View
 from hubbub_dashboards._pages.wording import dates
 

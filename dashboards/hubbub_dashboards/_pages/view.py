@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from aiohttp import web
 
 from hubbub import Plan
-from hubbub._metrics.base import Metric
-from hubbub._periods import DAY
-from hubbub_aggregator._kinds.base import Json
-from hubbub_aggregator._query import activity, compare, query
-from hubbub_aggregator._question import BASELINE, SEGMENT, BadQuery, iso_day, plans_of
+from hubbub.core.metrics.base import Metric
+from hubbub.core.periods import DAY
+from hubbub_aggregator.answering import activity, compare, query
+from hubbub_analysis.kinds.base import Json
+from hubbub_analysis.query import BASELINE, SEGMENT, BadQuery, iso_day, plans_of
 from hubbub_dashboards._catalog import metrics_of, releases_of, segments_of
 from hubbub_dashboards._site import SITE, Site
 

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Awaitable, Iterable, Sequence
 from typing import Any, TypeVar
 
-from hubbub._periods import period_end
+from hubbub.core.periods import period_end
 from hubbub_store._ids import fingerprints
 from hubbub_store._protocol import Batch, Entry, Ids, Stored, StoreError
 from hubbub_store._redis import keys, scripts

@@ -4,7 +4,7 @@ import struct
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from hubbub._periods import HOUR
+from hubbub.core.periods import HOUR
 from hubbub_store._ids import DIGITS
 from hubbub_store._protocol import Entry, Ids
 

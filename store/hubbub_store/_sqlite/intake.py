@@ -8,7 +8,7 @@ import json
 import time
 from collections.abc import Sequence
 
-from hubbub._periods import period_end
+from hubbub.core.periods import period_end
 from hubbub_store._ids import fingerprints
 from hubbub_store._protocol import Batch, Entry, Ids, Stored
 from hubbub_store._sqlite.file import Db, one

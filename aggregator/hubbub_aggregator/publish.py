@@ -1,0 +1,41 @@
+"""Adding a plan to the store, if its reports can be merged with those of the app's other plans."""
+
+from collections.abc import Iterable
+
+from hubbub import Plan, PlanError
+from hubbub_analysis.selection import release_name
+from hubbub_store import Store
+
+
+async def publish(store: Store, plan: Plan) -> bool:
+    """Whether the plan is new. Raises `PlanError` if it conflicts with an earlier one."""
+    while True:
+        published = await store.plans()
+        if plan in published:
+            return False
+        check_compatible(plan, published)
+        if await store.add_plan(plan, len(published)):
+            return True
+
+
+def check_compatible(plan: Plan, published: Iterable[Plan]) -> None:
+    for earlier in published:
+        if earlier.app != plan.app:
+            continue
+        which = f"the published plan {release_name(earlier)}"
+        if earlier.period != plan.period:
+            raise PlanError(
+                f"period: {plan.period!r} here, but {earlier.period!r} in {which}. "
+                "Keep the period, or give the app a new name."
+            )
+        for name, metric in plan.metrics.items():
+            if name not in earlier.metrics:
+                continue
+            before = earlier.metrics[name].meaning()
+            for key, value in metric.meaning().items():
+                if value != before[key]:
+                    raise PlanError(
+                        f"metrics.{name}.{key}: {value!r:.80} here, but {before[key]!r:.80} in "
+                        f"{which}. Old and new reports would mean different things. Keep it as it "
+                        "was, or give the metric a new name."
+                    )

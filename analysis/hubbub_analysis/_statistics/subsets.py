@@ -1,0 +1,127 @@
+"""The subset mechanism as the server sees it: its rates, its best parameters, its tallies."""
+
+from fractions import Fraction
+from functools import lru_cache
+from math import comb
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import gammaln
+
+from hubbub.core.subset import Subset
+from hubbub_analysis.kinds.base import Counts, Floats, Json, Reports
+
+# The best threshold is near log2(odds) at most, and the best subsets seldom share more than that.
+_MAX_THRESHOLD = 40
+_MAX_OVERLAP = 160
+_BITS_AT_ONCE = 1 << 24
+
+
+class Rates(NamedTuple):
+    """The chance that a symbol is in a report, if the device holds it and if it does not."""
+
+    held: float
+    other: float
+
+    def variance(self, share: float) -> float:
+        """n times the variance of an estimated share, when all n devices report."""
+        noise = share * self.held * (1 - self.held) + (1 - share) * self.other * (1 - self.other)
+        return noise / (self.held - self.other) ** 2
+
+
+def _mass(symbols: int, members: int, size: int, threshold: int, odds: Fraction) -> Fraction:
+    """The total weight of all subsets: 1 each, and `odds` where `threshold` members are shared."""
+    every = comb(symbols, size)
+    below = sum(
+        comb(members, shared) * comb(symbols - members, size - shared)
+        for shared in range(min(threshold, size + 1))
+    )
+    return below + odds * (every - below)
+
+
+def exact_rates(mechanism: Subset) -> tuple[Fraction, Fraction]:
+    """Fix one symbol as reported, and weigh the ways to fill the other places."""
+    symbols, members = mechanism.symbols, mechanism.members
+    size, threshold, odds = mechanism.size, mechanism.threshold, Fraction(*mechanism.odds)
+    total = _mass(symbols, members, size, threshold, odds)
+    return (
+        _mass(symbols - 1, members - 1, size - 1, threshold - 1, odds) / total,
+        _mass(symbols - 1, members, size - 1, threshold, odds) / total,
+    )
+
+
+@lru_cache(maxsize=4096)
+def rates(mechanism: Subset) -> Rates:
+    held, other = exact_rates(mechanism)
+    return Rates(float(held), float(other))
+
+
+def _at_least(symbols: int, members: int, sizes: Floats) -> Floats:
+    """[i, t]: the chance that a uniform subset of sizes[i] symbols shares at least t members."""
+
+    def log_comb(among: Floats | int, count: Floats) -> Floats:
+        # gammaln is infinite at 0, -1, ..., which makes an impossible count's logarithm -inf.
+        logs: Floats = gammaln(among + 1) - gammaln(count + 1) - gammaln(among - count + 1)
+        return logs
+
+    shared = np.arange(min(members, _MAX_OVERLAP) + 2.0)
+    size = sizes[:, None]
+    chances = np.exp(
+        log_comb(members, shared)
+        + log_comb(symbols - members, size - shared)
+        - log_comb(symbols, size)
+    )
+    return np.cumsum(chances[:, ::-1], axis=1)[:, ::-1]
+
+
+@lru_cache(maxsize=256)
+def _candidates(symbols: int, members: int) -> tuple[Floats, Floats, Floats, Floats, Floats]:
+    """Sizes and thresholds worth trying, with each pair's chance of meeting the threshold:
+    outright, given that a held symbol is drawn, and given that another is.
+    """
+    largest = min(symbols - 1, _MAX_THRESHOLD * symbols // members)
+    # Every small size, then steps of 2%, across which the variance is flat.
+    sizes = np.unique(np.round(np.geomspace(1, largest, int(50 * np.log(largest)) + 2)))
+    thresholds = np.arange(1, min(members, _MAX_THRESHOLD) + 1)
+    size, threshold = np.meshgrid(sizes, thresholds.astype(float), indexing="ij")
+    usable = (threshold <= size) & (threshold > size + members - symbols)
+    return (
+        size[usable],
+        threshold[usable],
+        _at_least(symbols, members, sizes)[:, thresholds][usable],
+        _at_least(symbols - 1, members - 1, sizes - 1)[:, thresholds - 1][usable],
+        _at_least(symbols - 1, members, sizes - 1)[:, thresholds][usable],
+    )
+
+
+def best_subset(symbols: int, members: int, odds: Fraction, share: float) -> tuple[Json, float]:
+    """The lock's `mechanism` with the least variance at that share, and n times that variance."""
+    size, threshold, outright, if_held, if_other = _candidates(symbols, members)
+    bonus = float(odds - 1)
+    scale = size / symbols / (1 + bonus * outright)
+    held, other = scale * (1 + bonus * if_held), scale * (1 + bonus * if_other)
+    noise = share * held * (1 - held) + (1 - share) * other * (1 - other)
+    variance = noise / np.maximum(held - other, 1e-100) ** 2
+    # The first of any near ties, so that the last bits of a float never decide a lock.
+    best = int(np.argmax(variance <= variance.min() * (1 + 1e-6)))
+    return subset_table(int(size[best]), int(threshold[best]), odds), float(variance[best])
+
+
+def subset_table(size: int, threshold: int, odds: Fraction) -> Json:
+    odds_text = f"{odds.numerator}/{odds.denominator}"
+    return {"name": "subset", "size": size, "threshold": threshold, "odds": odds_text}
+
+
+def tally_subsets(mechanism: Subset, reports: Reports) -> Counts:
+    """How many of the reports hold each symbol."""
+    if not mechanism.bitmap:
+        symbols = np.ascontiguousarray(reports).view(f">u{mechanism.width}")
+        return np.bincount(symbols.ravel(), minlength=mechanism.symbols)
+    counts = np.zeros(mechanism.symbols, dtype=np.int64)
+    rows = max(1, _BITS_AT_ONCE // mechanism.symbols)
+    for start in range(0, len(reports), rows):
+        bits = np.unpackbits(
+            reports[start : start + rows], axis=1, count=mechanism.symbols, bitorder="little"
+        )
+        counts += bits.sum(axis=0, dtype=np.uint32)
+    return counts

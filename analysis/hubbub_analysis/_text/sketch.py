@@ -1,0 +1,118 @@
+"""A text metric's tallies as one table of shares, in which each string adds to one cell a row."""
+
+import hashlib
+from collections.abc import Sequence
+from functools import cached_property, lru_cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hubbub.core.metrics.text import (
+    CELL_BITS,
+    CELLS,
+    MULTIPLIERS,
+    NOTHING,
+    STRIDE,
+    TextMetric,
+    nibbles_hashed,
+    prefix_hashes,
+)
+from hubbub_analysis._statistics.shares import Shares
+from hubbub_analysis._statistics.subsets import rates
+from hubbub_analysis.kinds.base import Floats, Part
+
+Hashes = NDArray[np.uint64]
+Cells = NDArray[np.intp]
+_MAD_TO_DEVIATION = 1.4826
+
+
+def mix_all(words: Hashes) -> Hashes:
+    """The device's `mix`, of every word."""
+    words = words ^ words >> np.uint64(30)
+    words *= np.uint64(MULTIPLIERS[0])
+    words ^= words >> np.uint64(27)
+    words *= np.uint64(MULTIPLIERS[1])
+    words ^= words >> np.uint64(31)
+    return words
+
+
+def cells_of(hashes: Hashes, rows: NDArray[np.intp]) -> Cells:
+    """The device's `cell_of`, broadcast."""
+    salts = (rows.astype(np.uint64) + np.uint64(1)) * np.uint64(STRIDE)
+    return (mix_all(hashes + salts) >> np.uint64(64 - CELL_BITS)).view(np.int64)
+
+
+@lru_cache(maxsize=256)
+def depths(length: int, spelling_rows: int, rows: int) -> NDArray[np.intp]:
+    """How many nibbles of a string of that length each row hashes."""
+    return np.array([nibbles_hashed(row, length, spelling_rows) for row in range(rows)])
+
+
+@lru_cache(maxsize=4096)
+def _path(text: str, spelling_rows: int, rows: int) -> Cells:
+    encoded = text.encode()
+    hashes = np.array(prefix_hashes(encoded), dtype=np.uint64)
+    return cells_of(hashes[depths(len(encoded), spelling_rows, rows)], np.arange(rows))
+
+
+def paths(metric: TextMetric, texts: Sequence[str]) -> Cells:
+    """[text, row]: the cells of normalized strings."""
+    rows = metric.mechanism.rows
+    cells = [_path(text, metric.spelling_rows, rows) for text in texts]
+    return np.array(cells, dtype=np.intp).reshape(len(texts), rows)
+
+
+class Sketch:
+    """The plans' tallies, debiased apart and weighted by uploads. They share `max_length`."""
+
+    def __init__(self, parts: Sequence[Part[TextMetric]]) -> None:
+        self.metric = parts[-1].metric
+        self.rows = self.metric.mechanism.rows
+        subsets = [part.metric.mechanism.subset for part in parts]
+        # [plan]
+        self.uploads = np.array([part.uploads for part in parts], dtype=float)
+        self.reports = np.array([part.reports for part in parts], dtype=float)
+        self.held_rate, self.other_rate = np.array([rates(subset) for subset in subsets]).T
+        heard = self.uploads * (self.reports > 0)
+        self.weights: Floats = heard / heard.sum()
+        # [plan, row, symbol] and [plan, row]
+        self.counts = np.array([part.counts for part in parts], dtype=float).reshape(
+            len(parts), self.rows, CELLS + 1
+        )
+        self.row_reports: Floats = self.counts.sum(axis=2) / [[each.size] for each in subsets]
+
+        # Scaled by the reports that a row expects, since a row may have none.
+        gap, expected = self.held_rate - self.other_rate, np.maximum(self.reports, 1) / self.rows
+        jumps = self.weights / (gap * expected)
+        surplus = self.counts[..., :CELLS] - (self.other_rate * self.row_reports.T).T[..., None]
+        self.table: Floats = np.tensordot(jumps, surplus, 1)  # [row, cell]
+        # A cell that holds a share s has a variance of about noise + jump * s.
+        self.noise = float(jumps**2 @ (expected * self.other_rate * (1 - self.other_rate)))
+        self.jump = float(jumps @ self.weights)
+
+    @cached_property
+    def _fingerprint(self) -> bytes:
+        fingerprint = hashlib.sha256(bytes([self.metric.max_length]))
+        for array in (self.counts, self.uploads, self.reports, self.held_rate, self.other_rate):
+            fingerprint.update(array.tobytes())
+        return fingerprint.digest()
+
+    def __hash__(self) -> int:
+        return hash(self._fingerprint)
+
+    def __eq__(self, other: object) -> bool:
+        """Equal tallies make equal sketches, so that a search of them can be remembered."""
+        return isinstance(other, Sketch) and self._fingerprint == other._fingerprint
+
+    def unrecorded(self) -> Shares:
+        """Every row has the symbol for nothing, so every report counts here."""
+        hits = self.counts[..., NOTHING].sum(axis=1)
+        columns = (self.uploads, self.reports, hits, self.held_rate, self.other_rate)
+        return Shares(*(column[:, None] for column in columns))
+
+
+def level_and_variance(cells: Floats) -> tuple[Floats, Floats]:
+    """The middle and the variance along the last axis, whatever the few heavy cells hold."""
+    level = np.median(cells, axis=-1, keepdims=True)
+    deviation = _MAD_TO_DEVIATION * np.median(np.abs(cells - level), axis=-1, keepdims=True)
+    return level, deviation**2

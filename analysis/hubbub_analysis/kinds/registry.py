@@ -1,0 +1,20 @@
+"""The types of metric, by their name in a schema."""
+
+from typing import Any
+
+from hubbub_analysis.kinds.base import Kind
+from hubbub_analysis.kinds.choice import ChoiceKind
+from hubbub_analysis.kinds.flag import FlagKind
+from hubbub_analysis.kinds.histogram import HistogramKind
+from hubbub_analysis.kinds.number import NumberKind
+from hubbub_analysis.kinds.set import SetKind
+from hubbub_analysis.kinds.text import TextKind
+
+KINDS: dict[str, Kind[Any]] = {
+    "set": SetKind(),
+    "choice": ChoiceKind(),
+    "flag": FlagKind(),
+    "number": NumberKind(),
+    "histogram": HistogramKind(),
+    "text": TextKind(),
+}

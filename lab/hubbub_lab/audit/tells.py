@@ -1,0 +1,139 @@
+"""Choosing a tell: a property of uploads that is likelier under one input than under another."""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hubbub_analysis.kinds.base import Floats
+from hubbub_lab.audit.bounds import Seen, promise
+from hubbub_lab.audit.sample import Sample
+from hubbub_lab.audit.views import Indexes, View
+
+_LEAST_SIGNIFICANCE = 3.0
+_WEIGHT_STEPS = 8  # weights are whole numbers, so that a score and its threshold compare exactly
+
+
+class Tell(NamedTuple):
+    """The weights of the traits that one part of an upload shows reach a threshold."""
+
+    promise: float
+    part: str | None  # a metric, or None for the shape
+    view: str
+    traits: Indexes
+    weights: Floats
+    threshold: float
+
+    def shown(self, sample: Sample) -> NDArray[np.bool_]:
+        """For each upload. One that lacks the part does not show it."""
+        uploads, views = sample.parts[self.part]
+        shown = np.zeros(sample.size, dtype=bool)
+        shown[uploads] = _scores(views[self.view], self.traits, self.weights) >= self.threshold
+        return shown
+
+    def seen(self, sample: Sample) -> Seen:
+        """Among the uploads that have the part."""
+        return Seen(int(self.shown(sample).sum()), len(sample.parts[self.part].uploads))
+
+
+class JointTell(NamedTuple):
+    """An upload shows at least so many of these tells."""
+
+    promise: float
+    tells: Sequence[Tell]
+    threshold: float
+
+    @property
+    def view(self) -> str:
+        return self.tells[0].view if len(self.tells) == 1 else "several reports together"
+
+    def seen(self, sample: Sample) -> Seen:
+        return Seen(int((_count(self.tells, sample) >= self.threshold).sum()), sample.size)
+
+
+def best_tell(part: str | None, likelier: Sample, rarer: Sample) -> Tell | None:
+    """None if nothing about the part sets the two inputs apart."""
+    tells = (
+        tell for view in likelier.parts[part].views for tell in _tells(part, view, likelier, rarer)
+    )
+    best = max(tells, key=lambda tell: tell.promise, default=None)
+    return best if best is not None and best.promise > 0 else None
+
+
+def best_joint_tell(tells: Sequence[Tell], likelier: Sample, rarer: Sample) -> JointTell | None:
+    """Losses add up over an upload's reports, but one leaking part may show more by itself."""
+    if not tells:
+        return None
+    candidates = []
+    for group in ([max(tells, key=lambda tell: tell.promise)], tells):
+        promised, threshold = _best_threshold(_count(group, likelier), _count(group, rarer))
+        candidates.append(JointTell(promised, group, threshold))
+    return max(candidates, key=lambda tell: tell.promise)
+
+
+def _tells(part: str | None, view: str, likelier: Sample, rarer: Sample) -> Iterator[Tell]:
+    """The best trait to find, the best to miss, and the best threshold on a score of them all."""
+    ours, theirs = likelier.parts[part].views[view], rarer.parts[part].views[view]
+    (among, width), (among_theirs, _) = ours.shape, theirs.shape
+    times, times_theirs = (np.bincount(each.indices, minlength=width) for each in (ours, theirs))
+    traits = np.flatnonzero(times + times_theirs)
+    if not (among and among_theirs and len(traits)):
+        return
+    times, times_theirs = times[traits], times_theirs[traits]
+    found = promise(times, among, times_theirs, among_theirs)
+    missed = promise(among - times, among, among_theirs - times_theirs, among_theirs)
+    for promised, weight, threshold in ((found, 1.0, 1), (missed, -1.0, 0)):
+        at = int(promised.argmax())
+        yield Tell(promised[at], part, view, traits[[at]], np.array([weight]), threshold)
+
+    traits, weights = _telling(ours, theirs)
+    if len(traits) > 1:
+        _, cut = _best_threshold(_scores(ours, traits, weights), _scores(theirs, traits, weights))
+        yield Tell(_promise_on_fresh(ours, theirs), part, view, traits, weights, cut)
+
+
+def _telling(ours: View, theirs: View) -> tuple[Indexes, Floats]:
+    """The traits that differ by more than chance, each weighted by its log odds ratio."""
+    (among, width), (among_theirs, _) = ours.shape, theirs.shape
+    times, times_theirs = (np.bincount(each.indices, minlength=width) for each in (ours, theirs))
+    rate, rate_theirs = (times + 0.5) / (among + 1), (times_theirs + 0.5) / (among_theirs + 1)
+    pooled = (times + times_theirs + 1) / (among + among_theirs + 2)
+    noise = np.sqrt(pooled * (1 - pooled) * (1 / (among + 1) + 1 / (among_theirs + 1)))
+    searched = max(int(np.count_nonzero(times + times_theirs)), 1)
+    significance = max(math.sqrt(2 * math.log(searched)), _LEAST_SIGNIFICANCE)
+    traits = np.flatnonzero(np.abs(rate - rate_theirs) > significance * noise)
+    log_odds = np.log(rate / (1 - rate) * (1 - rate_theirs) / rate_theirs)
+    return traits, np.round(_WEIGHT_STEPS * log_odds[traits])
+
+
+def _promise_on_fresh(ours: View, theirs: View) -> float:
+    """Weights flatter the uploads that they were fitted to, so each half scores the other."""
+    halves = [(ours[first::2], theirs[first::2]) for first in (0, 1)]
+    scores = [
+        [_scores(view, *_telling(*fitted)) for view in scored]
+        for fitted, scored in (halves, halves[::-1])
+    ]
+    return _best_threshold(*(np.concatenate(both) for both in zip(*scores, strict=True)))[0]
+
+
+def _scores(view: View, traits: Indexes, weights: Floats) -> Floats:
+    by_trait = np.zeros(view.shape[1])
+    by_trait[traits] = weights
+    return np.asarray(view @ by_trait)
+
+
+def _count(tells: Sequence[Tell], sample: Sample) -> Floats:
+    return np.asarray(np.sum([tell.shown(sample) for tell in tells], axis=0), dtype=float)
+
+
+def _best_threshold(likelier: Floats, rarer: Floats) -> tuple[float, float]:
+    """The greatest promise of any threshold on these scores, and that threshold."""
+    thresholds = np.unique(likelier)
+    ours, theirs = (
+        len(each) - np.searchsorted(np.sort(each), thresholds) for each in (likelier, rarer)
+    )
+    promised = promise(ours, len(likelier), theirs, len(rarer))
+    best = int(promised.argmax())
+    return float(promised[best]), float(thresholds[best])

@@ -1,0 +1,4 @@
+"""Secure mode's second server.
+
+Internal to Hubbub: use it through `hubbub partner`.
+"""

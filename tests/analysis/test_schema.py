@@ -1,0 +1,76 @@
+import pytest
+
+from hubbub import PlanError
+from hubbub_analysis.schema import load_schema
+from tests.support.plans import NOTES, plan_of
+
+TOP = 'app = "a"\nepsilon = 4\n'
+FLAG = '[metrics.m]\ntype = "flag"\n'
+SET = TOP + '[metrics.m]\ntype = "set"\n'
+NUMBER = TOP + '[metrics.m]\ntype = "number"\n'
+TEN = [str(value) for value in range(10)]
+
+
+@pytest.mark.parametrize(
+    ("schema", "key", "fix"),
+    [
+        ("epsilon = 4\n" + FLAG, "app", "is missing"),
+        ('app = "my app"\nepsilon = 4\n' + FLAG, "app", "ASCII letters"),
+        ('app = "../x"\nepsilon = 4\n' + FLAG, "app", "ASCII letters"),
+        ('app = "a"\nepsilom = 4\n' + FLAG, "epsilom", "Did you mean 'epsilon'?"),
+        ('app = "a"\nepsilon = 21\n' + FLAG, "epsilon", "from 0.05 to 20"),
+        ('app = "a"\nepsilon = nan\n' + FLAG, "epsilon", "from 0.05 to 20"),
+        ('app = "a"\nepsilon = "4"\n' + FLAG, "epsilon", "without quotes"),
+        ('app = "a"\nepsilon = true\n' + FLAG, "epsilon", "must be a number"),
+        (TOP + 'period = "daily"\n' + FLAG, "period", '"day"'),
+        (TOP + "lifetime_epsilon = 3\n" + FLAG, "lifetime_epsilon", "from 4"),
+        (TOP + "min_crowd = -1\n" + FLAG, "min_crowd", "whole number"),
+        (TOP, "metrics", "Add one"),
+        (TOP + "[metrics]\nm = 1", "metrics.m", "a table"),
+        (TOP + '[metrics.m]\ntyp = "flag"', "metrics.m.typ", "Did you mean 'type'?"),
+        (TOP + '[metrics.m]\ntype = "bool"', "metrics.m.type", '"flag"'),
+        (TOP + FLAG + 'items = ["a"]', "metrics.m.items", "Remove it"),
+        (TOP + FLAG + "weight = 0", "metrics.m.weight", "from 0.01 to 100"),
+        (TOP + FLAG + 'sticky = "yes"', "metrics.m.sticky", "true or false"),
+        (TOP + '[segments]\nm = ["x"]\n' + FLAG, "metrics.m", "Rename"),
+        (SET + 'items = ["a", "b", "a"]', "metrics.m.items", "'a' is repeated"),
+        (SET + "items = []", "metrics.m.items", "at least one"),
+        (SET + "items = [1]", "metrics.m.items", "in quotes"),
+        (SET + 'items = ["a"]\nmax_items = 2', "metrics.m.max_items", "from 1 to 1"),
+        (SET + f"items = {[str(n) for n in range(10_001)]}", "metrics.m.items", "10,000"),
+        (NUMBER + "min = 5\nmax = 5", "metrics.m.max", "above min"),
+        (NUMBER + "min = 0\nmax = inf", "metrics.m.max", "must be from"),
+        (NUMBER + "min = 0\nmax = 5\ndefault = 6", "metrics.m.default", "from 0 to 5"),
+        (NUMBER + 'min = 0\nmax = 5\nmechanism = "laplace"', "metrics.m.mechanism", "default"),
+        (TOP + '[metrics.m]\ntype = "histogram"\nbuckets = [2, 1]', "metrics.m.buckets", "first"),
+        (TOP + f"[segments]\na = {TEN}\nb = {TEN}\nc = {TEN}\n" + FLAG, "segments", "1,331"),
+        (TOP + "".join(FLAG.replace(".m", f".m{n}") for n in range(201)), "metrics", "200"),
+    ],
+    ids=lambda value: value[:20],
+)
+def test_a_mistake_names_the_file_the_key_and_the_fix(schema, key, fix):
+    with pytest.raises(PlanError) as raised:
+        plan_of(schema)
+    assert str(raised.value).startswith(f"hubbub.toml: {key}: ")
+    assert fix in str(raised.value)
+
+
+def test_broken_toml_names_the_line():
+    with pytest.raises(PlanError, match=r"hubbub\.toml: .*line 2"):
+        plan_of('app = "a"\nepsilon = 4,0\n')
+
+
+def test_a_schema_saved_on_windows_reads_the_same(tmp_path):
+    path = tmp_path / "hubbub.toml"
+    path.write_bytes(NOTES.encode())
+    clean = load_schema(path)
+    path.write_bytes(NOTES.replace("\n", "\r\n").encode("utf-8-sig"))
+    assert load_schema(path) == clean
+    path.write_bytes(NOTES.encode("utf-16"))
+    with pytest.raises(PlanError, match="Save it as UTF-8"):
+        load_schema(path)
+
+
+def test_other_is_added_to_a_segment_once():
+    plan = plan_of(TOP + '[segments]\na = ["x"]\nb = ["other", "y"]\n' + FLAG)
+    assert plan.segments == {"a": ("x", "other"), "b": ("other", "y")}

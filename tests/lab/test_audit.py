@@ -1,0 +1,235 @@
+"""The audit catches faults planted in the real `seal`, and clears the honest one."""
+
+import random
+import secrets
+
+import msgpack
+import numpy as np
+import pytest
+from click.testing import CliRunner
+
+from hubbub.core import seal as _seal
+from hubbub.core.laplace import Laplace
+from hubbub.core.metrics.choice import ChoiceMetric
+from hubbub.core.metrics.text import TextMetric
+from hubbub.core.subset import Subset
+from hubbub_cli._main import hubbub
+from hubbub_lab.audit import audit, enough_uploads
+from hubbub_lab.audit.bounds import Seen, loss_bound
+from tests.support.plans import plan_of
+
+NO_LIMIT = 3600
+TABLES = {
+    "used": f'type = "set"\nitems = {[f"i{at}" for at in range(40)]}\nmax_items = 3',
+    "page": f'type = "choice"\nitems = {[f"p{at}" for at in range(300)]}',
+    "crashed": 'type = "flag"',
+    "count": 'type = "number"\nmin = 0\nmax = 9',
+    "jitter": 'type = "number"\nmin = 0\nmax = 9\ndefault = 0\nmechanism = "laplace"',
+    "delay": 'type = "histogram"\nbuckets = [1, 2, 3]',
+    "wish": 'type = "text"',
+}
+
+
+def plan_with(epsilon, *names):
+    tables = "".join(f"[metrics.{name}]\n{TABLES[name]}\n" for name in names)
+    return plan_of(f'app = "a"\nepsilon = {epsilon}\n[segments]\nos = ["linux"]\n{tables}')
+
+
+def broken(result):
+    findings = {**result.metrics, "shape": result.shape, "whole": result.whole}
+    return {name for name, finding in findings.items() if finding.broken}
+
+
+@pytest.fixture(autouse=True)
+def seeded(monkeypatch):
+    source = random.Random(0)
+    monkeypatch.setattr(secrets, "randbelow", source.randrange)
+    monkeypatch.setattr(secrets, "token_bytes", source.randbytes)
+
+
+def wrap(monkeypatch, owner, name, faulty):
+    """Replace a function with `faulty`, which gets the honest one before its arguments."""
+    honest = getattr(owner, name)
+    monkeypatch.setattr(owner, name, lambda *arguments: faulty(honest, *arguments))
+
+
+def unsorted_subset(monkeypatch):
+    def report(self, held, below):  # always as a list, since a bitmap has no order
+        subset = sorted(self.draw(held, below), key=lambda symbol: symbol not in held)
+        return b"".join(symbol.to_bytes(self.width) for symbol in subset)
+
+    monkeypatch.setattr(Subset, "report", report)
+
+
+def true_bit_never_cleared(monkeypatch):
+    def draw(honest, self, held, below):
+        subset = honest(self, held, below)
+        if held[0] not in subset:
+            subset[below(len(subset))] = held[0]
+        return sorted(subset)
+
+    wrap(monkeypatch, Subset, "draw", draw)
+
+
+def lie_may_equal_the_truth(monkeypatch):
+    def draw(honest, self, held, below):
+        subset = honest(self, held, below)
+        return [below(self.symbols)] if self.size == 1 and subset[0] not in held else subset
+
+    wrap(monkeypatch, Subset, "draw", draw)
+
+
+def length_follows_the_value(monkeypatch):
+    def report(honest, self, held, below):
+        return honest(self, held, below) + b"\0" * len(held or "")
+
+    wrap(monkeypatch, ChoiceMetric, "report", report)
+
+
+def unlisted_value_sent_as_it_is(monkeypatch):
+    def report(honest, self, held, below):
+        return honest(self, held, below) if held in (None, *self.items) else held.encode()
+
+    monkeypatch.setattr(ChoiceMetric, "hold", lambda self, value: value)
+    wrap(monkeypatch, ChoiceMetric, "report", report)
+
+
+def map_in_recording_order(monkeypatch):
+    def draw_reports(honest, plan, held, below):
+        reports = honest(plan, held, below)
+        recorded = [list(plan.metrics).index(name) for name in held]
+        return {index: reports[index] for index in [*recorded, *reports] if index in reports}
+
+    wrap(monkeypatch, _seal, "draw_reports", draw_reports)
+
+
+@pytest.mark.parametrize(
+    ("plant", "names", "caught"),
+    [
+        (unsorted_subset, ["page"], "page"),
+        (true_bit_never_cleared, ["page"], "page"),
+        (true_bit_never_cleared, ["used"], "used"),
+        (true_bit_never_cleared, ["wish"], "wish"),
+        (lie_may_equal_the_truth, ["crashed"], "crashed"),
+        (length_follows_the_value, ["page"], "page"),
+        (unlisted_value_sent_as_it_is, ["page"], "page"),
+    ],
+)
+def test_a_fault_breaks_the_claim_of_its_metric_and_of_the_upload(
+    monkeypatch, plant, names, caught
+):
+    plant(monkeypatch)
+    assert broken(audit(plan_with(2, *names), 8000, NO_LIMIT)) >= {caught, "whole"}
+
+
+@pytest.mark.parametrize(
+    ("plant", "epsilon", "uploads", "caught"),
+    [
+        (unsorted_subset, 4, 200_000, {"page", "wish", "shape"}),
+        (true_bit_never_cleared, 4, 40_000, {"page", "crashed", "wish"}),
+        (lie_may_equal_the_truth, 4, 200_000, {"crashed"}),
+        (length_follows_the_value, 4, 40_000, {"page", "shape"}),
+        (unlisted_value_sent_as_it_is, 4, 40_000, {"page", "shape"}),
+        (map_in_recording_order, 12, 4000, {"shape"}),  # an order needs two metrics in an upload
+    ],
+)
+def test_a_fault_is_caught_among_sampled_metrics(monkeypatch, plant, epsilon, uploads, caught):
+    plan = plan_with(epsilon, *TABLES)
+    assert plan.metrics_per_upload < len(plan.metrics)
+    assert uploads <= enough_uploads(plan)
+    plant(monkeypatch)
+    assert broken(audit(plan, uploads, NO_LIMIT)) >= caught
+
+
+@pytest.mark.parametrize(
+    "plant", [unsorted_subset, length_follows_the_value, unlisted_value_sent_as_it_is]
+)
+def test_a_leak_in_the_shape_shows_however_large_the_claim(monkeypatch, plant):
+    plant(monkeypatch)
+    large = f'type = "choice"\nitems = {[f"p{at}" for at in range(10_000)]}'
+    result = audit(plan_of(f'app = "a"\nepsilon = 8\n[metrics.page]\n{large}'), 1000, NO_LIMIT)
+    assert broken(result) == {"shape"}
+    assert not result.whole.refutable
+
+
+def test_an_unlisted_segment_that_is_sent_as_it_is(monkeypatch):
+    monkeypatch.setattr(_seal, "segment_indexes", lambda plan, segments: list(segments.values()))
+    result = audit(plan_with(4, "crashed"), 1000, NO_LIMIT)
+    assert result.shape.broken
+    assert result.shape.evidence.view in ("the fields in the clear", "the length")  # both tell all
+
+
+def test_a_text_whose_length_picks_the_row(monkeypatch):
+    def report(self, held, below):
+        row = below(min(self.mechanism.rows, 2 * len(held or "") + 1))
+        return bytes([row]) + self.mechanism.subset.report((self.symbol(held, row),), below)
+
+    monkeypatch.setattr(TextMetric, "report", report)
+    assert "wish" in broken(audit(plan_with(4, "wish"), 8000, NO_LIMIT))
+
+
+def test_jitter_that_is_too_weak(monkeypatch):
+    wrap(monkeypatch, Laplace, "weights", lambda honest, *given: [w * w for w in honest(*given)])
+    assert "jitter" in broken(audit(plan_with(1, "jitter"), 4000, NO_LIMIT))
+
+
+def test_metrics_that_are_drawn_from_those_recorded(monkeypatch):
+    def draw_reports(honest, plan, held, below):
+        reports = honest(plan, held, below)
+        recorded = {list(plan.metrics).index(name) for name in held}
+        return reports if recorded & reports.keys() else honest(plan, held, below)
+
+    wrap(monkeypatch, _seal, "draw_reports", draw_reports)
+    assert "shape" in broken(audit(plan_with(1, "crashed", "delay"), 8000, NO_LIMIT))
+
+
+def test_bytes_that_are_no_upload_are_still_audited(monkeypatch):
+    monkeypatch.setattr(_seal, "seal_held", lambda plan, held, *rest: msgpack.packb(held))
+    assert broken(audit(plan_with(1, "crashed"), 1000, NO_LIMIT)) == {"shape", "whole"}
+
+
+@pytest.mark.parametrize("name", TABLES)
+def test_an_honest_metric_comes_close_to_its_epsilon_and_stays_below(name):
+    result = audit(plan_with(2, name), 20_000, NO_LIMIT)
+    assert 1.6 < result.metrics[name].bound <= 2
+    assert 1.6 < result.whole.bound <= 2
+    assert not result.broken
+
+
+def test_the_loss_of_an_upload_is_that_of_its_reports_together():
+    plan = plan_with(5, "crashed", "delay")
+    assert plan.metrics_per_upload == 2
+    result = audit(plan, 80_000, NO_LIMIT)
+    assert max(each.claim for each in result.metrics.values()) < 4.3 < result.whole.bound <= 5
+
+
+def test_honest_plans_raise_no_alarm():
+    plans = [plan_with(epsilon, "crashed", "count", "delay") for epsilon in (0.05, 0.5, 1, 3)]
+    assert not any(audit(plan, 1000, NO_LIMIT).broken for plan in plans * 8)
+
+
+@pytest.mark.parametrize(("likelier", "rarer"), [(0.5, 0.5), (0.73, 0.27), (0.5, 0.01)])
+def test_a_bound_is_too_high_no_more_often_than_its_risk(likelier, rarer):
+    counts = np.random.default_rng(0).binomial(300, [likelier, rarer], (2000, 2))
+    bounds = np.array([loss_bound(Seen(a, 300), Seen(b, 300), risk=0.2) for a, b in counts])
+    assert np.mean(bounds > np.log(likelier / rarer) - 0.05) > 0
+    assert np.mean(bounds > np.log(likelier / rarer)) < 0.2
+
+
+def test_out_of_time_it_says_so_and_claims_nothing():
+    result = audit(plan_with(4, *TABLES), 2_000_000, seconds=0)
+    assert result.cut_short
+    assert result.uploads < 100
+    assert not result.whole.refutable
+
+
+def test_the_command_fails_only_when_the_claim_is_broken(monkeypatch, tmp_path):
+    lock = tmp_path / "hubbub.lock"
+    lock.write_bytes(bytes(plan_with(1, "crashed")))
+    arguments = ["audit", str(lock), "--uploads", "4000"]
+    honest = CliRunner().invoke(hubbub, arguments)
+    assert (honest.exit_code, "No leak was found" in honest.stdout) == (0, True)
+    true_bit_never_cleared(monkeypatch)
+    faulty = CliRunner().invoke(hubbub, arguments)
+    assert (faulty.exit_code, "BROKEN" in faulty.stdout) == (1, True)
+    assert "crashed: a pattern in" in faulty.stderr
