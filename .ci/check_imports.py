@@ -17,7 +17,7 @@ for folder in ("dashboards", "lab", "cli"):
     MAY_IMPORT[folder] = tuple(MAY_IMPORT)
 PACKAGES = {folder: f"hubbub_{folder}" for folder in MAY_IMPORT} | {"client_sdk": "hubbub"}
 OURS = set(PACKAGES.values())
-SDK_LIBRARIES = {"msgpack", *sys.stdlib_module_names}
+SDK_LIBRARIES = {"msgpack", "cryptography", "Cryptodome", *sys.stdlib_module_names}
 NEVER_SHIPPED = {"tests", "benchmarks", "examples"}
 
 

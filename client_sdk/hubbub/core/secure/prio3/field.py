@@ -1,0 +1,45 @@
+"""The two prime fields. An element is a plain int, reduced where it is encoded or compared."""
+
+from __future__ import annotations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+
+class Field:
+    """The integers modulo `cofactor * 2**two_adicity + 1`, each encoded in `size` bytes."""
+
+    def __init__(self, cofactor: int, two_adicity: int, size: int) -> None:
+        self.modulus: int = (cofactor << two_adicity) + 1
+        self.size = size
+
+    def roots(self, count: int) -> list[int]:
+        """The powers of the principal root of unity of order `count`, a power of two."""
+        root = pow(7, (self.modulus - 1) // count, self.modulus)
+        return [pow(root, power, self.modulus) for power in range(count)]
+
+    def inverse(self, element: int) -> int:
+        return pow(element, -1, self.modulus)
+
+    def encode(self, vector: Iterable[int]) -> bytes:
+        modulus, size = self.modulus, self.size
+        return b"".join([(element % modulus).to_bytes(size, "little") for element in vector])
+
+    def integers(self, encoded: bytes) -> list[int]:
+        """Each `size` bytes as an integer, which may be too large for the field."""
+        read, size = int.from_bytes, self.size
+        return [read(encoded[at : at + size], "little") for at in range(0, len(encoded), size)]
+
+    def decode(self, encoded: bytes, length: int) -> list[int]:
+        """Raises ValueError unless `encoded` is exactly `length` elements."""
+        if len(encoded) != length * self.size:
+            raise ValueError(f"{len(encoded)} bytes are not {length} field elements")
+        vector = self.integers(encoded)
+        if max(vector) >= self.modulus:
+            raise ValueError("an element is outside the field")
+        return vector
+
+
+FIELD64 = Field(4294967295, 32, 8)
+FIELD128 = Field(4611686018427387897, 66, 16)
