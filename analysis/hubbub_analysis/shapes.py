@@ -1,0 +1,156 @@
+"""The few shapes that an answer takes. Every surface shows these, whatever the metric's type."""
+
+from collections.abc import Iterator
+from typing import Annotated, Literal
+
+from msgspec import UNSET, Struct, UnsetType, field
+
+from hubbub_analysis.figures import (
+    Conditional,
+    Figure,
+    Interval,
+    Item,
+    LeftOut,
+    Part,
+    Quantiles,
+    Reason,
+    note,
+)
+
+Trust = Literal["local", "secure"]
+_Optional = Interval | UnsetType | None  # absent where the metric has no such figure; always falsy
+
+
+class Answer(Struct, tag_field="shape", kw_only=True):
+    """What every shape says about the uploads behind it."""
+
+    group: Annotated[str | UnsetType | None, note("In a group: its name.")] = UNSET
+    app: str
+    metric: str
+    type: str
+    first_day: Annotated[str | None, note("The first day that has uploads.")] = field(name="from")
+    last_day: Annotated[str | None, note("The last day that has uploads.")] = field(name="to")
+    period: Annotated[str, note("How often a device reports this metric.")]
+    of: Annotated[Literal["devices", "uploads"], note("Devices, if none has two uploads here.")]
+    trust: Annotated[Trust, note("Secure if any of the plans merged is.")]
+    uploads: Annotated[int, note("The uploads selected in which the metric was due.")]
+    reports: Annotated[int, note("The uploads that carried this metric.")]
+    spanning: Annotated[int, note("The uploads that span a change of release.")]
+    pending: Annotated[int, note("Uploads accepted and not yet revealed; not in `uploads`.")]
+    confidence: float
+    min_crowd: Annotated[int, note("The fewest reports from which estimates are given.")]
+    suppressed: Annotated[bool, note("There are too few reports, so no estimate is given.")]
+    reason: Annotated[Reason | None, note("Why there is no estimate, or no mean or quantile.")]
+    provisional: Annotated[bool, note("Uploads for the latest period are still arriving.")]
+    warnings: Annotated[list[str], note("What to know before relying on the figures.")]
+    notes: Annotated[list[str], note("What the figures mean. Nothing is wrong.")]
+    by: str | UnsetType = UNSET
+    groups: "list[AnyAnswer] | UnsetType" = UNSET
+
+    def figures(self) -> Iterator[Figure]:
+        """Every estimate in it, but not in its groups."""
+        raise NotImplementedError
+
+    def figure(self, name: str | None) -> Figure | None:
+        """The item, quantile, mean or coordinate of that name; by default, the first figure."""
+        return next((each for each in self.figures() if name in (None, each.name)), None)
+
+
+class Itemized(Answer, kw_only=True):
+    """What the shapes with a share for each item have in common."""
+
+    items: list[Item] = []
+    left_out: list[LeftOut] = []
+
+    def figures(self) -> Iterator[Figure]:
+        for item in self.items:
+            yield Figure("item", item.name, item.share, item.low, item.high, item=item)
+
+
+class Share(Itemized, tag="share", kw_only=True):
+    """One share, as the only item."""
+
+
+class Ranking(Itemized, tag="ranking", kw_only=True):
+    """Shares of items, the largest first."""
+
+    open_ended: Annotated[bool, note("Its items are found in the reports, not listed.")] = False
+    max_length: Annotated[int | None, note("The bytes to which devices cut a string.")] = None
+    max_items: Annotated[int | None, note("The lowest cap on a set among the plans.")] = None
+    at_cap: Annotated[_Optional, note("The share whose set had max_items or more.")] = UNSET
+    undiscovered: Annotated[_Optional, note("The share with a string not listed here.")] = UNSET
+    unrecorded: Annotated[_Optional, note("The share with no value recorded.")] = UNSET
+
+    def figures(self) -> Iterator[Figure]:
+        yield from super().figures()
+        yield from _shares(
+            at_cap=self.at_cap, unrecorded=self.unrecorded, undiscovered=self.undiscovered
+        )
+
+
+class Distribution(Itemized, tag="distribution", kw_only=True):
+    """Shares of a number's buckets, in order, and its quantiles."""
+
+    edges: Annotated[list[float], note("Inclusive upper edges; one more bucket lies above.")]
+    unrecorded: Annotated[Interval | None, note("The share with no value recorded.")] = None
+    quantiles: Quantiles | None = None
+
+    def figures(self) -> Iterator[Figure]:
+        yield from super().figures()
+        for name in Quantiles.__struct_fields__ if self.quantiles else ():
+            at = getattr(self.quantiles, name)
+            yield Figure("quantile", name, at.value, at.low, at.high, False, beyond=at.beyond)
+        yield from _shares(unrecorded=self.unrecorded)
+
+
+class Table(Itemized, tag="table", kw_only=True):
+    """Shares of each combination of some parts, with the last part varying fastest."""
+
+    parts: list[Part]
+    conditionals: Annotated[
+        list[Conditional], note("Each part given the others. Empty in a group.")
+    ] = []
+
+    def figures(self) -> Iterator[Figure]:
+        yield from super().figures()
+        for each in self.conditionals:
+            name = f"{_named({each.part: each.value})} given {_named(each.given)}"
+            yield Figure("conditional", name, each.share, each.low, each.high)
+
+
+class Mean(Answer, tag="mean", kw_only=True):
+    """The mean of a number. Where `reason` is nobody_recorded, its value says nothing."""
+
+    min: float
+    max: float
+    default: Annotated[float | None, note("What a device that recorded nothing counts as.")]
+    mean: Interval | None = None
+
+    def figures(self) -> Iterator[Figure]:
+        if mean := self.mean:
+            value = None if self.reason else mean.value
+            yield Figure("mean", "mean", value, mean.low, mean.high, is_share=False)
+
+
+class Vector(Answer, tag="vector", kw_only=True):
+    """The mean of a vector. A coordinate's name is its position, from 0."""
+
+    clip: Annotated[float, note("Devices scale a longer vector down to this L2 norm.")]
+    vector: list[Interval] | None = None
+
+    def figures(self) -> Iterator[Figure]:
+        for at, each in enumerate(self.vector or ()):
+            yield Figure("vector", str(at), each.value, each.low, each.high, is_share=False)
+
+
+AnyAnswer = Share | Ranking | Distribution | Table | Mean | Vector
+
+
+def _shares(**named: _Optional) -> Iterator[Figure]:
+    for name, share in named.items():
+        if isinstance(share, Interval):
+            yield Figure(name, name, share.value, share.low, share.high)
+
+
+def _named(values: dict[str, str | None]) -> str:
+    return ", ".join(f"{part}={'(none)' if it is None else it}" for part, it in values.items())
