@@ -52,8 +52,9 @@ def import_problem(folder, module, name):
             return f"{package} may not import {top}"
         if top != package and any(p.startswith("_") and not p.endswith("__") for p in rest):
             return f"{name} is private to {top}"
-    elif package == "hubbub" and top not in SDK_LIBRARIES:
-        if not (top in SECURE_LIBRARIES and under(module, "hubbub.core.secure")):
+    elif package == "hubbub":
+        extra = SECURE_LIBRARIES if under(module, "hubbub.core.secure") else set()
+        if top not in SDK_LIBRARIES | extra:
             return f"{package} may not import {top}"
     if under(module, *PURE) and not under(name, *PURE_IMPORTS):
         return f"a pure module may not import {name}"
