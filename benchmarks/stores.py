@@ -21,9 +21,8 @@ from benchmarks.population import items_line
 from benchmarks.table import Table
 from hubbub.core.periods import DAY, period_start
 from hubbub.core.seal import draw_reports
-from hubbub_aggregator.publish import publish
+from hubbub_aggregator import publish, tally_pending
 from hubbub_aggregator.tally import layout_of
-from hubbub_aggregator.worker import tally_pending
 from hubbub_store._open import opened
 from hubbub_store._protocol import Batch
 from tests.support.plans import plan_of

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from hubbub import Plan, PlanError
-from hubbub_aggregator.publish import check_compatible, publish
+from hubbub_aggregator import check_compatible, publish
 from hubbub_analysis.selection import release_name
 from hubbub_store import Store
 

@@ -121,7 +121,7 @@ async def _collector(
 @contextlib.asynccontextmanager
 async def _aggregator(store: Store, finish: bool) -> AsyncIterator[None]:
     # This and the dashboard are imported late, so that a collector never loads numpy and scipy.
-    from hubbub_aggregator.worker import run_aggregator, tally_pending
+    from hubbub_aggregator import run_aggregator, tally_pending
 
     stop = asyncio.Event()
     # In a task group, a crash of the aggregator ends the process and can't go unnoticed.

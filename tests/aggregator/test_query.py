@@ -10,9 +10,8 @@ import pytest
 
 from hubbub import PlanError
 from hubbub.core.seal import draw_reports, segment_indexes
+from hubbub_aggregator import publish, tally_pending
 from hubbub_aggregator.answering import activity, compare, query
-from hubbub_aggregator.publish import publish
-from hubbub_aggregator.worker import tally_pending
 from hubbub_analysis.kinds import text
 from hubbub_analysis.query import BadQuery, NotFound
 from hubbub_store._open import open_store

@@ -13,7 +13,7 @@ import aiohttp
 import msgpack
 
 from hubbub.core.periods import DAY, period_start
-from hubbub_aggregator.publish import publish
+from hubbub_aggregator import publish
 from hubbub_aggregator.totals import read_totals
 from hubbub_analysis.selection import Selection
 from hubbub_store._open import open_store

@@ -12,8 +12,7 @@ from click.testing import CliRunner
 from hubbub import Plan
 from hubbub.core.periods import period_start
 from hubbub.core.seal import draw_reports
-from hubbub_aggregator.publish import publish
-from hubbub_aggregator.worker import tally_pending
+from hubbub_aggregator import publish, tally_pending
 from hubbub_cli._main import hubbub
 from hubbub_store._open import open_store
 from hubbub_store._protocol import Batch

@@ -8,7 +8,7 @@ import pytest
 from click.testing import CliRunner
 
 from hubbub.core.periods import DAY
-from hubbub_aggregator import delete as _delete
+from hubbub_aggregator import _deleting
 from hubbub_cli._main import hubbub
 from hubbub_store._open import opened
 from tests.support.stores import fill, uploads
@@ -57,7 +57,7 @@ def test_a_bad_backup_makes_no_store():
 
 
 def test_delete_asks_first(monkeypatch):
-    monkeypatch.setattr(_delete, "COLLECTORS_NOTICE", 0)
+    monkeypatch.setattr(_deleting, "COLLECTORS_NOTICE", 0)
     assert "Say what to delete" in run("delete", 2)
     assert "Known: notes" in run("delete --app mail", 1)
     assert "Nothing to delete" in run("delete --older-than 20")

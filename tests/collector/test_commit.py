@@ -2,7 +2,7 @@
 
 import asyncio
 
-from hubbub_aggregator.publish import publish
+from hubbub_aggregator import publish
 from hubbub_collector import _collector, _commit, _plans
 from hubbub_store._protocol import Stored
 from tests.support.intake import NOW, eventually, head, intake_on, reply, upload, uploads

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from hubbub.core.periods import DAY
 from hubbub.core.seal import draw_reports
-from hubbub_aggregator.worker import tally_pending
+from hubbub_aggregator import tally_pending
 from hubbub_collector._framing import MAX_BODY, BrokenFraming, only_value, slices
 from hubbub_collector._rules import Rules
 from hubbub_collector._sorting import Sorting

@@ -12,7 +12,7 @@ from click.testing import CliRunner
 import hubbub
 from hubbub.core.periods import DAY
 from hubbub.testing import Clock
-from hubbub_aggregator.worker import tally_pending
+from hubbub_aggregator import tally_pending
 from hubbub_cli._main import hubbub as command
 from hubbub_collector._framing import slices
 from hubbub_collector._rules import Rules

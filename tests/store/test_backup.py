@@ -10,11 +10,9 @@ import msgpack
 import pytest
 
 from hubbub.core.periods import DAY
-from hubbub_aggregator import delete as _delete
+from hubbub_aggregator import _deleting, count_uploads, delete_app, delete_periods, tally_pending
 from hubbub_aggregator.backup import back_up, examine, restore
 from hubbub_aggregator.backup_file import BackupError
-from hubbub_aggregator.delete import count_uploads, delete_app, delete_periods
-from hubbub_aggregator.worker import tally_pending
 from hubbub_store._open import opened
 from hubbub_store._protocol import Cells, Entry, Ids, StoreError
 from hubbub_store._redis import snapshot
@@ -172,7 +170,7 @@ async def test_deleting_by_age_mends_the_rollups(store):
 
 
 async def test_deleting_an_app_leaves_nothing_of_it_even_as_uploads_arrive(store, monkeypatch):
-    monkeypatch.setattr(_delete, "COLLECTORS_NOTICE", 0)
+    monkeypatch.setattr(_deleting, "COLLECTORS_NOTICE", 0)
     mail, drop_plans = uploads(40, MAIL), store.drop_plans
 
     async def drop_plans_unnoticed(app):

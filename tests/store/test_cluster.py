@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from redis.crc import key_slot
 
-from hubbub_aggregator.worker import run_aggregator, tally_pending
+from hubbub_aggregator import run_aggregator, tally_pending
 from hubbub_store._open import opened
 from hubbub_store._protocol import StoreError
 from hubbub_store._redis.keys import KEYS

@@ -6,7 +6,7 @@ import time
 import pytest
 
 from hubbub.core.periods import DAY, HOUR
-from hubbub_aggregator.worker import tally_pending
+from hubbub_aggregator import tally_pending
 from hubbub_store._ids import fingerprints
 from hubbub_store._open import opened
 from hubbub_store._protocol import Backlog, Batch, Cells, Rejections, Stored, StoreError

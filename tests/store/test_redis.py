@@ -8,7 +8,7 @@ import pytest
 import trustme
 
 from hubbub.core.periods import DAY
-from hubbub_aggregator.worker import run_aggregator, tally_pending
+from hubbub_aggregator import run_aggregator, tally_pending
 from hubbub_store._open import open_store, opened
 from hubbub_store._protocol import StoreError
 from hubbub_store._redis import keys, nodes

@@ -5,14 +5,14 @@ from contextlib import closing
 
 import pytest
 
-from hubbub_aggregator.worker import tally_pending
+from hubbub_aggregator import tally_pending
 from hubbub_store._open import open_store, opened
 from hubbub_store._protocol import StoreError
 from tests.support.stores import MAX_AGE, TODAY, assert_holds, batches, fill, uploads
 
 WRITER = """
 import asyncio, sys
-from hubbub_aggregator.worker import tally_pending
+from hubbub_aggregator import tally_pending
 from hubbub_store._open import opened
 from tests.support.stores import fill, uploads
 

@@ -6,10 +6,9 @@ import itertools
 import pytest
 
 from hubbub.core.periods import DAY, HOUR, period_start
-from hubbub_aggregator import worker as _worker
+from hubbub_aggregator import _loop, run_aggregator, tally_pending
 from hubbub_aggregator._cells import MONTHS_KEY
 from hubbub_aggregator.totals import read_totals
-from hubbub_aggregator.worker import run_aggregator, tally_pending
 from hubbub_analysis.selection import Selection
 from hubbub_store._open import opened
 from hubbub_store._protocol import Batch, Cells, StoreError
@@ -76,7 +75,7 @@ async def test_tallies_of_many_pages(store):
 
 
 async def test_a_take_that_touches_too_many_cells_is_committed_in_parts(store, monkeypatch):
-    monkeypatch.setattr(_worker, "_MAX_CELLS", 30)
+    monkeypatch.setattr(_loop, "_MAX_CELLS", 30)
     sent = uploads(100, periods=range(TODAY - 5 * DAY, TODAY, DAY))
     await fill(store, sent)
     assert await tally_pending(store) == 100

@@ -6,8 +6,7 @@ from collections import defaultdict
 
 from hubbub.core.periods import DAY, period_start
 from hubbub.core.seal import draw_reports, segment_indexes
-from hubbub_aggregator.publish import publish
-from hubbub_aggregator.worker import tally_pending
+from hubbub_aggregator import publish, tally_pending
 from hubbub_store._protocol import Batch
 from hubbub_store._rows import RowLayout
 

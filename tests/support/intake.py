@@ -9,7 +9,7 @@ import msgpack
 
 import hubbub
 from hubbub.core.periods import DAY
-from hubbub_aggregator.publish import publish
+from hubbub_aggregator import publish
 from hubbub_cli._ports import url_of
 from hubbub_collector._collector import Limits, collecting
 from hubbub_collector._counters import new_totals

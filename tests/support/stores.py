@@ -9,7 +9,7 @@ import numpy as np
 
 from hubbub.core.periods import DAY
 from hubbub.core.seal import draw_reports
-from hubbub_aggregator.publish import publish
+from hubbub_aggregator import publish
 from hubbub_aggregator.tally import layout_of
 from hubbub_aggregator.totals import read_totals
 from hubbub_analysis.kinds.registry import KINDS

@@ -6,7 +6,7 @@ import time
 import click
 
 from hubbub.core.periods import DAY
-from hubbub_aggregator.delete import count_uploads, delete_app, delete_periods
+from hubbub_aggregator import count_uploads, delete_app, delete_periods
 from hubbub_analysis.query import NotFound, plans_of
 from hubbub_analysis.words import counted
 from hubbub_cli._options import store_option

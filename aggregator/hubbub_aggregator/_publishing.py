@@ -26,7 +26,9 @@ def check_compatible(plan: Plan, published: Iterable[Plan]) -> None:
         if earlier.period != plan.period:
             raise PlanError(
                 f"period: {plan.period!r} here, but {earlier.period!r} in {which}. "
-                "Keep the period, or give the app a new name."
+                "Keep the period, or give the app a new name and add "
+                f'formerly = ["{plan.app}"] to its schema, so that opt-outs and the privacy '
+                "already spent carry over."
             )
         for name, metric in plan.metrics.items():
             if name not in earlier.metrics:

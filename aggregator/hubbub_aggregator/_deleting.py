@@ -10,9 +10,9 @@ import numpy as np
 from hubbub import Plan
 from hubbub.core.periods import HOUR, period_start
 from hubbub_aggregator import _cells as cells
+from hubbub_aggregator._loop import tally_pending
 from hubbub_aggregator._pages import decode, encode
 from hubbub_aggregator.totals import read_totals
-from hubbub_aggregator.worker import tally_pending
 from hubbub_analysis.selection import Selection
 from hubbub_store import Store
 
