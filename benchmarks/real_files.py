@@ -17,7 +17,7 @@ def load(name, **changes):
     """The file's schema, with any changes, and each device's held values."""
     schema = replace(load_schema(REAL_DATA / f"{name}.toml"), **changes)
     events = read_events(REAL_DATA / f"{name}.csv", make_plan(schema))
-    return schema, [each.held for each in events.periods]
+    return schema, [each.held for each in events.periods()]
 
 
 def judged(plan, uploads, runs, seed=1):

@@ -1,22 +1,30 @@
-"""What the commands that take an events file share."""
+"""What the commands that read an events file share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import click
 
 from hubbub import Plan
 from hubbub.core.terminal import printable
-from hubbub_analysis.words import listed
-from hubbub_lab.events import Events, EventsError, read_events
-from hubbub_lab.events.spellings import DATE_ORDERS, DECIMAL_MARKS
+from hubbub_lab.events import DATE_ORDERS, DECIMAL_MARKS, Events, EventsError, read_events
 
 F = TypeVar("F", bound=Callable[..., None])
+events_argument = click.argument("events_path", metavar="EVENTS", type=click.Path(path_type=Path))
 
 
-def events_parameters(command: F) -> F:
-    """Adds `events_path`, `decimal` and `date_order`."""
+def _pairs(
+    ctx: click.Context, param: click.Parameter, given: Sequence[str]
+) -> list[tuple[str, str]]:
+    pairs = [(name.strip(), heading) for name, _, heading in (g.partition("=") for g in given)]
+    if not all(name and heading.strip() for name, heading in pairs):
+        raise click.BadParameter("give a name and the file's heading, like device=visitor_id.")
+    return pairs
+
+
+def reading_options(command: F) -> F:
+    """Adds `columns`, `decimal` and `date_order`, for `load_events`."""
     for add in (
         click.option(
             "--date-order",
@@ -28,21 +36,26 @@ def events_parameters(command: F) -> F:
             type=click.Choice(DECIMAL_MARKS),
             help="How to read a number like 1.234, if the file does not show it.",
         ),
-        click.argument("events_path", metavar="EVENTS.csv", type=click.Path(path_type=Path)),
+        click.option(
+            "--column",
+            "columns",
+            metavar="NAME=HEADING",
+            multiple=True,
+            callback=_pairs,
+            help="Read the device, the time, a metric or a segment from the column with this "
+            "heading, like device=visitor_id. May be repeated.",
+        ),
     ):
         command = add(command)
     return command
 
 
-def load_events(path: Path, plan: Plan, decimal: str | None, date_order: str | None) -> Events:
+def load_events(path: Path, plan: Plan, **options: Any) -> Events:
     """Reads the file, and says on standard error what it set aside."""
     try:
-        events = read_events(path, plan, decimal=decimal, date_order=date_order)
+        events = read_events(path, plan, **options)
     except EventsError as error:
         raise click.ClickException(printable(str(error))) from None
-    warnings = [str(unread) for unread in events.unread]
-    if events.absent:
-        warnings.append(f"no column for {listed(events.absent)}, so nothing is recorded there")
-    for warning in warnings:
+    for warning in events.warnings:
         click.echo(printable(f"Warning: {path}: {warning}"), err=True)
     return events

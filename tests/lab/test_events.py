@@ -1,13 +1,17 @@
 """Events files: rows combine as on a device, however the file was saved."""
 
+import gzip
+import json
+import os
+import threading
 from datetime import UTC, datetime
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from hubbub_lab.events import EventsError, read_events
-from hubbub_lab.events.spellings import number_readings, time_readings
+from hubbub_lab.events import EventsError, read_events, write_events
+from hubbub_lab.events._spellings import number_readings, time_readings
 from tests.support.plans import NOTES, plan_of
 
 PLAN = plan_of(
@@ -34,12 +38,21 @@ def day(number, month=12):
     return int(datetime(2026, month, number, tzinfo=UTC).timestamp())
 
 
+class Read:
+    def __init__(self, events):
+        self.rows, self.devices, self.warnings = events.rows, events.devices, events.warnings
+        self.periods = list(events.periods())
+
+    def held(self, metric):
+        return [period.held.get(metric) for period in self.periods]
+
+
 @pytest.fixture
 def read(tmp_path):
     def read(text, plan=PLAN, **options):
         path = tmp_path / "events.csv"
         path.write_bytes(text if isinstance(text, bytes) else text.encode())
-        return read_events(path, plan, **options)
+        return Read(read_events(path, plan, **options))
 
     return read
 
@@ -69,8 +82,8 @@ def test_rows_combine_in_time_order_and_only_sticky_values_carry_over(read):
         ("a", day(14), {"os": "linux"}, later),
         ("b", day(2), {}, {}),
     ]
-    assert (events.rows, events.devices, events.unread) == (4, 2, [])
-    assert events.absent == ["level", "wish"]
+    assert (events.rows, events.devices) == (4, 2)
+    assert events.warnings == ["no column for level, wish, so nothing is recorded there"]
 
 
 def test_the_last_value_is_the_latest_and_not_the_lowest_in_the_file(read):
@@ -84,6 +97,17 @@ def test_without_times_a_device_is_one_upload(read):
         ("a", None, {}, {"features": {"export", "sync"}}),
         ("b", None, {}, {}),
     ]
+
+
+def as_json_lines(text):
+    """Numbers and booleans take JSON's own types, and an empty cell has no key."""
+    header, *rows = (line.split(",") for line in text.split())
+    typed = ("crashed", "notes_written", "startup_ms")
+    objects = (
+        {k: json.loads(v) if k in typed else v for k, v in zip(header, row, strict=True) if v}
+        for row in rows
+    )
+    return "\n".join(map(json.dumps, objects))
 
 
 SAVED_AS = {
@@ -103,6 +127,12 @@ SAVED_AS = {
     "title rows": lambda text: 'Device\n"Usage, by device",,\n\n' + text,
     "repeated header": lambda text: text.replace("\nb,", "\n" + text.split()[0] + "\nb,"),
     "totals": lambda text: text + "Total,,,,,,1207,\n",
+    "a huge cell that is not used": lambda text: text.replace(
+        "startup_ms\n", "startup_ms,log\n"
+    ).replace(",80\n", ",80," + "x" * 140_000 + "\n"),
+    "gzip": lambda text: gzip.compress(text.encode()),
+    "JSON lines": lambda text: as_json_lines(text),
+    "JSON lines, gzipped": lambda text: gzip.compress(b"\n" + as_json_lines(text).encode()),
     "day first": lambda text: (
         text.replace("2026-12-14", "14/12/2026")
         .replace("2026-12-01", "1/12/2026")
@@ -230,7 +260,7 @@ def test_what_is_not_understood_is_counted_and_named(read):
         "b,,,,,-inf,,\n"
     )
     assert events.periods == [("a", day(1), {"os": "other"}, {}), ("b", None, {}, {})]
-    assert list(map(str, events.unread)) == [
+    assert events.warnings[:-1] == [
         "1 above the header, left out, from line 1: 'Report'",
         "columns: 2 not in the plan, left out, from line 2: 'colour', 'unnamed column 8'",
         "os: 1 not among its values, counted as 'other', from line 3: 'beos'",
@@ -238,7 +268,7 @@ def test_what_is_not_understood_is_counted_and_named(read):
         "crashed: 1 not true or false, left out, from line 3: 'maybe'",
         "startup_ms: 3 not a finite number, left out, from line 3: 'NaN', '1e999', '-inf'",
         "device: 1 empty, so the row is left out, from line 5: ',2026-12-01,,sync,,,,'",
-        "time: 1 empty, so the row counts as now, from line 6: 'b,,,,,-inf,,'",
+        "time: 1 empty, so the row counts as now, from line 6: 'b'",
     ]
 
 
@@ -252,6 +282,10 @@ def test_what_is_not_understood_is_counted_and_named(read):
         ("device,wish\na,café\n".encode("cp1252"), 'Save it as "CSV UTF-8"'),
         (CLEAN.encode("utf-16"), 'Save it as "CSV UTF-8"'),
         ('device,wish\na,"two\nlines"\nb,"open\nc,x\n', "line 4: can't be split"),
+        (gzip.compress(CLEAN.encode())[:-12], "a damaged gzip file"),
+        ('{"device": "a", "crashed": true}\n{"device": \n', "line 2: .* is not a JSON object"),
+        ('[{"device": "a", "crashed": true}]', "line 1: .*jq -c"),
+        ('{"user": "a", "crashed": true}', "is 'device'. Name one with --column device=NAME"),
         ("device,startup_ms\na,1,5\n", "line 2: '5' is past the header's last column"),
         ("device,crashed\n1.23457E+17,true\n", "line 2: device: .* a spreadsheet has rounded"),
     ],
@@ -275,6 +309,87 @@ def test_any_cell_is_read_or_refused_cleanly(tmp_path_factory, cell):
     for name in ("time", "startup_ms", "level"):
         path.write_bytes(f"device,crashed,{name}\na,true,{cell}\n".encode())
         try:
-            assert read_events(path, PLAN).periods[0].device == "a"
+            assert "a" in [period.device for period in read_events(path, PLAN).periods()]
         except EventsError as error:
             assert "line " in str(error)
+
+
+VISITS = "Visitor ID,When,device,used,os\n" + "".join(
+    f"v{at},2026-12-01,{('desktop', 'mobile', 'tablet')[at % 3]},sync,linux\n" for at in range(600)
+)
+
+
+def test_devices_that_look_like_kinds_get_a_warning_that_names_the_fix(read):
+    events = read(VISITS)
+    assert events.devices == 3
+    assert "600 rows come from only 3 devices" in events.warnings[-1]
+    assert "--column device=Visitor ID" in events.warnings[-1]
+    models = column("crashed").strip() + "".join(f"\niPhone {at},true" for at in range(20))
+    assert "--column device=NAME" in read(models).warnings[-1]
+    for ids in (["alice", "bob"], ["DESKTOP-4F2K1", "DESKTOP-99ZZA", "android-8c1f"]):
+        assert len(read("device,crashed\n" + "".join(f"{n},y\n" for n in ids)).warnings) == 1
+
+
+def test_any_column_can_be_chosen(read):
+    chosen = [("device", "visitor_id"), ("time", "when"), ("features", "used"), ("os", "device")]
+    events = read(VISITS, plan_of(NOTES.replace('"macos"', '"mobile"')), columns=chosen)
+    assert events.devices == 600
+    assert events.periods[1] == ("v1", day(1), {"os": "mobile"}, {"features": {"sync"}})
+    assert events.warnings[0] == "columns: 1 not in the plan, left out, from line 1: 'os'"
+    assert not any("kinds" in warning for warning in events.warnings)
+
+
+@pytest.mark.parametrize(
+    ("chosen", "message"),
+    [
+        (("device", "uid"), "no header with a 'uid' column"),
+        (("time", "stamp"), "no column of .* is 'stamp'"),
+        (("colour", "used"), "the plan has no 'colour'"),
+    ],
+)
+def test_a_chosen_column_must_exist(read, chosen, message):
+    with pytest.raises(EventsError, match=message):
+        read(VISITS, columns=[chosen])
+
+
+def test_json_keeps_its_own_types(read):
+    events = read(
+        '{"device": 7, "level": 3.10, "startup_ms": 1.234, "theme": null, "wish": "a\\ud83d"}\n'
+        '{"device": "7", "features": ["sync", "fax", "export"], "context": {"os": "linux"}}\n',
+        columns=[("os", "context.os")],
+    )
+    held = {"startup_ms": [1.234, 1], "features": {"sync", "export"}, "wish": "a?"}
+    assert events.periods == [("7", None, {"os": "linux"}, held)]
+    assert events.warnings[:2] == [
+        "level: 1 not among its items, left out, from line 1: '3.10'",
+        "features: 1 not among its items, left out, from line 2: 'fax'",
+    ]
+
+
+def test_what_comes_late_in_a_long_file_still_counts(read):
+    early = '{"device": "a", "crashed": false}\n' * 5000
+    events = read(early + '{"device": "b", "time": "2026-12-01", "theme": "dark"}')
+    assert events.periods[1] == ("b", day(1), {}, {"theme": "dark"})
+    assert events.warnings[0].startswith("time: 5,000 empty")
+    rows = "device,time,startup_ms\n" + "a,01/02/2026,1.234\n" * 5000
+    [settled, _] = read(rows + 'b,01/13/2026,"2,5"\n').periods
+    assert (settled.start, settled.held) == (day(2, month=1), {"startup_ms": [1234, 5000]})
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes")
+def test_a_pipe_can_be_read(tmp_path):
+    os.mkfifo(pipe := tmp_path / "pipe")
+    threading.Thread(target=pipe.write_text, args=[CLEAN]).start()
+    assert len(list(read_events(pipe, PLAN).periods())) == 3
+
+
+@pytest.mark.parametrize("name", ["out.csv", "out.csv.gz"])
+def test_a_written_file_reads_back_and_holds_no_formula(tmp_path, name):
+    values = {"features": {"sync", "export"}, "crashed": True, "startup_ms": 1.234, "wish": "=1+1"}
+    rows = [("a", {"time": "2026-12-01", "os": "linux", **values}), ("b", {"time": "2026-12-02"})]
+    write_events(path := tmp_path / name, ["time", "os", *values], rows)
+    assert list(read_events(path, PLAN).periods()) == [
+        ("a", day(1), {"os": "linux"}, values | {"startup_ms": [1.234, 1]}),
+        ("b", day(2), {}, {}),
+    ]
+    assert b",=" not in path.read_bytes()

@@ -9,7 +9,7 @@ from hubbub import Plan
 from hubbub.core.periods import period_start
 from hubbub.core.seal import seal_held, segment_indexes
 from hubbub.core.terminal import printable
-from hubbub_cli._events_input import events_parameters, load_events
+from hubbub_cli._events_input import events_argument, load_events, reading_options
 from hubbub_cli._progress import progress_bar
 from hubbub_cli._sending import Delivery, Sender, reports_url
 
@@ -38,23 +38,22 @@ def _url(ctx: click.Context, param: click.Parameter, url: str) -> str:
 @click.command("replay")
 @click.argument("lock", metavar="LOCK", type=click.Path(path_type=Path))
 @click.option("--url", metavar="URL", required=True, callback=_url, help="The collector's address.")
-@events_parameters
-def command(
-    lock: Path, url: str, events_path: Path, decimal: str | None, date_order: str | None
-) -> None:
+@events_argument
+@reading_options
+def command(lock: Path, url: str, events_path: Path, **reading: object) -> None:
     """Send an events file's devices to a collector.
 
     Each device makes one upload for each period, sealed as the SDK seals it. Rows without a time
     count as now. A file that is replayed twice counts twice.
     """
     plan = Plan.load(lock)
-    events = load_events(events_path, plan, decimal, date_order)
+    events = load_events(events_path, plan, **reading)
     now = period_start(plan.period, time.time())
     uploads = (
         seal_held(plan, held, segment_indexes(plan, segments), now if start is None else start)
-        for _, start, segments, held in events.periods
+        for _, start, segments, held in events.periods()
     )
-    total = len(events.periods)
+    total = sum(1 for _ in events.periods())
     with progress_bar("Sending", total) as advance:
         delivery = Sender(url, advance).send(uploads)
     click.echo(

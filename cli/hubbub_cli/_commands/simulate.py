@@ -7,7 +7,7 @@ import click
 
 from hubbub_analysis.planner import make_plan
 from hubbub_analysis.schema import load_schema
-from hubbub_cli._events_input import events_parameters, load_events
+from hubbub_cli._events_input import events_argument, load_events, reading_options
 from hubbub_cli._progress import progress_bar
 from hubbub_cli._simulation_report import simulation_lines
 from hubbub_lab.simulation import simulate
@@ -32,15 +32,15 @@ from hubbub_lab.simulation import simulate
     help="The same seed gives the same result.",
 )
 @click.option("--json", "as_json", is_flag=True, help="Print every figure, as JSON.")
-@events_parameters
+@events_argument
+@reading_options
 def command(
     schema_path: Path,
     events_path: Path,
     runs: int,
     seed: int,
     as_json: bool,
-    decimal: str | None,
-    date_order: str | None,
+    **reading: object,
 ) -> None:
     """Show estimates beside the truth, from your own events.
 
@@ -48,8 +48,8 @@ def command(
     max_items.
     """
     plan = make_plan(load_schema(schema_path))
-    events = load_events(events_path, plan, decimal, date_order)
+    events = load_events(events_path, plan, **reading)
     with progress_bar("Simulating", runs) as advance:
-        uploads = [period.held for period in events.periods]
+        uploads = [period.held for period in events.periods()]
         result = simulate(plan, uploads, runs, seed, lambda: advance(1))
     click.echo(json.dumps(result, indent=2) if as_json else "\n".join(simulation_lines(result)))

@@ -1,6 +1,8 @@
-"""Events files: a table of what devices recorded, read into what each would hold in a period."""
+"""Events files: a table of what devices recorded, in CSV or JSON lines."""
 
-from hubbub_lab.events.devices import DevicePeriod, Events, read_events
-from hubbub_lab.events.problems import EventsError, Unread
+from hubbub_lab.events._problems import EventsError
+from hubbub_lab.events._reading import Events, read_events
+from hubbub_lab.events._spellings import DATE_ORDERS, DECIMAL_MARKS
+from hubbub_lab.events._writing import write_events
 
-__all__ = ["DevicePeriod", "Events", "EventsError", "Unread", "read_events"]
+__all__ = ["DATE_ORDERS", "DECIMAL_MARKS", "Events", "EventsError", "read_events", "write_events"]

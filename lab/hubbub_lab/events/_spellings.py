@@ -5,13 +5,13 @@ other cells or an option must settle which convention is in use; nothing is gues
 """
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, datetime
 from functools import lru_cache
 
 from hubbub.core.periods import DAY, HOUR
-from hubbub_lab.events.problems import BadCell
+from hubbub_lab.events._problems import BadCell
 
 Readings = dict[str, float]  # by convention
 DECIMAL_MARKS = ("point", "comma")
@@ -47,6 +47,8 @@ _LAST_MOMENT = 2.5e11  # leaves room for a period's end before the year 10000
 
 
 def number_readings(cell: str) -> Readings:
+    if cell.isdecimal():
+        return dict.fromkeys(DECIMAL_MARKS, float(cell))
     readings = {}
     for convention, pattern in _NUMBERS.items():
         if match := pattern.fullmatch(cell.replace("\N{MINUS SIGN}", "-")):
@@ -59,11 +61,13 @@ def time_readings(cell: str) -> Readings:
     """In Unix seconds. A time with no zone is in UTC."""
     if len(cell) > _LONGEST_TIME:
         return {}
-    moment = _counted_time(cell)
+    moment = None
+    if cell[4:5] != "-" and (moment := _counted_time(cell)) is None:
+        cell = re.sub(r"^(\d{8})(?=\d{4})", r"\1T", cell)
     if moment is None:
         with suppress(ValueError):
-            parsed = datetime.fromisoformat(re.sub(r"^(\d{8})(?=\d{4})", r"\1T", cell))
-            moment = parsed.replace(tzinfo=parsed.tzinfo or UTC).timestamp()
+            parsed = datetime.fromisoformat(cell)
+            moment = (parsed if parsed.tzinfo else parsed.replace(tzinfo=UTC)).timestamp()
     readings = _written_time(cell.lower()) if moment is None else dict.fromkeys(DATE_ORDERS, moment)
     return {order: moment for order, moment in readings.items() if 0 <= moment < _LAST_MOMENT}
 
@@ -111,39 +115,62 @@ def _written_day(text: str) -> Readings:
 
 
 class Spelling:
-    """Reads cells under the conventions that fit all of them, or under the one that was given."""
+    """Reads cells under the conventions that fit all of them, or under the one that was given.
+
+    Which fit is known only at the end of the file. So `observe` each cell, and then `settle`.
+    """
 
     def __init__(
         self,
         read: Callable[[str], Readings],
-        cells: Iterable[str],
         given: str | None,
         option: str,
         show: Callable[[float], str],
     ) -> None:
-        self._readings = {cell: read(cell) for cell in set(cells)}
-        self._given, self._option, self._show = given, option, show
-        fitting = [set(readings) for readings in self._readings.values() if readings]
-        self._fitting = set.intersection(*fitting) if fitting else set()
+        self._read, self._given, self._option, self._show = read, given, option, show
+        self._fitting: set[str] | None = None
+        # Cells whose readings agree and differ in the same way share their fate, so one is kept.
+        self._doubts: dict[object, tuple[int, str, str]] = {}
+
+    def observe(self, line: int, column: str, cell: str) -> set[float]:
+        """The values that the cell could have."""
+        readings = self._read(cell.strip())
+        if self._given:
+            return {readings[self._given]} if self._given in readings else set()
+        if readings:
+            self._fitting = readings.keys() & (readings if self._fitting is None else self._fitting)
+        values = list(readings.values())
+        if len(distinct := set(values)) > 1:
+            self._doubts.setdefault((*readings, *map(values.index, values)), (line, column, cell))
+        return distinct
 
     def value(self, cell: str) -> float | None:
-        """None if the cell has no reading. Raises `BadCell` if it has several."""
-        readings = self._readings[cell]
+        """None if the cell has no reading. Before `settle`, any of its readings."""
+        readings = self._read(cell.strip())
         if self._given:
             return readings.get(self._given)
-        left = {name: readings[name] for name in readings if name in self._fitting} or readings
-        if len(set(left.values())) > 1:
-            ways = (f"{self._show(value)} ({self._option} {name})" for name, value in left.items())
-            raise BadCell(f"could be {' or '.join(ways)}. Add the option that is right.")
-        return next(iter(left.values()), None)
+        return next(iter(self._left(readings).values()), None)
+
+    def settle(self) -> None:
+        """Raises `EventsError` for the first cell that the others have left in doubt."""
+        for line, column, cell in sorted(self._doubts.values()):
+            left = self._left(self._read(cell.strip()))
+            if len(set(left.values())) > 1:
+                ways = (f"{self._show(way)} ({self._option} {name})" for name, way in left.items())
+                doubt = BadCell(f"could be {' or '.join(ways)}. Add the option that is right.")
+                raise doubt.at(line, column, cell)
+
+    def _left(self, readings: Readings) -> Readings:
+        fitting = self._fitting or ()
+        return {name: readings[name] for name in readings if name in fitting} or readings
 
 
-def numbers(cells: Iterable[str], decimal: str | None) -> Spelling:
-    return Spelling(number_readings, cells, decimal, "--decimal", "{:.15g}".format)
+def numbers(decimal: str | None) -> Spelling:
+    return Spelling(number_readings, decimal, "--decimal", "{:.15g}".format)
 
 
-def times(cells: Iterable[str], date_order: str | None) -> Spelling:
+def times(date_order: str | None) -> Spelling:
     def show(moment: float) -> str:
         return datetime.fromtimestamp(moment, UTC).strftime("%d %B %Y").lstrip("0")
 
-    return Spelling(time_readings, cells, date_order, "--date-order", show)
+    return Spelling(time_readings, date_order, "--date-order", show)

@@ -1,0 +1,127 @@
+"""The first pass over a file: every cell is checked, and what is needed of its row is kept."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from operator import itemgetter
+from typing import NamedTuple
+
+from hubbub import Plan
+from hubbub.core.metrics.base import Metric
+from hubbub_lab._takes import Takes, takes
+from hubbub_lab.events import _spellings
+from hubbub_lab.events._cells import Reader, metric_reader, segment_reader
+from hubbub_lab.events._columns import Columns
+from hubbub_lab.events._device_ids import is_rounded
+from hubbub_lab.events._problems import BadCell, EventsError, Unread
+from hubbub_lab.events._sorted_rows import SortedRows
+from hubbub_lab.events._table import DEVICE, TIME, Row, Table
+
+_CACHED_CELLS = 4096
+
+
+class ColumnReader(NamedTuple):
+    name: str
+    metric: Metric | None  # None for a segment
+    read: Reader
+
+
+class Checker:
+    def __init__(
+        self,
+        plan: Plan,
+        columns: Columns,
+        unread: Unread,
+        decimal: str | None,
+        date_order: str | None,
+    ) -> None:
+        self._plan, self._columns, self._unread = plan, columns, unread
+        self._numbers, self._times = _spellings.numbers(decimal), _spellings.times(date_order)
+        self._order = f" in the order {date_order}" if date_order else ""
+        self.count = 0
+        self.rows = SortedRows()
+        self.readers: list[ColumnReader] = []  # one for each cell that is kept
+
+    def add(self, batch: list[Row]) -> None:
+        self.count += len(batch)
+        self.readers += [self._reader(name) for _, name in self._columns.named[len(self.readers) :]]
+        batch = self._with_device(batch)
+        if not batch:
+            return
+        lines, rows = zip(*batch, strict=True)
+
+        def column(at: int | None) -> list[str]:
+            return [""] * len(rows) if at is None else list(map(itemgetter(at), rows))
+
+        devices = list(map(str.strip, column(self._columns.roles[DEVICE])))
+        if rounded := next(filter(is_rounded, devices), None):
+            raise BadCell(
+                "is an id that a spreadsheet has rounded, so devices can't be told apart. Save the "
+                "file again with this column as text."
+            ).at(lines[devices.index(rounded)], DEVICE, rounded)
+        times = column(self._columns.roles.get(TIME))
+        moments = {cell: self._moment(line, cell) for line, cell, _ in _distinct(lines, times)}
+        kept = [column(at) for at, _ in self._columns.named]
+        for reader, cells in zip(self.readers, kept, strict=True):
+            self._check(reader, lines, cells)
+        self.rows.add([lines, devices, list(map(moments.get, times)), *kept])
+
+    def finish(self, table: Table) -> None:
+        if not self.count:
+            self._columns.match(table, [], self._unread)
+        self._columns.check(table)
+        if not self.rows.some_devices(1):
+            raise EventsError("has no row with a device. Add rows below the header.")
+        self._times.settle()
+        self._numbers.settle()
+        self.rows.settle_times(self._times.value)
+        # What was read before the numbers were settled may be wrong, so the caches start afresh.
+        self.readers = [self._reader(reader.name) for reader in self.readers]
+        if TIME in self._columns.roles:
+            for line, device in self.rows.untimed():
+                self._unread.add(TIME, "empty, so the row counts as now", line, device)
+
+    def _reader(self, name: str) -> ColumnReader:
+        metric = self._plan.metrics.get(name)
+        if metric is None:
+            read = segment_reader(self._plan.segments[name])
+        else:
+            read = metric_reader(metric, self._numbers.value)
+        return ColumnReader(name, metric, lru_cache(_CACHED_CELLS)(read))
+
+    def _with_device(self, batch: list[Row]) -> list[Row]:
+        at, kept = self._columns.roles.get(DEVICE), []
+        for row in batch:
+            if at is not None and row[1][at].strip():
+                kept.append(row)
+            else:
+                self._unread.add(DEVICE, "empty, so the row is left out", row[0], ",".join(row[1]))
+        return kept
+
+    def _moment(self, line: int, cell: str) -> float | str:
+        """The cell itself, if the rest of the file must settle it."""
+        moments = self._times.observe(line, TIME, cell)
+        if not moments:
+            raise BadCell(
+                f"is not a time{self._order}. Write it like 2026-12-01 or "
+                "2026-12-01T14:30:00+01:00, or in Unix seconds."
+            ).at(line, TIME, cell)
+        return moments.pop() if len(moments) == 1 else cell
+
+    def _check(self, reader: ColumnReader, lines: Sequence[int], cells: list[str]) -> None:
+        numeric = reader.metric is not None and takes(reader.metric) is Takes.NUMBER
+        for line, cell, count in _distinct(lines, cells):
+            if numeric:
+                self._numbers.observe(line, reader.name, cell)
+            try:
+                content = reader.read(cell)
+            except BadCell as problem:
+                raise problem.at(line, reader.name, cell) from None
+            for text, outcome in content.unread:
+                self._unread.add(reader.name, outcome, line, text, count)
+
+
+def _distinct(lines: Sequence[int], cells: list[str]) -> Iterator[tuple[int, str, int]]:
+    """Each cell that is not empty: its first line, itself, and how often it occurs."""
+    first = dict(zip(reversed(cells), reversed(lines), strict=True))
+    return ((first[cell], cell, count) for cell, count in Counter(cells).items() if cell.strip())

@@ -1,0 +1,101 @@
+"""Reading a file in two passes: one checks every cell, and one gives each device's records."""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import chain, groupby
+from operator import itemgetter
+from pathlib import Path
+from typing import Any
+
+from hubbub import Plan
+from hubbub_analysis.words import listed
+from hubbub_lab._takes import takes
+from hubbub_lab.devices import DevicePeriod, Record, by_period
+from hubbub_lab.events._checking import Checker
+from hubbub_lab.events._columns import Columns
+from hubbub_lab.events._csv import read_csv
+from hubbub_lab.events._device_ids import SAMPLED, kinds_warning
+from hubbub_lab.events._json_lines import read_json_lines
+from hubbub_lab.events._problems import EventsError, Unread
+from hubbub_lab.events._table import Table, batches, text_lines
+
+_JSON_START = re.compile(r"\s*(\{|\[\s*(\{|$))")
+
+
+class Events:
+    """A file that has been checked in full. Its rows wait on disk, and can be read many times."""
+
+    def __init__(self, plan: Plan, checked: Checker, warnings: list[str]) -> None:
+        self.plan = plan
+        self.rows = checked.count
+        self.devices = checked.rows.count_devices()
+        self.warnings = warnings  # what was set aside, and what looks wrong
+        self._checked = checked
+
+    def histories(self) -> Iterator[tuple[str, Iterator[Record]]]:
+        """Each device, and its records in the order of time. Take them before the next device."""
+        for device, rows in groupby(self._checked.rows, itemgetter(1)):
+            yield device, map(self._record, rows)
+
+    def periods(self) -> Iterator[DevicePeriod]:
+        """Devices in the order of their ids, and each one's periods oldest first."""
+        for device, records in self.histories():
+            yield from by_period(self.plan, device, records)
+
+    def _record(self, row: Sequence[Any]) -> Record:
+        segments: dict[str, str] = {}
+        held: dict[str, Any] = {}
+        for (name, metric, read), cell in zip(self._checked.readers, row[3:], strict=True):
+            if not cell or cell.isspace() or (value := read(cell).value) is None:
+                continue
+            if metric is None:
+                segments.setdefault(name, value)
+            else:
+                held[name] = metric.merge(held[name], value) if name in held else value
+        return Record(row[2], segments, held)
+
+
+def read_events(
+    path: str | Path,
+    plan: Plan,
+    *,
+    columns: Sequence[tuple[str, str]] = (),
+    decimal: str | None = None,
+    date_order: str | None = None,
+) -> Events:
+    """Raises `EventsError` for a file that is missing, malformed or ambiguous.
+
+    `columns` pairs `device`, `time` or a name in the plan with the file's heading for it. `decimal`
+    is one of `DECIMAL_MARKS`, and `date_order` one of `DATE_ORDERS`.
+    """
+    unread = Unread()
+    names = [*(name for name, metric in plan.metrics.items() if takes(metric)), *plan.segments]
+    try:
+        matched = Columns(names, columns)
+        with text_lines(path) as lines:
+            table = _table(lines, matched, unread)
+            checker = Checker(plan, matched, unread, decimal or table.decimal, date_order)
+            for batch in batches(table):
+                matched.match(table, batch, unread)
+                checker.add(batch)
+        checker.finish(table)
+        events = Events(plan, checker, unread.warnings())
+    except EventsError as error:
+        raise EventsError(f"{path}: {error}") from None
+    if absent := [name for name in names if name not in {each.name for each in checker.readers}]:
+        events.warnings.append(f"no column for {listed(absent)}, so nothing is recorded there")
+    ids = checker.rows.some_devices(SAMPLED)
+    if warning := kinds_warning(ids, events.devices, events.rows, matched.unused):
+        events.warnings.append(warning)
+    return events
+
+
+def _table(lines: Iterator[str], columns: Columns, unread: Unread) -> Table:
+    top = []
+    for line in lines:
+        top.append(line)
+        if line.strip():
+            break
+    if _JSON_START.match("".join(top)):
+        return read_json_lines(chain(top, lines))
+    return read_csv(chain(top, lines), columns.device_heading, columns.other_headings, unread)
