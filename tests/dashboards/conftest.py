@@ -7,7 +7,7 @@ import time
 import pytest
 
 from hubbub_aggregator import publish
-from hubbub_cli._demo.population import daily_visits, release_plans
+from hubbub_lab.demo import daily_visits, release_plans
 from hubbub_store._open import opened
 from tests.support.dashboards import AWKWARD, awkward_plan
 from tests.support.filling import fill

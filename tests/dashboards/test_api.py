@@ -9,9 +9,9 @@ from click.testing import CliRunner
 from openapi_spec_validator import validate
 from prometheus_client.parser import text_string_to_metric_families
 
-from hubbub_cli._demo.population import release_plans
 from hubbub_cli._main import hubbub
 from hubbub_dashboards import _api, _prometheus
+from hubbub_lab.demo import release_plans
 from tests.support.dashboards import AWKWARD, get
 from tests.support.plans import plan_of
 from tests.support.redis_servers import RedisServer

@@ -11,7 +11,7 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect, sync_playwright
 
-from hubbub_cli._demo.population import release_plans
+from hubbub_lab.demo import release_plans
 from tests.support.dashboards import get
 from tests.support.plans import plan_of
 from tests.support.programs import require

@@ -4,10 +4,10 @@ from functools import partial
 
 import click
 
-from hubbub_cli._demo.population import DEVICES
-from hubbub_cli._demo.run import run_demo, usual_or_any
+from hubbub_cli._demo_run import run_demo, usual_or_any
 from hubbub_cli._process import run_server
 from hubbub_cli._settings import Settings
+from hubbub_lab.demo import DEVICES
 
 _PORT = click.IntRange(0, 65535)
 

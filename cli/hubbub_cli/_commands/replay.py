@@ -11,7 +11,7 @@ from hubbub.core.seal import seal_held, segment_indexes
 from hubbub.core.terminal import printable
 from hubbub_cli._events_input import events_argument, load_events, reading_options
 from hubbub_cli._progress import progress_bar
-from hubbub_cli._sending import Delivery, Sender, reports_url
+from hubbub_lab.sending import Delivery, Sender, reports_url
 
 _FIXES = {
     "unknown_plan": "The plan is not published. Run `hubbub publish` on this lock, with the "

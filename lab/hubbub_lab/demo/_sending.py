@@ -10,8 +10,8 @@ import click
 from hubbub import Plan, seal
 from hubbub_aggregator.answering import query
 from hubbub_analysis.kinds.base import Json
-from hubbub_cli._demo.population import APP, Visit, daily_visits
-from hubbub_cli._sending import Sender
+from hubbub_lab.demo._population import APP, Visit, daily_visits
+from hubbub_lab.sending import Sender
 from hubbub_store import Store
 
 _POLL = 0.1

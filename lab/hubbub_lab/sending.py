@@ -4,17 +4,16 @@ A retry sends the same bytes, so an upload whose answer was lost is stored once.
 """
 
 import http.client
-import json
 import time
 import urllib.request
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
-from email.utils import parsedate_to_datetime
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from hubbub.core.endpoint import endpoint
+from hubbub.core.receipt import Receipt, read_receipt, retry_after
 
 BATCH_BYTES = 256 * 1024  # a quarter of the collector's limit, which is also a usual proxy's
 MAX_FAILURES = 8  # in a row, with no upload settled
@@ -33,16 +32,10 @@ class Delivery:
     stopped: str | None = None  # why the sending ended early, and what to do
 
 
-class _Receipt(NamedTuple):
-    stored: int
-    rejected: Counter[str]
-    retry: list[int]
-
-
 class _Reply(NamedTuple):
     status: int
-    receipt: _Receipt | None  # None unless the collector itself answered
-    retry_after: float | None
+    receipt: Receipt | None  # None unless the collector itself answered
+    wait: float
 
 
 class _Stop(Exception):
@@ -90,7 +83,7 @@ class Sender:
         """Send until each upload is stored or refused."""
         failures = 0
         while waiting:
-            before, wait, passing = len(waiting), None, Counter[str]()
+            before, wait, passing = len(waiting), 0.0, Counter[str]()
             try:
                 status, receipt, wait = self._post(b"".join(waiting), before)
             except (OSError, http.client.HTTPException) as error:
@@ -102,13 +95,13 @@ class Sender:
                 trouble = f"{self._url} keeps answering {status}."
                 later = status in (408, 429) or status >= 500
                 # A request that is turned away unread gets a receipt that counts it as one upload.
-                if receipt and (not later or receipt.stored + receipt.rejected.total() == before):
+                if receipt and (not later or _answered(receipt) == before):
                     # Waiting mends a busy collector, but not a missing plan or a wrong date.
                     again = receipt.retry if later or status == 202 else []
                     for reason, count in receipt.rejected.items():
                         final = reason in _FOR_GOOD or not again
                         (delivery.rejected if final else passing)[reason] += count
-                    delivery.stored += receipt.stored
+                    delivery.stored += receipt.accepted + receipt.duplicates
                     waiting = [waiting[at] for at in again]
                 elif not later:
                     raise _Stop(
@@ -121,13 +114,19 @@ class Sender:
                 delivery.rejected += passing
                 raise _Stop(f"{trouble} Gave up after {MAX_FAILURES} tries. Check the collector.")
             if waiting:
-                self._sleep(min(max(wait or 0, _FIRST_WAIT * 2**failures), _LONGEST_WAIT))
+                self._sleep(min(max(wait, _FIRST_WAIT * 2**failures), _LONGEST_WAIT))
 
     def _post(self, body: bytes, count: int) -> _Reply:
         request = urllib.request.Request(self._url, body, {"Content-Type": "application/msgpack"})
         with self._opener.open(request, timeout=_TIMEOUT) as response:
-            receipt = _receipt(response.read(_LONGEST_REPLY), count)
-            return _Reply(response.status, receipt, _seconds(response.headers["Retry-After"]))
+            receipt = read_receipt(response.read(_LONGEST_REPLY), count)
+            return _Reply(
+                response.status, receipt, retry_after(response.headers["Retry-After"], time.time())
+            )
+
+
+def _answered(receipt: Receipt) -> int:
+    return receipt.accepted + receipt.duplicates + sum(receipt.rejected.values())
 
 
 def _batches(uploads: Iterable[bytes]) -> Iterator[list[bytes]]:
@@ -141,24 +140,3 @@ def _batches(uploads: Iterable[bytes]) -> Iterator[list[bytes]]:
         size += len(upload)
     if batch:
         yield batch
-
-
-def _receipt(body: bytes, count: int) -> _Receipt | None:
-    try:
-        reply = json.loads(body)
-        stored = int(reply["accepted"]) + int(reply["duplicates"])
-        rejected = Counter({reason: int(n) for reason, n in reply["rejected"].items()})
-        retry = sorted(set(map(int, reply["retry"])))
-    except (ValueError, LookupError, TypeError, AttributeError, OverflowError):
-        return None
-    return _Receipt(stored, rejected, retry) if all(0 <= at < count for at in retry) else None
-
-
-def _seconds(retry_after: str | None) -> float | None:
-    """The header holds seconds or a date."""
-    if retry_after and retry_after.isdecimal():
-        return float(retry_after)
-    try:
-        return parsedate_to_datetime(retry_after or "").timestamp() - time.time()
-    except ValueError:
-        return None

@@ -8,13 +8,22 @@ from pathlib import Path
 
 import click
 
-from hubbub_cli._demo.month import Truth, beside_truth, send_month, until_tallied
-from hubbub_cli._demo.population import APP, DAYS, NEW, OLD, release_plans
 from hubbub_cli._ports import open_port
 from hubbub_cli._progress import progress_bar
 from hubbub_cli._serving import serving
 from hubbub_cli._settings import Settings
 from hubbub_cli._simulation_report import truth_table
+from hubbub_lab.demo import (
+    APP,
+    DAYS,
+    NEW,
+    OLD,
+    Truth,
+    beside_truth,
+    release_plans,
+    send_month,
+    until_tallied,
+)
 from hubbub_store import Store
 
 _ROWS = 8
