@@ -3,16 +3,23 @@
 import asyncio
 import random
 import time
+from concurrent.futures import ThreadPoolExecutor
+from urllib.parse import urlsplit
 
 import pytest
+from playwright.sync_api import expect, sync_playwright
 
 from hubbub_aggregator import publish
 from hubbub_lab.demo import daily_visits, release_plans
 from hubbub_store._open import opened
+from tests.support import browsers
 from tests.support.dashboards import AWKWARD, awkward_plan
 from tests.support.filling import fill
 from tests.support.plans import plan_of
+from tests.support.programs import require
 from tests.support.servers import serving
+
+expect.set_options(timeout=30_000)
 
 
 def visits():
@@ -38,7 +45,8 @@ def store_file(tmp_path_factory):
             await fill(store, visits())
             await publish(store, plan_of('app = "empty"\nepsilon = 1\n[metrics.on]\ntype = "flag"'))
 
-    asyncio.run(make())
+    with ThreadPoolExecutor() as apart:  # Playwright may have taken this thread's event loop
+        apart.submit(asyncio.run, make()).result()
     return path
 
 
@@ -56,3 +64,42 @@ def guarded(store_file):
     with serving(store=store_file, args=["--token", "open sesame", "--base-path", "/stats"]) as it:
         yield it.dashboard_url.removesuffix("/").removesuffix("/stats")
         assert "sesame" not in it.output()
+
+
+@pytest.fixture(scope="module")
+def browser():
+    program = require("chromium", "chromium-browser", "google-chrome")
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=program)
+        yield browser
+        browser.close()
+
+
+@pytest.fixture
+def page(browser):
+    """It fails its test on any console error, and on any request to another origin."""
+    page, errors, origins = browser.new_page(), [], set()
+    page.on("console", lambda message: message.type == "error" and errors.append(message.text))
+    page.on("pageerror", lambda error: errors.append(error))
+    page.on("request", lambda request: origins.add(urlsplit(request.url).netloc))
+    page.errors = errors
+    yield page
+    page.close()
+    assert errors == []
+    assert len(origins) == 1
+
+
+@pytest.fixture(scope="module")
+def firefox():
+    with browsers.firefox() as tab:
+        yield tab
+
+
+@pytest.fixture(params=["chromium", "firefox"])
+def tab(request):
+    """The test runs in each browser."""
+    if request.param == "firefox":
+        yield request.getfixturevalue("firefox")
+        return
+    with request.getfixturevalue("browser").new_context(ignore_https_errors=True) as context:
+        yield browsers.ChromiumTab(context.new_page())

@@ -1,21 +1,15 @@
 """The dashboard in the system's Chromium, as a new user meets it."""
 
 import csv
-import os
 import re
-import subprocess
-import sys
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
 from axe_playwright_python.sync_playwright import Axe
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from hubbub_lab.demo import release_plans
 from tests.support.dashboards import get
-from tests.support.plans import plan_of
-from tests.support.programs import require
-from tests.support.servers import serving
 
 PAGES = [
     "/",
@@ -32,30 +26,6 @@ PAGES = [
     "/apps/awkward/metrics/typed",
     "/apps/awkward/metrics/pick/compare",
 ]
-expect.set_options(timeout=30_000)
-
-
-@pytest.fixture(scope="module")
-def browser(site, guarded):  # the store is filled first, as Playwright takes the event loop
-    program = require("chromium", "chromium-browser", "google-chrome")
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=program)
-        yield browser
-        browser.close()
-
-
-@pytest.fixture
-def page(browser):
-    """It fails its test on any console error, and on any request to another origin."""
-    page, errors, origins = browser.new_page(), [], set()
-    page.on("console", lambda message: message.type == "error" and errors.append(message.text))
-    page.on("pageerror", lambda error: errors.append(error))
-    page.on("request", lambda request: origins.add(urlsplit(request.url).netloc))
-    page.errors = errors
-    yield page
-    page.close()
-    assert errors == []
-    assert len(origins) == 1
 
 
 def assert_shows(value, interval, figure):
@@ -130,36 +100,6 @@ def test_a_guess_at_a_string_gets_an_interval(page, site):
     page.locator("textarea").fill("no such wish\npublish")
     page.get_by_role("button", name="Estimate").click()
     expect(page.locator("#check")).to_contain_text(re.compile(r"publish\s*1\d.*% to ", re.S))
-
-
-def test_signing_in_and_out_under_a_base_path(page, guarded):
-    page.goto(f"{guarded}/stats/apps/notes/metrics/theme?plan=3.2")
-    page.get_by_label("Access token").fill("guess")
-    page.keyboard.press("Enter")
-    expect(page.get_by_role("alert")).to_contain_text("not the token")
-    assert "403" in page.errors.pop()
-    page.get_by_label("Access token").fill("open sesame")
-    page.keyboard.press("Enter")
-    expect(page.locator("#trend .chart svg").first).to_be_visible()
-    assert page.url == f"{guarded}/stats/apps/notes/metrics/theme?plan=3.2"
-    links = page.eval_on_selector_all("a", "links => links.map(link => link.pathname)")
-    assert all(link.startswith("/stats/") for link in links)
-    page.get_by_role("button", name="Sign out").click()
-    page.goto(f"{guarded}/stats/apps/notes")
-    expect(page.get_by_role("heading", name="Sign in")).to_be_visible()
-
-
-def test_the_lines_to_paste_make_the_first_upload_arrive(page, tmp_path):
-    (tmp_path / "hubbub.lock").write_bytes(bytes(plan_of()))
-    with serving(plan_of()) as server:
-        page.goto(server.dashboard_url)
-        expect(page.get_by_text("Waiting for the first upload")).to_be_visible()
-        code = page.locator("pre", has_text="import hubbub").inner_text()
-        assert server.collector_url in code
-        env = {**os.environ, "CI": "", "DO_NOT_TRACK": "", "XDG_STATE_HOME": str(tmp_path)}
-        subprocess.run([sys.executable, "-c", code], cwd=tmp_path, env=env, check=True)
-        expect(page.get_by_text("The first upload has arrived")).to_be_visible()
-        page.close()
 
 
 @pytest.mark.parametrize(("theme", "width"), [("light", 1280), ("dark", 375)])

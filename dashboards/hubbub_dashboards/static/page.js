@@ -65,6 +65,23 @@
     });
   }
 
+  // Going back, a browser restores what was last typed, which is not what the figures are of. The
+  // forms ask it not to, and this covers a page that it kept whole.
+  addEventListener("pageshow", ({ persisted }) => {
+    if (persisted) all("form:not([method])").forEach((form) => form.reset());
+  });
+
+  // A range of dates goes through its form, with whatever else has been chosen there.
+  for (const preset of all("form .presets a[data-from]")) {
+    preset.addEventListener("click", (event) => {
+      if (event.ctrlKey || event.metaKey || event.shiftKey) return;
+      event.preventDefault();
+      const form = preset.closest("form");
+      for (const name of ["from", "to"]) form.elements[name].value = preset.dataset[name];
+      form.requestSubmit();
+    });
+  }
+
   document.addEventListener("click", (event) => {
     for (const menu of all(".menu[open]")) menu.open = menu.contains(event.target);
   });
