@@ -130,6 +130,9 @@ SAVED_AS = {
     "a huge cell that is not used": lambda text: text.replace(
         "startup_ms\n", "startup_ms,log\n"
     ).replace(",80\n", ",80," + "x" * 140_000 + "\n"),
+    "a Markdown fence": lambda text: f"```csv\n{text}```",
+    "JSON lines with a remark": lambda text: "// exported today\n" + as_json_lines(text),
+    "wide letters": lambda text: text.replace("sync", "ｓｙｎｃ"),
     "gzip": lambda text: gzip.compress(text.encode()),
     "JSON lines": lambda text: as_json_lines(text),
     "JSON lines, gzipped": lambda text: gzip.compress(b"\n" + as_json_lines(text).encode()),

@@ -94,7 +94,7 @@ def _loosely(text: str) -> str:
 
     Fractions keep their zeros, since version 3.10 is not version 3.1.
     """
-    text = " ".join(unicodedata.normalize("NFC", text).casefold().split())
+    text = " ".join(unicodedata.normalize("NFKC", text).casefold().split())
     whole = re.fullmatch(r"(-?)(\d+)(?:[.,]00?)?", text)
     return whole[1] + (whole[2].lstrip("0") or "0") if whole else text
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 
 from hubbub_lab.events._problems import EventsError, Unread
-from hubbub_lab.events._table import DEVICE, Row, Table, header_key
+from hubbub_lab.events._table import DEVICE, REMARKS, Row, Table, header_key
 
 _DELIMITERS = ",;\t|"
 _LINES_ABOVE_HEADER = 100
@@ -82,6 +82,9 @@ def _body(
     width, last = len(header), None
     for line, cells in rows:
         if len(cells) != width:
+            if cells[0].startswith(REMARKS):
+                unread.add("", "remark, left out", line, delimiter.join(cells))
+                continue
             if extra := "".join(cells[width:]).strip():
                 raise EventsError(
                     f"line {line}: {extra!r:.60} is past the header's last column. Put a value "

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from hubbub_lab.events._problems import EventsError
-from hubbub_lab.events._table import Row, Table
+from hubbub_lab.events._table import REMARKS, Row, Table
 
 _MAX_KEYS = 10_000
 # Numbers stay as they were written, since version 3.10 is not version 3.1.
@@ -26,7 +26,7 @@ def as_cell(value: Any) -> str:
 def _rows(lines: Iterable[str], header: list[str]) -> Iterator[Row]:
     positions: dict[str, int] = {}
     for number, line in enumerate(lines, 1):
-        if not line.strip():
+        if not line.strip() or line.startswith(REMARKS):
             continue
         cells = [""] * len(header)
         for key, cell in _cells(number, line):

@@ -17,7 +17,7 @@ from hubbub_lab.events._csv import read_csv
 from hubbub_lab.events._device_ids import SAMPLED, kinds_warning
 from hubbub_lab.events._json_lines import read_json_lines
 from hubbub_lab.events._problems import EventsError, Unread
-from hubbub_lab.events._table import Table, batches, text_lines
+from hubbub_lab.events._table import REMARKS, Table, batches, text_lines
 
 _JSON_START = re.compile(r"\s*(\{|\[\s*(\{|$))")
 
@@ -94,8 +94,8 @@ def _table(lines: Iterator[str], columns: Columns, unread: Unread) -> Table:
     top = []
     for line in lines:
         top.append(line)
-        if line.strip():
+        if line.strip() and not line.startswith(REMARKS):
             break
-    if _JSON_START.match("".join(top)):
+    if top and _JSON_START.match(top[-1]):
         return read_json_lines(chain(top, lines))
     return read_csv(chain(top, lines), columns.device_heading, columns.other_headings, unread)

@@ -12,6 +12,7 @@ from typing import NamedTuple
 from hubbub_lab.events._problems import EventsError
 
 DEVICE, TIME = "device", "time"
+REMARKS = ("```", "# ", "//")  # how a line starts that is there for people
 _GZIP = b"\x1f\x8b"
 _BATCH_ROWS = 2000
 _BATCH_SIZE = 1 << 20  # in characters, each cell counting as one more
