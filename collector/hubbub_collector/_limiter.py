@@ -1,6 +1,13 @@
 """The rate limit. It lives in memory only, and forgets a sender within about two minutes."""
 
 import math
+import time
+from collections.abc import Sequence
+
+from aiohttp import hdrs, web
+from aiohttp.typedefs import Handler, Middleware
+
+from hubbub_collector._senders import Network, sender_of
 
 MINUTE = 60.0
 MAX_SENDERS = 100_000  # in each of two generations
@@ -66,3 +73,25 @@ class Limiter:
             self.age(now)
             self._recent[sender] = bucket
         return bucket
+
+
+def rate_limit(per_minute: int, trusted_proxies: Sequence[Network] = ()) -> Middleware:
+    """The same limit on requests, for another server's port. Probes are exempt, and 0 is off."""
+    limiter = Limiter(per_minute)
+
+    @web.middleware
+    async def limit(request: web.Request, handler: Handler) -> web.StreamResponse:
+        if per_minute and request.path not in ("/healthz", "/readyz"):
+            forwarded_for = request.headers.getall(hdrs.X_FORWARDED_FOR, ())
+            sender = sender_of(request.remote, forwarded_for, trusted_proxies)
+            now = time.monotonic()
+            limiter.age(now)
+            if not limiter.allowance(sender, now):
+                headers = {hdrs.RETRY_AFTER: str(limiter.wait(1))}
+                return web.json_response(
+                    {"error": "Too many requests."}, status=429, headers=headers
+                )
+            limiter.charge(sender, 1, now)
+        return await handler(request)
+
+    return limit

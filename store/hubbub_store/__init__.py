@@ -1,9 +1,10 @@
 """Plans, uploads and tallies at rest, in Redis or SQLite.
 
+`backup` copies a store to a file and back, and `database` is a durable SQLite file.
+
 Internal to Hubbub: use it through the `hubbub` command and the HTTP routes.
 """
 
-from hubbub_store._ids import DIGITS
 from hubbub_store._open import is_url, opened
 from hubbub_store._protocol import (
     LEASE,
@@ -14,6 +15,9 @@ from hubbub_store._protocol import (
     Cells,
     Entry,
     Ids,
+    Listing,
+    Note,
+    Parcels,
     Rejections,
     Store,
     Stored,
@@ -23,7 +27,6 @@ from hubbub_store._rows import COMBINATION_LENGTH, RowLayout
 
 __all__ = [
     "COMBINATION_LENGTH",
-    "DIGITS",
     "LEASE",
     "TAKE_BYTES",
     "TAKE_ENTRIES",
@@ -32,6 +35,9 @@ __all__ = [
     "Cells",
     "Entry",
     "Ids",
+    "Listing",
+    "Note",
+    "Parcels",
     "Rejections",
     "RowLayout",
     "Store",

@@ -1,7 +1,8 @@
 """What the collector, the aggregator, the dashboard and the operator need of a store.
 
 A store is one or more shards. Each has a queue of entries that wait to be tallied, the cells that
-hold its share of the tallies, and a revision that changes with them. Rows and cells are opaque.
+hold its share of the tallies, the parcels in which secure uploads wait for a reveal, and a revision
+that changes with them. Rows, cells and parcels are opaque.
 """
 
 from collections.abc import AsyncGenerator, Mapping, Sequence
@@ -10,8 +11,10 @@ from typing import NamedTuple, Protocol
 from hubbub import Plan
 from hubbub.core.periods import DAY
 
-STORE_FORMAT = 1
-HISTORY = 35 * DAY  # how long rejection counts, and entries that were set aside, are kept
+# A store keeps the first format until it holds something that the first release would misread: a
+# lock of a later format, or a frozen cell. Until then an upgrade can be rolled back.
+FIRST_FORMAT, STORE_FORMAT = 1, 2
+HISTORY = 35 * DAY  # how long rejection counts, notes, and entries set aside are kept
 TAKE_BYTES = 1 << 21  # `take` stops once it has this many bytes of rows,
 TAKE_ENTRIES = 4096  # or this many entries
 LEASE = 30  # seconds for which a backup or a restore that has died still holds a store
@@ -53,6 +56,16 @@ class Rejections(NamedTuple):
     uploads: int
 
 
+class Note(NamedTuple):
+    """The latest that one server has to tell the others on a topic. Backups leave notes out."""
+
+    topic: str
+    app: str  # empty if it is about none
+    at: float
+    times: int = 1  # adds up, where the rest replaces an earlier note on the topic and app
+    text: str = ""
+
+
 class Entry(NamedTuple):
     """The new rows of one batch, end to end."""
 
@@ -71,7 +84,10 @@ class Waiting(NamedTuple):
 
 
 class Read(NamedTuple):
-    """Cells as they were at one moment, None where there is none. The revision is no older."""
+    """Cells, None where there is none. Those of one plan are of one moment.
+
+    The revision is no newer than any, so a commit at it never overwrites what was not read.
+    """
 
     revision: bytes
     values: list[bytes | None]
@@ -84,6 +100,30 @@ class Cells(NamedTuple):
     values: dict[bytes, bytes]
 
 
+class Parcels(NamedTuple):
+    """Some parcels of one plan, by key. In a commit, an empty value deletes its parcel.
+
+    A restore moves them all to the first shard, so a key must be unique across shards.
+    """
+
+    digest: bytes
+    values: dict[bytes, bytes]
+
+
+class Listing(NamedTuple):
+    """Parcels as they were at one revision, in the order of their keys."""
+
+    revision: bytes
+    values: dict[bytes, bytes]
+
+
+class Frozen(NamedTuple):
+    """Some of the cells that an app's snapshots have published, by key."""
+
+    app: str
+    values: dict[bytes, bytes]
+
+
 class Ids(NamedTuple):
     """Some of the ids remembered in one app and period, as fingerprints (see `_ids`)."""
 
@@ -92,6 +132,16 @@ class Ids(NamedTuple):
     end: int  # of the period
     expires: int
     fingerprints: list[int]
+
+
+Wanted = Sequence[tuple[bytes, Sequence[bytes]]]  # plans' digests, each with keys of its cells
+Copied = Cells | Parcels | Frozen | Entry | Ids
+
+
+def end_of_prefix(prefix: bytes) -> bytes | None:
+    """The first key past all that start with the prefix, if there is one."""
+    stem = prefix.rstrip(b"\xff")
+    return stem[:-1] + bytes([stem[-1] + 1]) if stem else None
 
 
 class Store(Protocol):
@@ -122,7 +172,16 @@ class Store(Protocol):
     async def rejections(self) -> list[Rejections]:
         """The counts of the last 35 days."""
 
-    async def ping(self) -> None: ...
+    async def note(self, notes: Sequence[Note], /) -> None: ...
+
+    async def notes(self, prefix: str) -> list[Note]:
+        """Those whose topic starts with the prefix, in order. One lasts 35 days from its `at`."""
+
+    async def ping(self) -> None:
+        """Raises unless the store can be read."""
+
+    async def check_writable(self) -> None:
+        """Raises unless the store would take an upload now."""
 
     async def warnings(self) -> list[str]:
         """Settings of the store that could lose an accepted upload, for the operator."""
@@ -136,6 +195,20 @@ class Store(Protocol):
 
     async def read_cells(self, shard: int, digest: bytes, keys: Sequence[bytes]) -> Read: ...
 
+    async def read_many(self, shard: int, wanted: Wanted) -> Read:
+        """The cells of several plans, end to end, in one round trip."""
+
+    async def read_parcels(
+        self,
+        shard: int,
+        digest: bytes,
+        prefix: bytes = b"",
+        after: bytes = b"",
+        limit: int = TAKE_ENTRIES,
+        keys_only: bool = False,
+    ) -> Listing:
+        """The first whose keys have the prefix and come after `after`, up to `TAKE_BYTES`."""
+
     async def commit(
         self,
         shard: int,
@@ -143,31 +216,39 @@ class Store(Protocol):
         cells: Sequence[Cells],
         taken: Sequence[Entry] = (),
         aside: Sequence[Entry] = (),
+        parcels: Sequence[Parcels] = (),
     ) -> bool:
-        """Write the cells and remove the entries of one `take`, all or nothing, and say which.
+        """Write cells and parcels, and remove the entries of one `take`. Say whether it was done.
 
-        Nothing happens if the shard has left that revision. Those of the entries that are also in
-        `aside` could not be tallied, and are kept for `requeue`.
+        It is all or nothing, and nothing if the shard has left that revision. Those of the entries
+        that are also in `aside` could not be tallied, and are kept for `requeue`.
         """
 
     async def requeue(self) -> None:
         """Put the entries that were set aside back in their queues."""
 
     async def forget(self, now: float) -> None:
-        """Delete the ids, rejection counts and entries set aside whose time is up."""
+        """Delete the ids, rejection counts, notes and entries set aside whose time is up."""
+
+    # For snapshots.
+
+    async def freeze(self, app: str, values: Mapping[bytes, bytes]) -> dict[bytes, bytes]:
+        """Store each value whose key the app lacks, and return what those keys now hold."""
+
+    async def frozen(self, app: str) -> dict[bytes, bytes]: ...
 
     # For the operator.
 
     async def drop_plans(self, app: str) -> None: ...
 
     async def drop_data(self, app: str, digests: Sequence[bytes]) -> None:
-        """Delete an app's ids and rejection counts, and its plans' cells and entries set aside."""
+        """Delete all of an app and of these plans, but for the plans and the queue."""
 
-    def snapshot(self) -> AsyncGenerator[Cells | Entry | Ids]:
-        """Every upload stored before the call, once, in a cell or an entry, and with its id.
+    def snapshot(self) -> AsyncGenerator[Copied]:
+        """Every upload stored before the call, once, and with its id.
 
         A later upload is there with its id or not at all. Ids may repeat, and so may a cell's
-        key, once for each shard.
+        key, once for each shard. The cells and parcels of all shards are those of one moment.
         """
 
     async def claim(self, token: bytes, seconds: float) -> None:
@@ -177,7 +258,7 @@ class Store(Protocol):
         """
 
     async def clear(self) -> None:
-        """Delete every id, entry and cell."""
+        """Delete every id, entry, cell and parcel."""
 
     async def put(self, record: Entry | Ids) -> None:
         """Add ids from a snapshot, or an entry, which is set aside until `requeue`."""

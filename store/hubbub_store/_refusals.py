@@ -3,10 +3,10 @@
 from hubbub_store._protocol import LEASE, STORE_FORMAT, StoreError
 
 
-def newer_format(store: str, found: object) -> StoreError:
+def newer_format(store: str, found: object, newest: int = STORE_FORMAT) -> StoreError:
     return StoreError(
-        f"{store}: the store has format {found!s:.20}, and this Hubbub reads format "
-        f"{STORE_FORMAT}. Upgrade Hubbub."
+        f"{store}: the store has format {found!s:.20}, and this Hubbub reads up to "
+        f"format {newest}. Upgrade Hubbub."
     )
 
 

@@ -5,26 +5,30 @@ import gzip
 import itertools
 import time
 from contextlib import aclosing
+from functools import partial
 
 import msgpack
 import pytest
 
 from hubbub.core.periods import DAY
 from hubbub_aggregator import _deleting, count_uploads, delete_app, delete_periods, tally_pending
-from hubbub_aggregator.backup import back_up, examine, restore
-from hubbub_aggregator.backup_file import BackupError
+from hubbub_aggregator.backup import COUNTING
+from hubbub_store import backup
 from hubbub_store._open import opened
 from hubbub_store._protocol import Cells, Entry, Ids, StoreError
 from hubbub_store._redis import snapshot
+from hubbub_store.backup import BackupError
 from tests.support.plans import NOTES, plan_of
 from tests.support.stores import PLAN, TODAY, assert_holds, at, fill, send, uploads
 
 MAIL = plan_of(NOTES.replace('"notes"', '"mail"'))
 DAYS = [at(day) for day in ("2100-01-31", "2100-02-01", "2100-02-14", "2100-02-15", "2100-03-02")]
+back_up = partial(backup.back_up, counting=COUNTING)
+examine = partial(backup.examine, counting=COUNTING)
 
 
 async def load(store, path):
-    await restore(store, path, examine(path))
+    await backup.restore(store, path, examine(path), COUNTING)
 
 
 async def records_of(store):
@@ -127,7 +131,7 @@ async def test_damage_anywhere_in_a_backup_is_found(empty_url, tmp_path):
         path.write_bytes(damaged)
         with pytest.raises(BackupError):
             examine(path)
-    path.write_bytes(gzip.compress(msgpack.packb(["hubbub backup", 2])))
+    path.write_bytes(gzip.compress(msgpack.packb(["hubbub backup", 3])))
     with pytest.raises(BackupError, match="Upgrade Hubbub"):
         examine(path)
 

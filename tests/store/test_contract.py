@@ -114,6 +114,8 @@ async def test_a_commit_holds_once_and_only_at_its_revision(store):
     assert not await store.commit(0, revision, [Cells(PLAN.digest, {b"b": b"2"})], taken)
     read = await store.read_cells(0, PLAN.digest, [b"b", b"none", b"\0a"])
     assert read.values == [b"1", None, every_byte]
+    wanted = [(PLAN.digest, [b"b"]), (RELEASE.digest, [b"b"]), (PLAN.digest, [])] * 2
+    assert await store.read_many(0, wanted) == (read.revision, [b"1", None] * 2)
     assert (await store.backlog()).uploads == 800 - sum(entry.uploads for entry in taken)
     assert await store.commit(0, read.revision, [Cells(PLAN.digest, {b"b": b""})])
     assert (await store.read_cells(0, PLAN.digest, [b"b"])).values == [None]

@@ -180,9 +180,9 @@ async def test_the_user_that_the_docs_describe_has_all_it_needs(server):
 
 
 async def test_a_newer_format_is_left_alone(server):
-    server.client.hset(HOME.meta, "format", 2)
-    assert "has format 2" in await refusal(server.url)
-    assert server.client.hgetall(HOME.meta) == {b"format": b"2"}
+    server.client.hset(HOME.meta, "format", 3)
+    assert "has format 3" in await refusal(server.url)
+    assert server.client.hgetall(HOME.meta) == {b"format": b"3"}
 
 
 @pytest.mark.parametrize("make", [RedisServer, RedisCluster])

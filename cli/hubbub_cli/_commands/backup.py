@@ -5,10 +5,10 @@ from pathlib import Path
 
 import click
 
-from hubbub_aggregator.backup import Contents, back_up
-from hubbub_aggregator.backup_file import BackupError, check_header
+from hubbub_aggregator.backup import COUNTING, summary
 from hubbub_cli._options import store_option
 from hubbub_store import opened
+from hubbub_store.backup import BackupError, Contents, back_up, check_header
 
 
 @click.command("backup")
@@ -24,7 +24,7 @@ def command(file: Path, store_url: str, overwrite: bool) -> None:
 
     async def run() -> Contents:
         async with opened(store_url, create=False) as store:
-            return await back_up(store, file)
+            return await back_up(store, file, COUNTING)
 
     try:
         if file.exists():
@@ -34,4 +34,4 @@ def command(file: Path, store_url: str, overwrite: bool) -> None:
         contents = asyncio.run(run())
     except BackupError as error:
         raise click.ClickException(str(error)) from None
-    click.echo(f"Backed up {contents} to {file}.")
+    click.echo(f"Backed up {summary(contents)} to {file}.")

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import click
 
-from hubbub_aggregator.backup import Contents, examine, restore
-from hubbub_aggregator.backup_file import BackupError
+from hubbub_aggregator.backup import COUNTING, summary
 from hubbub_cli._options import store_option
 from hubbub_store import opened
+from hubbub_store.backup import BackupError, Contents, examine, restore
 
 
 @click.command("restore")
@@ -22,11 +22,11 @@ def command(file: Path, store_url: str) -> None:
 
     async def run(contents: Contents) -> None:
         async with opened(store_url) as store:
-            await restore(store, file, contents)
+            await restore(store, file, contents, COUNTING)
 
     try:
-        contents = examine(file)
+        contents = examine(file, COUNTING)
         asyncio.run(run(contents))
     except BackupError as error:
         raise click.ClickException(str(error)) from None
-    click.echo(f"Restored {contents}.")
+    click.echo(f"Restored {summary(contents)}.")

@@ -28,13 +28,30 @@ class Keys:
         self.id_expiry = prefix + b"id-expiry"
         self.buckets = prefix + b"ids:"
         self.tallied = prefix + b"tallied"
+        self.parcelled = prefix + b"parcelled"
         self.meta = prefix + b"meta"
         self.plans = prefix + b"plans"
         self.locks = prefix + b"locks"
         self.rejections = prefix + b"rejections"
+        self.notes = prefix + b"notes"
+        self.note_times = prefix + b"note-times"
+        self.snapshotted = prefix + b"snapshotted"
 
     def cells(self, digest: bytes) -> bytes:
         return self._prefix + b"cells:" + digest.hex().encode()
+
+    def parcels(self, digest: bytes) -> tuple[bytes, bytes]:
+        """The hash, and the sorted set of its keys."""
+        plan = digest.hex().encode()
+        return self._prefix + b"parcels:" + plan, self._prefix + b"parcel-keys:" + plan
+
+    def frozen(self, app: str) -> bytes:
+        return self._prefix + b"frozen:" + app.encode()
+
+
+def last_part(key: bytes) -> str:
+    """The app, or the digest in hexadecimal, that a key ends with."""
+    return key.rpartition(b":")[2].decode()
 
 
 KEYS = [Keys(shard) for shard in range(len(TAGS))]

@@ -207,3 +207,7 @@ async def _exchange(connection: Connection, commands: Sequence[Command]) -> list
 def pack(*values: object) -> bytes:
     """Values as one argument for `cmsgpack.unpack`, which has strings but no binary type."""
     return b"".join([msgpack.packb(value, use_bin_type=False) for value in values])
+
+
+def as_dict(flat: list[Any]) -> dict[bytes, bytes]:
+    return dict(zip(flat[::2], flat[1::2], strict=True))

@@ -1,8 +1,7 @@
 """What a Redis's own settings mean for Hubbub."""
 
 from hubbub_store._protocol import StoreError
-from hubbub_store._redis.nodes import Nodes
-from hubbub_store._redis.snapshot import as_dict
+from hubbub_store._redis.nodes import Nodes, as_dict
 
 _OLDEST = 7
 _COMPACT_SET = 512

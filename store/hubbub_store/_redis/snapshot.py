@@ -1,19 +1,31 @@
-"""A consistent copy of a shard that is in use.
+"""A consistent copy of a Redis that is in use.
 
-The cells are copied while commits wait, which fixes them at one cursor. Then tallying goes on, but
-the queue is kept from that cursor, and new entries carry their ids. The ids are copied next and
-the queue last. So every id that is copied has its row, and every row its id.
+Commits wait on every shard before any is copied, which fixes the cells and parcels of all at one
+moment, and each at one cursor. Once a shard's are copied its tallying goes on, but the queue is
+kept from that cursor, and new entries carry their ids. The ids are copied next and the queue last.
+So every id that is copied has its row, and every row its id.
 """
 
 import secrets
+import time
 from collections.abc import AsyncGenerator
 from contextlib import suppress
-from typing import Any
 
-from hubbub_store._protocol import LEASE, Cells, Entry, Ids, StoreError
+from hubbub_store._protocol import (
+    LEASE,
+    TAKE_ENTRIES,
+    Cells,
+    Copied,
+    Entry,
+    Frozen,
+    Ids,
+    Parcels,
+    StoreError,
+)
 from hubbub_store._redis import scripts
-from hubbub_store._redis.keys import KEYS, IdSet, read_entry
-from hubbub_store._redis.nodes import Nodes
+from hubbub_store._redis.keys import HOME, KEYS, IdSet, last_part, read_entry
+from hubbub_store._redis.nodes import Nodes, as_dict
+from hubbub_store._redis.parcels import read_parcels
 from hubbub_store._redis.scripts import Command
 
 _BUCKETS_AT_ONCE = 100
@@ -54,58 +66,92 @@ async def stream(
         after = found[-1][0]
 
 
-def as_dict(flat: list[Any]) -> dict[bytes, bytes]:
-    return dict(zip(flat[::2], flat[1::2], strict=True))
+async def _scan(nodes: Nodes, shard: int, key: bytes) -> AsyncGenerator[dict[bytes, bytes]]:
+    """A hash that does not change is scanned without repeats."""
+    cursor = None
+    while cursor != b"0":
+        cursor, flat = await nodes.one(shard, "HSCAN", key, cursor or 0, "COUNT", _CELLS_AT_ONCE)
+        yield as_dict(flat)
 
 
-class ShardCopy:
+async def copy(nodes: Nodes) -> AsyncGenerator[Copied]:
+    shards = [_ShardCopy(nodes, shard) for shard in range(nodes.shards)]
+    try:
+        for shard in shards:
+            await shard.begin()
+        for stage in (_ShardCopy.tallies, _ShardCopy.ids_and_queue):
+            for shard in shards:
+                async for record in stage(shard):
+                    for each in shards:
+                        if each is shard or time.monotonic() - each.renewed_at > LEASE / 10:
+                            await each.renew()
+                    yield record
+                shard.stage = "kept"
+                await shard.renew()
+    finally:
+        for shard in shards:
+            with suppress(StoreError):  # then the hold runs out by itself
+                await shard.end()
+    for key in await nodes.one(0, "SMEMBERS", HOME.snapshotted):
+        async for values in _scan(nodes, 0, key):
+            yield Frozen(last_part(key), values)
+
+
+class _ShardCopy:
     def __init__(self, nodes: Nodes, shard: int) -> None:
         self._nodes, self._shard, self._keys = nodes, shard, KEYS[shard]
         self._token = secrets.token_bytes(16)
+        self._cursor: bytes | None = None
+        self.stage = "frozen"
+        self.renewed_at = time.monotonic()
 
-    async def records(self) -> AsyncGenerator[Cells | Entry | Ids]:
-        cursor = await self._nodes.one(self._shard, *hold(self._shard, self._token, "begin"))
-        if cursor is None:
+    async def _hold(self, step: str) -> bytes | None:
+        cursor: bytes | None = await self._nodes.one(
+            self._shard, *hold(self._shard, self._token, step)
+        )
+        return cursor
+
+    async def begin(self) -> None:
+        self._cursor = await self._hold("begin")
+        if self._cursor is None:
             raise StoreError(
                 f"{self._nodes.name}: another backup is running. If it was killed, try again in "
                 f"{LEASE} seconds."
             )
         self._node = self._nodes.last_owner(self._shard)
-        try:
-            async for frozen in self._tallies():
-                await self._renew("frozen")
-                yield frozen
-            await self._renew("kept")
-            async for kept in self._ids_and_queue(cursor):
-                await self._renew("kept")
-                yield kept
-            await self._renew("kept")
-        finally:
-            with suppress(StoreError):  # then the hold runs out by itself
-                await self._nodes.one(self._shard, *hold(self._shard, self._token, "end"))
 
-    async def _renew(self, stage: str) -> None:
+    async def renew(self) -> None:
         """Also proves that all that was read since the last renewal was read under the hold."""
-        held = await self._nodes.one(self._shard, *hold(self._shard, self._token, stage))
-        if held is None or self._nodes.last_owner(self._shard) != self._node:
+        self.renewed_at = time.monotonic()
+        if (
+            await self._hold(self.stage) is None
+            or self._nodes.last_owner(self._shard) != self._node
+        ):
             raise StoreError(
                 f"{self._nodes.name}: the backup stalled for over {LEASE} seconds, or Redis "
                 "failed over. Run it again."
             )
 
-    async def _tallies(self) -> AsyncGenerator[Cells | Entry]:
+    async def end(self) -> None:
+        if self._cursor is not None:
+            await self._hold("end")
+
+    async def tallies(self) -> AsyncGenerator[Cells | Parcels | Entry]:
         nodes, shard = self._nodes, self._shard
         for key in await nodes.one(shard, "SMEMBERS", self._keys.tallied):
-            digest, scan = bytes.fromhex(key.rpartition(b":")[2].decode()), None
-            while scan != b"0":  # a hash that does not change is scanned without repeats
-                scan, flat = await nodes.one(
-                    shard, "HSCAN", key, scan or 0, "COUNT", _CELLS_AT_ONCE
-                )
-                yield Cells(digest, as_dict(flat))
+            async for values in _scan(nodes, shard, key):
+                yield Cells(bytes.fromhex(last_part(key)), values)
+        for key in await nodes.one(shard, "SMEMBERS", self._keys.parcelled):
+            digest, after = bytes.fromhex(last_part(key)), b""
+            while values := (
+                await read_parcels(nodes, shard, digest, b"", after, TAKE_ENTRIES, False)
+            ).values:
+                yield Parcels(digest, values)
+                after = max(values)
         async for entry, _ in stream(nodes, shard, self._keys.aside):
             yield entry
 
-    async def _ids_and_queue(self, cursor: bytes) -> AsyncGenerator[Entry | Ids]:
+    async def ids_and_queue(self) -> AsyncGenerator[Entry | Ids]:
         nodes, shard = self._nodes, self._shard
         for id_set, expires, count in await id_sets(nodes, shard):
             # As many buckets as hold about the same number of ids, however full they are.
@@ -113,7 +159,7 @@ class ShardCopy:
             at_once = _BUCKETS_AT_ONCE * (10 if sparse else 1)
             for buckets in id_set.buckets(shard, nodes.shards, count, at_once):
                 yield id_set.ids(expires, await nodes.one(shard, *scripts.MEMBERS(buckets)))
-        async for entry, fields in stream(nodes, shard, self._keys.queue, cursor):
+        async for entry, fields in stream(nodes, shard, self._keys.queue, self._cursor or b""):
             yield entry
             if b"ids" in fields:
                 yield IdSet.named(fields[b"set"]).ids(int(fields[b"expires"]), fields[b"ids"])

@@ -6,33 +6,36 @@ in whole scripts. Whatever a crash or a failover takes back, what is left agrees
 
 import asyncio
 import secrets
-import time
 from collections.abc import AsyncGenerator, Mapping, Sequence
-from contextlib import aclosing
 
 from hubbub import Plan
 from hubbub_store import _refusals
-from hubbub_store._plans import PlanCache
+from hubbub_store._plans import PlanCache, needs_new_format
 from hubbub_store._protocol import (
-    HISTORY,
+    FIRST_FORMAT,
     STORE_FORMAT,
     TAKE_BYTES,
     TAKE_ENTRIES,
     Backlog,
     Batch,
     Cells,
+    Copied,
     Entry,
     Ids,
+    Listing,
+    Note,
+    Parcels,
     Read,
     Rejections,
     Stored,
     Waiting,
+    Wanted,
 )
-from hubbub_store._redis import deleting, intake, scripts, settings, url
+from hubbub_store._redis import deleting, intake, notes, scripts, settings, snapshot, url
 from hubbub_store._redis.intake import each, raise_any
 from hubbub_store._redis.keys import HOME, KEYS, read_entry
-from hubbub_store._redis.nodes import Nodes, pack
-from hubbub_store._redis.snapshot import ShardCopy, as_dict
+from hubbub_store._redis.nodes import Nodes, as_dict, pack
+from hubbub_store._redis.parcels import read_parcels
 
 
 class RedisStore:
@@ -48,9 +51,9 @@ class RedisStore:
             await settings.check_server(nodes)
             read = ("HGET", HOME.meta, "format")
             found = await nodes.one(0, *read) or await nodes.force(
-                0, HOME.meta, ("HSETNX", HOME.meta, "format", STORE_FORMAT), read
+                0, HOME.meta, ("HSETNX", HOME.meta, "format", FIRST_FORMAT), read
             )
-            if found != b"%d" % STORE_FORMAT:
+            if found not in (b"%d" % FIRST_FORMAT, b"%d" % STORE_FORMAT):
                 raise _refusals.newer_format(nodes.name, found.decode(errors="replace"))
         except BaseException:
             await nodes.close()
@@ -59,7 +62,8 @@ class RedisStore:
 
     async def _publish(self, token: bytes, known: int, plans: Sequence[Plan]) -> int:
         pairs = (part for plan in plans for part in (plan.digest, bytes(plan)))
-        command = scripts.PUBLISH((HOME.meta, HOME.plans, HOME.locks), token, known, *pairs)
+        raised = STORE_FORMAT if needs_new_format(plans) else ""
+        command = scripts.PUBLISH((HOME.meta, HOME.plans, HOME.locks), token, known, raised, *pairs)
         return int(await self._nodes.one(0, *command))
 
     async def add_plan(self, plan: Plan, known: int) -> bool:
@@ -89,19 +93,24 @@ class RedisStore:
         return Backlog(uploads, lag)
 
     async def count_rejections(self, day: int, counts: Mapping[tuple[str, str], int]) -> None:
-        commands = (
-            ("HINCRBY", HOME.rejections, f"{day}:{app}:{reason}", str(uploads))
-            for (app, reason), uploads in counts.items()
-        )
-        await self._nodes.force(0, HOME.rejections, *commands)
+        await notes.count_rejections(self._nodes, day, counts)
 
     async def rejections(self) -> list[Rejections]:
-        found = []
-        for field, uploads in as_dict(await self._nodes.one(0, "HGETALL", HOME.rejections)).items():
-            day, app, reason = field.decode().split(":", 2)
-            if int(day) >= time.time() - HISTORY:
-                found.append(Rejections(int(day), app, reason, int(uploads)))
-        return sorted(found)
+        return await notes.rejections(self._nodes)
+
+    async def note(self, some: Sequence[Note], /) -> None:
+        await notes.write(self._nodes, some)
+
+    async def notes(self, prefix: str) -> list[Note]:
+        return await notes.read(self._nodes, prefix)
+
+    async def check_writable(self) -> None:
+        """One shard speaks for all that share its node."""
+        nodes = self._nodes
+        shards = {nodes.last_owner(at) or at: at for at in range(self.shards)}.values()
+        raise_any(
+            await each([nodes.durably(at, scripts.WRITABLE([KEYS[at].state])) for at in shards])
+        )
 
     async def ping(self) -> None:
         shards = range(self.shards)
@@ -118,11 +127,24 @@ class RedisStore:
         return Waiting(revision, list(map(read_entry, flat[::3], flat[1::3], flat[2::3])))
 
     async def read_cells(self, shard: int, digest: bytes, keys: Sequence[bytes]) -> Read:
+        return await self.read_many(shard, [(digest, keys)])
+
+    async def read_many(self, shard: int, wanted: Wanted) -> Read:
         own = KEYS[shard]
-        values, revision = await self._nodes.run(
-            shard, ("HMGET", own.cells(digest), *keys), ("HGET", own.state, "revision")
-        )
-        return Read(revision or b"", values)
+        reads = (("HMGET", own.cells(digest), *keys) for digest, keys in wanted if keys)
+        revision, *found = await self._nodes.run(shard, ("HGET", own.state, "revision"), *reads)
+        return Read(revision or b"", [value for values in found for value in values])
+
+    async def read_parcels(
+        self,
+        shard: int,
+        digest: bytes,
+        prefix: bytes = b"",
+        after: bytes = b"",
+        limit: int = TAKE_ENTRIES,
+        keys_only: bool = False,
+    ) -> Listing:
+        return await read_parcels(self._nodes, shard, digest, prefix, after, limit, keys_only)
 
     async def commit(
         self,
@@ -131,9 +153,12 @@ class RedisStore:
         cells: Sequence[Cells],
         taken: Sequence[Entry] = (),
         aside: Sequence[Entry] = (),
+        parcels: Sequence[Parcels] = (),
     ) -> bool:
         own = KEYS[shard]
-        hashes = (own.cells(some.digest) for some in cells)
+        declared = [own.state, own.queue, own.aside, own.tallied, own.parcelled]
+        declared += [own.cells(some.digest) for some in cells]
+        declared += [key for some in parcels for key in own.parcels(some.digest)]
         argument = pack(
             revision,
             secrets.token_bytes(16),  # not a counter, which a failover could make repeat itself
@@ -141,8 +166,11 @@ class RedisStore:
             sum(entry.uploads for entry in taken),
             [entry.position for entry in aside],
             [some.values for some in cells],
+            [some.values for some in parcels],
         )
-        command = scripts.COMMIT((own.state, own.queue, own.aside, own.tallied, *hashes), argument)
+        command = scripts.COMMIT(declared, argument)
+        if parcels:  # the partner is told of it, so unlike a tally it can't simply be done again
+            return bool(await self._nodes.durably(shard, command))
         return bool(await self._nodes.one(shard, *command))
 
     async def requeue(self) -> None:
@@ -157,6 +185,16 @@ class RedisStore:
     async def forget(self, now: float) -> None:
         await deleting.forget(self._nodes, now)
 
+    async def freeze(self, app: str, values: Mapping[bytes, bytes]) -> dict[bytes, bytes]:
+        if not values:
+            return {}
+        declared = (HOME.meta, HOME.snapshotted, HOME.frozen(app))
+        command = scripts.FREEZE(declared, pack(STORE_FORMAT, list(values.items())))
+        return dict(zip(values, await self._nodes.durably(0, command), strict=True))
+
+    async def frozen(self, app: str) -> dict[bytes, bytes]:
+        return as_dict(await self._nodes.one(0, "HGETALL", HOME.frozen(app)))
+
     async def drop_plans(self, app: str) -> None:
         digests = [plan.digest for plan in await self.plans() if plan.app == app]
         unlist = (("LREM", HOME.plans, 0, digest) for digest in digests)
@@ -166,11 +204,8 @@ class RedisStore:
     async def drop_data(self, app: str, digests: Sequence[bytes]) -> None:
         await deleting.drop_data(self._nodes, app, digests)
 
-    async def snapshot(self) -> AsyncGenerator[Cells | Entry | Ids]:
-        for shard in range(self.shards):
-            async with aclosing(ShardCopy(self._nodes, shard).records()) as records:
-                async for record in records:
-                    yield record
+    def snapshot(self) -> AsyncGenerator[Copied]:
+        return snapshot.copy(self._nodes)
 
     async def claim(self, token: bytes, seconds: float) -> None:
         answer = await self._nodes.one(0, *scripts.CLAIM((HOME.meta, HOME.plans), token, seconds))

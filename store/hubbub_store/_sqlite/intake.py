@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from hubbub.core.periods import period_end
 from hubbub_store._ids import fingerprints
 from hubbub_store._protocol import Batch, Entry, Ids, Stored
-from hubbub_store._sqlite.file import Db, one
+from hubbub_store.database import Db, one
 
 
 def append(db: Db, batches: Sequence[Batch], max_age: int) -> list[Stored]:
@@ -29,13 +29,12 @@ def append(db: Db, batches: Sequence[Batch], max_age: int) -> list[Stored]:
 
 def remember(db: Db, ids: Ids) -> list[int]:
     """Returns the positions of those that were remembered already, or earlier in the list."""
-    id_set = one(
-        db,
+    db.execute(
         "INSERT INTO id_sets (app, period, period_end, expires) VALUES (?, ?, ?, ?)"
-        " ON CONFLICT (app, period) DO UPDATE SET expires = max(expires, excluded.expires)"
-        " RETURNING number",
-        *ids[:4],
+        " ON CONFLICT (app, period) DO UPDATE SET expires = max(expires, excluded.expires)",
+        ids[:4],
     )
+    id_set = one(db, "SELECT number FROM id_sets WHERE app = ? AND period = ?", *ids[:2])
     listed = json.dumps(ids.fingerprints)
     known = one(
         db,

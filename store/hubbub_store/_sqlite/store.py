@@ -1,46 +1,58 @@
 """The `Store` protocol on SQLite. Any number of processes on one machine may share the file."""
 
 import asyncio
+import shutil
 import time
 from collections.abc import AsyncGenerator, Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 from hubbub import Plan
 from hubbub_store._plans import PlanCache
 from hubbub_store._protocol import (
     HISTORY,
+    TAKE_ENTRIES,
     Backlog,
     Batch,
     Cells,
+    Copied,
     Entry,
     Ids,
+    Listing,
+    Note,
+    Parcels,
     Read,
     Rejections,
     Stored,
+    StoreError,
     Waiting,
+    Wanted,
 )
 from hubbub_store._sqlite import intake, tallying, upkeep
-from hubbub_store._sqlite.file import Connection, scrub
+from hubbub_store._sqlite.tables import SCHEMA
+from hubbub_store.database import Database, one, scrub
 
 _SWEEP_PAUSE = 0.02  # lets other processes' writers in
+_TRIAL_BYTES = 1 << 20
 
 
 class SqliteStore:
     shards = 1
 
-    def __init__(self, path: str, writer: Connection, reader: Connection) -> None:
+    def __init__(self, path: str, writer: Database, reader: Database) -> None:
         self._path = path
         # Two connections, so that a query never waits for the disk to take a write.
         self._writer = writer
         self._reader = reader
         self._plans = PlanCache(path, self._read_lock)
         self._scrubbed = False
+        self._in_doubt = False
 
     @classmethod
     async def open(cls, path: str, create: bool) -> "SqliteStore":
-        writer = await Connection.open(path, create)
+        writer = await Database.open(path, SCHEMA, create)
         try:
-            return cls(path, writer, await Connection.open(path))
+            return cls(path, writer, await Database.open(path, SCHEMA))
         except BaseException:
             await writer.close()
             raise
@@ -60,7 +72,11 @@ class SqliteStore:
         return await self._plans.plans([digest for (digest,) in found])
 
     async def append(self, batches: Sequence[Batch], max_age: int) -> list[Stored]:
-        return await self._writer.write(intake.append, batches, max_age)
+        try:
+            return await self._writer.write(intake.append, batches, max_age)
+        except StoreError:
+            self._in_doubt = True
+            raise
 
     async def backlog(self) -> Backlog:
         [(uploads, oldest)] = await self._select("SELECT sum(uploads), min(stored_at) FROM queue")
@@ -77,6 +93,28 @@ class SqliteStore:
     async def rejections(self) -> list[Rejections]:
         query = "SELECT * FROM rejections WHERE day >= ? ORDER BY day, app, reason"
         return [Rejections(*row) for row in await self._select(query, time.time() - HISTORY)]
+
+    async def note(self, notes: Sequence[Note]) -> None:
+        query = (
+            "INSERT INTO notes VALUES (?, ?, ?, ?, ?) ON CONFLICT (topic, app) DO UPDATE"
+            " SET at = excluded.at, times = times + excluded.times, text = excluded.text"
+        )
+        await self._writer.write(lambda db: db.executemany(query, notes).close())
+
+    async def notes(self, prefix: str) -> list[Note]:
+        query = (
+            "SELECT * FROM notes WHERE topic >= ?1 AND topic < ?1 || char(1114111) ORDER BY 1, 2"
+        )
+        return [Note(*row) for row in await self._select(query, prefix)]
+
+    async def check_writable(self) -> None:
+        """Taking the lock costs no write. Whether there is room, only a write can tell."""
+        free = await self._writer.write(lambda _: shutil.disk_usage(self._path).free)
+        if self._in_doubt or free < _TRIAL_BYTES:
+            trial = f"REPLACE INTO notes VALUES ('', '', 0, 0, zeroblob({_TRIAL_BYTES}))"
+            for query in (trial, "DELETE FROM notes WHERE topic = ''"):
+                await self._writer.write(one, query)
+            self._in_doubt = False
 
     async def ping(self) -> None:
         await self._select("SELECT revision FROM state")
@@ -97,7 +135,22 @@ class SqliteStore:
         return await self._reader.read(tallying.take)
 
     async def read_cells(self, shard: int, digest: bytes, keys: Sequence[bytes]) -> Read:
-        return await self._reader.read(tallying.read_cells, digest, keys)
+        return await self._reader.read(tallying.read_cells, [(digest, keys)])
+
+    async def read_many(self, shard: int, wanted: Wanted) -> Read:
+        return await self._reader.read(tallying.read_cells, wanted)
+
+    async def read_parcels(
+        self,
+        shard: int,
+        digest: bytes,
+        prefix: bytes = b"",
+        after: bytes = b"",
+        limit: int = TAKE_ENTRIES,
+        keys_only: bool = False,
+    ) -> Listing:
+        read = tallying.read_parcels
+        return await self._reader.read(read, digest, prefix, after, limit, keys_only)
 
     async def commit(
         self,
@@ -106,9 +159,10 @@ class SqliteStore:
         cells: Sequence[Cells],
         taken: Sequence[Entry] = (),
         aside: Sequence[Entry] = (),
+        parcels: Sequence[Parcels] = (),
     ) -> bool:
-        done = await self._writer.write(tallying.commit, revision, cells, taken, aside)
-        if done and taken:
+        done = await self._writer.write(tallying.commit, revision, cells, taken, aside, parcels)
+        if done and (taken or parcels):
             await self._scrub()
         return done
 
@@ -124,6 +178,12 @@ class SqliteStore:
         await self._writer.write(upkeep.forget, now)
         await self._sweep_ids()
 
+    async def freeze(self, app: str, values: Mapping[bytes, bytes]) -> dict[bytes, bytes]:
+        return await self._writer.write(upkeep.freeze, app, values) if values else {}
+
+    async def frozen(self, app: str) -> dict[bytes, bytes]:
+        return dict(await self._select("SELECT key, value FROM frozen WHERE app = ?", app))
+
     async def drop_plans(self, app: str) -> None:
         query = "DELETE FROM plans WHERE app = ?"
         await self._writer.write(lambda db: db.execute(query, (app,)).close())
@@ -132,14 +192,15 @@ class SqliteStore:
         await self._writer.write(upkeep.drop_data, app, digests)
         await self._sweep_ids()
 
-    async def snapshot(self) -> AsyncGenerator[Cells | Entry | Ids]:
-        connection = await Connection.open(self._path)
+    async def snapshot(self) -> AsyncGenerator[Copied]:
+        connection = await Database.open(self._path, SCHEMA)
         records = await connection.run(upkeep.snapshot)
         try:
             while record := await connection.run(lambda _: next(records, None)):
                 yield record
         finally:
-            await connection.run(lambda _: records.close())
+            with suppress(StoreError):
+                await connection.run(lambda _: records.close())
             await connection.close()
 
     async def claim(self, token: bytes, seconds: float) -> None:

@@ -3,9 +3,21 @@
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing
+from itertools import chain
 
-from hubbub_store._protocol import TAKE_BYTES, TAKE_ENTRIES, Cells, Entry, Read, Waiting
-from hubbub_store._sqlite.file import Db
+from hubbub_store._protocol import (
+    TAKE_BYTES,
+    TAKE_ENTRIES,
+    Cells,
+    Entry,
+    Listing,
+    Parcels,
+    Read,
+    Waiting,
+    Wanted,
+    end_of_prefix,
+)
+from hubbub_store.database import Db
 
 _KEYS_AT_ONCE = 900
 _COPIED = "NULL, ?, digest, period, uploads, packed"
@@ -39,32 +51,69 @@ def take(db: Db) -> Waiting:
     return Waiting(_revision(db), taken)
 
 
-def read_cells(db: Db, digest: bytes, keys: Sequence[bytes]) -> Read:
-    found: dict[bytes, bytes] = {}
-    for at in range(0, len(keys), _KEYS_AT_ONCE):
-        some = keys[at : at + _KEYS_AT_ONCE]
-        marks = ",".join("?" * len(some))
-        query = f"SELECT key, value FROM cells WHERE digest = ? AND key IN ({marks})"
-        found.update(db.execute(query, (digest, *some)))
-    return Read(_revision(db), [found.get(key) for key in keys])
+def read_cells(db: Db, wanted: Wanted) -> Read:
+    values: list[bytes | None] = []
+    for digest, keys in wanted:
+        found: dict[bytes, bytes] = {}
+        for at in range(0, len(keys), _KEYS_AT_ONCE):
+            some = keys[at : at + _KEYS_AT_ONCE]
+            marks = ",".join("?" * len(some))
+            query = f"SELECT key, value FROM cells WHERE digest = ? AND key IN ({marks})"
+            found.update(db.execute(query, (digest, *some)))
+        values += map(found.get, keys)
+    return Read(_revision(db), values)
+
+
+def read_parcels(
+    db: Db, digest: bytes, prefix: bytes, after: bytes, limit: int, keys_only: bool
+) -> Listing:
+    end = end_of_prefix(prefix)
+    columns = "key, x''" if keys_only else "key, value"
+    query = (
+        f"SELECT {columns} FROM parcels WHERE digest = :digest AND key >= :first"
+        f" {'AND key < :end' if end else ''} ORDER BY key LIMIT :limit"
+    )
+    bounds = {"digest": digest, "first": max(prefix, after + b"\0"), "end": end, "limit": limit}
+    found, size = {}, 0
+    with closing(db.execute(query, bounds)) as parcels:
+        for key, value in parcels:
+            found[key] = value
+            size += len(value)
+            if size >= TAKE_BYTES:
+                break
+    return Listing(_revision(db), found)
+
+
+def _write(db: Db, table: str, changes: Sequence[Cells | Parcels]) -> None:
+    """In the order of the index, and many to a statement, as each gives up the interpreter."""
+    for digest, values in changes:
+        kept = [(key, values[key]) for key in sorted(values) if values[key]]
+        for at in range(0, len(kept), _KEYS_AT_ONCE):
+            some = kept[at : at + _KEYS_AT_ONCE]
+            db.execute(
+                f"INSERT INTO {table} SELECT ?, * FROM (VALUES {','.join(['(?, ?)'] * len(some))})"
+                " WHERE true ON CONFLICT (digest, key) DO UPDATE SET value = excluded.value",
+                (digest, *chain.from_iterable(some)),
+            )
+        db.executemany(
+            f"DELETE FROM {table} WHERE digest = ? AND key = ?",
+            [(digest, key) for key, value in values.items() if not value],
+        )
 
 
 def commit(
-    db: Db, revision: bytes, cells: Sequence[Cells], taken: Sequence[Entry], aside: Sequence[Entry]
+    db: Db,
+    revision: bytes,
+    cells: Sequence[Cells],
+    taken: Sequence[Entry],
+    aside: Sequence[Entry],
+    parcels: Sequence[Parcels],
 ) -> bool:
     if _revision(db) != revision:
         return False
     revise(db)
-    for digest, values in cells:
-        db.executemany(
-            "INSERT INTO cells VALUES (?, ?, ?)"
-            " ON CONFLICT (digest, key) DO UPDATE SET value = excluded.value",
-            [(digest, key, value) for key, value in values.items() if value],
-        )
-        db.executemany(
-            "DELETE FROM cells WHERE digest = ? AND key = ?",
-            [(digest, key) for key, value in values.items() if not value],
-        )
+    _write(db, "cells", cells)
+    _write(db, "parcels", parcels)
     db.executemany(
         f"INSERT INTO aside SELECT {_COPIED} FROM queue WHERE position = ?",
         [(time.time(), int(entry.position)) for entry in aside],

@@ -2,14 +2,16 @@
 
 import json
 import time
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Mapping, Sequence
 
 from hubbub import Plan
 from hubbub_store import _refusals
 from hubbub_store._ids import CLOCK_MARGIN
-from hubbub_store._protocol import HISTORY, Cells, Entry, Ids
-from hubbub_store._sqlite.file import Db, one
+from hubbub_store._plans import needs_new_format
+from hubbub_store._protocol import HISTORY, Cells, Copied, Frozen, Ids, Parcels
+from hubbub_store._sqlite.tables import raise_format
 from hubbub_store._sqlite.tallying import entries, revise
+from hubbub_store.database import Db, one
 
 _IDS_AT_ONCE = 20_000
 _CELLS_AT_ONCE = 256
@@ -22,14 +24,25 @@ def add_plan(db: Db, path: str, plan: Plan, known: int) -> bool:
 
 
 def _insert_plan(db: Db, plan: Plan) -> bool:
+    if needs_new_format([plan]):
+        raise_format(db)
     values = (plan.digest, plan.app, bytes(plan))
     return db.execute("INSERT OR IGNORE INTO plans VALUES (NULL, ?, ?, ?)", values).rowcount == 1
+
+
+def freeze(db: Db, app: str, values: Mapping[bytes, bytes]) -> dict[bytes, bytes]:
+    raise_format(db)
+    rows = [(app, *cell) for cell in values.items()]
+    db.executemany("INSERT OR IGNORE INTO frozen VALUES (?, ?, ?)", rows)
+    query = "SELECT value FROM frozen WHERE app = ? AND key = ?"
+    return {key: db.execute(query, (app, key)).fetchall()[0][0] for key in values}
 
 
 def forget(db: Db, now: float) -> None:
     """Expired ids are only cut loose here; `sweep_ids` deletes them."""
     db.execute("DELETE FROM id_sets WHERE expires < ?", (now - CLOCK_MARGIN,))
     db.execute("DELETE FROM rejections WHERE day < ?", (now - HISTORY,))
+    db.execute("DELETE FROM notes WHERE at < ?", (now - HISTORY,))
     db.execute("DELETE FROM aside WHERE stored_at < ?", (now - HISTORY,))
 
 
@@ -49,19 +62,25 @@ def sweep_ids(db: Db) -> bool:
 
 def drop_data(db: Db, app: str, digests: Sequence[bytes]) -> None:
     revise(db)
-    for table in ("id_sets", "rejections"):
+    for table in ("id_sets", "rejections", "notes", "frozen"):
         db.execute(f"DELETE FROM {table} WHERE app = ?", (app,))
-    for table in ("cells", "aside"):
+    for table in ("cells", "parcels", "aside"):
         db.executemany(f"DELETE FROM {table} WHERE digest = ?", [(each,) for each in digests])
 
 
-def snapshot(db: Db) -> Generator[Cells | Entry | Ids]:
+def snapshot(db: Db) -> Generator[Copied]:
     """Runs its own transaction, which lasts as long as the generator."""
     db.execute("BEGIN")
     for (digest,) in db.execute("SELECT digest FROM plans").fetchall():
         cells = db.execute("SELECT key, value FROM cells WHERE digest = ?", (digest,))
         while some := cells.fetchmany(_CELLS_AT_ONCE):
             yield Cells(digest, dict(some))
+        for key, value in db.execute("SELECT key, value FROM parcels WHERE digest = ?", (digest,)):
+            yield Parcels(digest, {key: value})
+    for (app,) in db.execute("SELECT DISTINCT app FROM frozen").fetchall():
+        cells = db.execute("SELECT key, value FROM frozen WHERE app = ?", (app,))
+        while some := cells.fetchmany(_CELLS_AT_ONCE):
+            yield Frozen(app, dict(some))
     yield from entries(db, "aside")
     yield from entries(db, "queue")
     query = (
@@ -87,7 +106,7 @@ def claim(db: Db, path: str, token: bytes, seconds: float) -> None:
 
 def clear(db: Db) -> None:
     revise(db)
-    for table in ("id_sets", "ids", "queue", "aside", "cells"):
+    for table in ("id_sets", "ids", "queue", "aside", "cells", "parcels", "frozen"):
         db.execute(f"DELETE FROM {table}")
 
 

@@ -1,8 +1,9 @@
 #!lua flags=allow-oom
--- Writes cells and moves the cursor together, then trims the queue. It runs at the memory limit
--- too, since it is what frees memory. KEYS past the fourth are the hashes of `cells`.
-local state, queue, aside, tallied = unpack(KEYS)
-local revision, next_revision, cursor, uploads, unfit, cells = cmsgpack.unpack(ARGV[1])
+-- Writes cells and parcels and moves the cursor together, then trims the queue. It runs at the
+-- memory limit too, since it is what frees memory. KEYS past the fifth are the hashes of `cells`,
+-- and then the hash and the sorted set of each of `parcels`.
+local state, queue, aside, tallied, parcelled = unpack(KEYS, 1, 5)
+local revision, next_revision, cursor, uploads, unfit, cells, parcels = cmsgpack.unpack(ARGV[1])
 local held = hold(state)
 if held == 'frozen' or (call('HGET', state, 'revision') or '') ~= revision then
   return 0
@@ -14,18 +15,33 @@ end
 -- Redis undoes nothing, so a key of the wrong type has to fail before the first write.
 call('XLEN', aside)
 call('SCARD', tallied)
-for at = 5, #KEYS do
-  call('HLEN', KEYS[at])
+call('SCARD', parcelled)
+for at = 1, #KEYS - 5 do
+  local sorted = at > #cells and (at - #cells) % 2 == 0
+  call(sorted and 'ZCARD' or 'HLEN', KEYS[5 + at])
 end
 
 for at, values in ipairs(cells) do
-  local hash = KEYS[4 + at]
+  local hash = KEYS[5 + at]
   call('SADD', tallied, hash)
   for key, value in pairs(values) do
     if value == '' then
       call('HDEL', hash, key)
     else
       call('HSET', hash, key, value)
+    end
+  end
+end
+for at, values in ipairs(parcels) do
+  local hash, order = KEYS[4 + #cells + 2 * at], KEYS[5 + #cells + 2 * at]
+  call('SADD', parcelled, hash)
+  for key, value in pairs(values) do
+    if value == '' then
+      call('HDEL', hash, key)
+      call('ZREM', order, key)
+    else
+      call('HSET', hash, key, value)
+      call('ZADD', order, 0, key)
     end
   end
 end

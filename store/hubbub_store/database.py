@@ -1,66 +1,67 @@
-"""The file: its tables, its format, and connections that keep off the event loop."""
+"""A durable SQLite file with a format version, used from off the event loop.
+
+The store is one, and so is the partner's.
+"""
 
 import asyncio
 import sqlite3
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
-from typing import Concatenate, ParamSpec, TypeVar
+from typing import Concatenate, NamedTuple, ParamSpec, TypeVar
 
-from hubbub_store._protocol import STORE_FORMAT, StoreError
+from hubbub_store._protocol import StoreError
 from hubbub_store._refusals import newer_format
 
 P = ParamSpec("P")
 T = TypeVar("T")
 Db = sqlite3.Connection
 
-APPLICATION_ID = int.from_bytes(b"Hbub")
 BUSY_SECONDS = 10
-_TABLES = (
-    "state (revision BLOB NOT NULL, restorer BLOB, restorer_until REAL)",
-    "plans (number INTEGER PRIMARY KEY, digest BLOB NOT NULL UNIQUE, app TEXT NOT NULL,"
-    " lock BLOB NOT NULL)",
-    "id_sets (number INTEGER PRIMARY KEY AUTOINCREMENT, app TEXT NOT NULL, period INTEGER NOT NULL,"
-    " period_end INTEGER NOT NULL, expires INTEGER NOT NULL, UNIQUE (app, period))",
-    "ids (id_set INTEGER, fingerprint INTEGER, PRIMARY KEY (id_set, fingerprint)) WITHOUT ROWID",
-    *(
-        f"{name} (position INTEGER PRIMARY KEY, stored_at REAL NOT NULL, digest BLOB NOT NULL,"
-        " period INTEGER NOT NULL, uploads INTEGER NOT NULL, packed BLOB NOT NULL)"
-        for name in ("queue", "aside")
-    ),
-    "cells (digest BLOB NOT NULL, key BLOB NOT NULL, value BLOB NOT NULL, UNIQUE (digest, key))",
-    "rejections (day INTEGER, app TEXT, reason TEXT, uploads INTEGER NOT NULL,"
-    " PRIMARY KEY (day, app, reason)) WITHOUT ROWID",
-)
 _FOREIGN = "Give --store a Hubbub store, or the name of a new file."
 _ADVICE = {
     sqlite3.SQLITE_NOTADB: _FOREIGN,
     sqlite3.SQLITE_CORRUPT: "Restore a backup into a new file with `hubbub restore`.",
     sqlite3.SQLITE_BUSY: "Another program holds it. Try again, or stop that program.",
     sqlite3.SQLITE_FULL: "Free some disk space.",
+    sqlite3.SQLITE_IOERR: (
+        "Check the disk and its free space, any quota, and the limit on a file's size (ulimit -f)."
+    ),
 }
 
 
-class Connection:
-    """One connection, and the one thread that uses it."""
+class Schema(NamedTuple):
+    application_id: int
+    version: int  # the newest that can be read
+    tables: Mapping[str, str]  # each name and its columns; one that the file lacks is made
+    first_version: int | None = None  # of a new file, if that is not `version`
+    fill: Callable[[Db], object] = lambda db: None  # gives a new file its first rows
+
+
+class Database:
+    """One connection, and the one thread that uses it. Every failure is a `StoreError`."""
 
     _db: Db
 
-    def __init__(self, path: str) -> None:
+    def __init__(self, path: str, schema: Schema) -> None:
         self._path = path
+        self._schema = schema
         self._thread = ThreadPoolExecutor(1, "hubbub-sqlite")
+        self._inodes: dict[Path, int] = {}
+        self._replaced = False
         self._closed = False
 
     @classmethod
-    async def open(cls, path: str, create: bool = False) -> "Connection":
-        connection = cls(path)
+    async def open(cls, path: str, schema: Schema, create: bool = False) -> "Database":
+        database = cls(path, schema)
         try:
-            await connection._in_thread(lambda: connection._connect(create))
+            await database._in_thread(lambda: database._connect(create))
         except BaseException:
-            connection._thread.shutdown(wait=False)
+            database._thread.shutdown(wait=False)
             raise
-        return connection
+        return database
 
     def _connect(self, create: bool) -> None:
         path = Path(self._path).absolute()
@@ -75,23 +76,47 @@ class Connection:
             db.execute("PRAGMA fullfsync = ON")  # macOS otherwise leaves writes in the disk's cache
             db.execute("PRAGMA secure_delete = ON")
             db.execute("PRAGMA cache_size = -16384")
-            if _transact(db, "BEGIN", lambda: self._is_blank(db)):
+            if _transact(db, "BEGIN", self._missing_tables):
                 _use_wal(db)
-                _transact(db, "BEGIN IMMEDIATE", lambda: self._is_blank(db) and _make_tables(db))
+                _transact(db, "BEGIN IMMEDIATE", self._make_tables)
+            log = Path(f"{path.resolve()}-wal")
+            self._inodes = {file: file.stat().st_ino for file in (path, log) if file.exists()}
         except BaseException:
             db.close()
             raise
 
-    def _is_blank(self, db: Db) -> bool:
-        """Raises unless the file is blank or a store of this format. Writes nothing."""
+    def _missing_tables(self) -> list[str]:
+        """Raises unless the file is blank, or ours and of a known format. Writes nothing."""
+        db, schema = self._db, self._schema
         owner, version = one(db, "PRAGMA application_id"), one(db, "PRAGMA user_version")
-        if owner == APPLICATION_ID:
-            if version != STORE_FORMAT:
-                raise newer_format(self._path, version)
-            return False
-        if owner or one(db, "SELECT count(*) FROM sqlite_master"):
+        present = {name for (name,) in db.execute("SELECT name FROM sqlite_master")}
+        if owner == schema.application_id:
+            if version not in range(1, schema.version + 1):
+                raise newer_format(self._path, version, schema.version)
+        elif owner or present:
             raise StoreError(f"{self._path}: this is another program's database. {_FOREIGN}")
-        return True
+        return [name for name in schema.tables if name not in present]
+
+    def _make_tables(self) -> None:
+        db, schema = self._db, self._schema
+        for name in self._missing_tables():
+            db.execute(f"CREATE TABLE {name} {schema.tables[name]}")
+        if not one(db, "PRAGMA application_id"):
+            schema.fill(db)
+            db.execute(f"PRAGMA application_id = {schema.application_id}")
+            db.execute(f"PRAGMA user_version = {schema.first_version or schema.version}")
+
+    def _check_in_place(self) -> None:
+        """SQLite goes on writing to a file that has lost its name, and all of that is lost."""
+        if not self._replaced and not all(map(_is_at, self._inodes.items())):
+            self._replaced = True
+            with suppress(sqlite3.Error):
+                scrub(self._db)  # or the old file's log would be played into the new one
+        if self._replaced:
+            raise StoreError(
+                f"{self._path}: the file was deleted or replaced while in use. Stop every server "
+                "that uses it, check that the right file is there, and start them again."
+            )
 
     async def _in_thread(self, job: Callable[[], T]) -> T:
         if self._closed:
@@ -107,7 +132,14 @@ class Connection:
 
     async def run(self, job: Callable[Concatenate[Db, P], T], *a: P.args, **k: P.kwargs) -> T:
         """Run a job that needs no transaction."""
-        return await self._in_thread(lambda: job(self._db, *a, **k))
+
+        def in_place() -> T:
+            self._check_in_place()
+            result = job(self._db, *a, **k)
+            self._check_in_place()
+            return result
+
+        return await self._in_thread(in_place)
 
     async def read(self, job: Callable[Concatenate[Db, P], T], *a: P.args, **k: P.kwargs) -> T:
         return await self.run(lambda db: _transact(db, "BEGIN", lambda: job(db, *a, **k)))
@@ -117,7 +149,7 @@ class Connection:
 
     async def close(self) -> None:
         if not self._closed:
-            await self.run(Db.close)
+            await self._in_thread(self._db.close)
             self._closed = True
             self._thread.shutdown(wait=False)
 
@@ -137,6 +169,14 @@ def scrub(db: Db) -> bool:
         db.execute(f"PRAGMA busy_timeout = {BUSY_SECONDS * 1000}")
 
 
+def _is_at(place: tuple[Path, int]) -> bool:
+    path, inode = place
+    try:
+        return path.stat().st_ino == inode
+    except FileNotFoundError:
+        return False
+
+
 def _transact(db: Db, begin: str, job: Callable[[], T]) -> T:
     db.execute(begin)
     with db:
@@ -154,12 +194,3 @@ def _use_wal(db: Db) -> None:
             if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
                 raise
             time.sleep(0.01)
-
-
-def _make_tables(db: Db) -> bool:
-    for table in _TABLES:
-        db.execute(f"CREATE TABLE {table}")
-    db.execute("INSERT INTO state (revision) VALUES (randomblob(16))")
-    db.execute(f"PRAGMA application_id = {APPLICATION_ID}")
-    db.execute(f"PRAGMA user_version = {STORE_FORMAT}")
-    return True

@@ -13,11 +13,12 @@ import msgpack
 import numpy as np
 
 from hubbub import Plan
-from hubbub_store import DIGITS, Cells, Entry, Ids, Rejections
+from hubbub_store._ids import DIGITS
+from hubbub_store._protocol import Cells, Copied, Entry, Frozen, Ids, Parcels, Rejections
 
-Record = Cells | Entry | Ids | Plan | Rejections
+Record = Copied | Plan | Rejections
 
-BACKUP_FORMAT = 1
+BACKUP_FORMAT = 2  # format 1 is the same, without parcels, frozen cells and later locks
 _MAGIC = "hubbub backup"
 _END = ["end"]
 _FINGERPRINT = np.dtype(">i8")
@@ -47,7 +48,7 @@ def writing(path: Path) -> Iterator[Callable[[Record], object]]:
     except OSError as error:
         raise BackupError(
             f"{path}: {error.strerror}. Check that its folder exists, may be written to, and has "
-            "room."
+            "room, also under any quota or limit on a file's size."
         ) from None
 
 
@@ -55,6 +56,10 @@ def _encode(record: Record) -> list[object]:
     match record:
         case Cells():
             return ["cells", *record]
+        case Parcels():
+            return ["parcels", *record]
+        case Frozen():
+            return ["frozen", *record]
         case Entry():
             return ["entry", *record[1:]]
         case Ids():
@@ -67,10 +72,12 @@ def _encode(record: Record) -> list[object]:
 
 def _decode(fields: object) -> Record:
     match fields:
-        case ["cells", bytes(digest), dict(values)] if all(
-            isinstance(part, bytes) for cell in values.items() for part in cell
-        ):
+        case ["cells", bytes(digest), dict(values)] if _all_bytes(values):
             return Cells(digest, values)
+        case ["parcels", bytes(digest), dict(values)] if _all_bytes(values):
+            return Parcels(digest, values)
+        case ["frozen", str(app), dict(values)] if _all_bytes(values):
+            return Frozen(app, values)
         case ["entry", bytes(digest), int(period), int(uploads), bytes(rows)]:
             return Entry(b"", digest, period, uploads, rows)
         case ["ids", str(app), int(period), int(end), int(expires), bytes(packed)]:
@@ -82,6 +89,10 @@ def _decode(fields: object) -> Record:
         case ["plan", bytes(lock)]:
             return Plan(lock, "a plan")
     raise ValueError("a record is of no known kind")
+
+
+def _all_bytes(values: dict[object, object]) -> bool:
+    return all(isinstance(part, bytes) for pair in values.items() for part in pair)
 
 
 def _unpack(file: BinaryIO) -> Iterator[object]:
@@ -104,10 +115,10 @@ def records(path: Path) -> Iterator[Record]:
                     begun = True
                 case _:
                     raise ValueError
-            if version != BACKUP_FORMAT:
+            if not 1 <= version <= BACKUP_FORMAT:
                 raise BackupError(
-                    f"{path}: the backup has format {version}, and this Hubbub reads format "
-                    f"{BACKUP_FORMAT}. Upgrade Hubbub."
+                    f"{path}: the backup has format {version}, and this Hubbub reads up to "
+                    f"format {BACKUP_FORMAT}. Upgrade Hubbub."
                 )
             for item in items:
                 if item == _END:

@@ -1,0 +1,128 @@
+"""Backing up a store, and restoring into any kind of store."""
+
+import asyncio
+import secrets
+import time
+from collections.abc import Awaitable, Callable
+from contextlib import aclosing, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+from hubbub import Plan
+from hubbub_store._backup_file import BackupError, Record, check_header, records, writing
+from hubbub_store._protocol import (
+    LEASE,
+    Cells,
+    Entry,
+    Frozen,
+    Ids,
+    Parcels,
+    Rejections,
+    Store,
+    StoreError,
+)
+
+__all__ = [
+    "BackupError",
+    "CellCounting",
+    "Contents",
+    "back_up",
+    "check_header",
+    "examine",
+    "restore",
+]
+
+
+class CellCounting(NamedTuple):
+    """What a backup must know of cells, which are opaque to a store."""
+
+    uploads: Callable[[Cells], int]
+    add: Callable[[Store, Cells], Awaitable[None]]  # several shards may each have a cell's key
+
+
+@dataclass
+class Contents:
+    """What a backup holds."""
+
+    plans: list[Plan] = field(default_factory=list)
+    uploads: int = 0  # tallied or waiting
+
+    def note(self, record: Record, counting: CellCounting) -> None:
+        if isinstance(record, Plan):
+            self.plans.append(record)
+        elif isinstance(record, Entry):
+            self.uploads += record.uploads
+        elif isinstance(record, Cells):
+            self.uploads += counting.uploads(record)
+
+
+async def back_up(store: Store, path: Path, counting: CellCounting) -> Contents:
+    """Copy a store, which may be in use. Raises `BackupError` or `StoreError`."""
+    contents = Contents()
+    with writing(path) as write:
+        async with aclosing(store.snapshot()) as snapshot:
+            async for record in snapshot:
+                if not isinstance(record, Ids) or record.fingerprints:
+                    contents.note(record, counting)
+                    write(record)
+        # Last, so that every plan that has an upload in the snapshot is among them.
+        for plan in await store.plans():
+            contents.note(plan, counting)
+            write(plan)
+        for rejections in await store.rejections():
+            write(rejections)
+    return contents
+
+
+def examine(path: Path, counting: CellCounting) -> Contents:
+    """Read a backup through. Raises `BackupError` unless it is whole."""
+    contents = Contents()
+    for record in records(path):
+        contents.note(record, counting)
+    return contents
+
+
+async def restore(store: Store, path: Path, contents: Contents, counting: CellCounting) -> None:
+    """Fill a store that has no plans from a backup that `examine` has passed.
+
+    The plans go in last. Until then no upload is accepted and no query answered, and a restore
+    that was cut short can be run again.
+    """
+    token = secrets.token_bytes(16)
+    await store.claim(token, LEASE)
+    claimed_at = time.monotonic()
+    digests = {plan.digest for plan in contents.plans}
+    try:
+        await store.clear()
+        rejections = []
+        for record in records(path):
+            if time.monotonic() - claimed_at > LEASE / 10:
+                await store.claim(token, LEASE)
+                claimed_at = time.monotonic()
+            if isinstance(record, Entry | Ids):
+                await store.put(record)
+            elif isinstance(record, Cells) and record.digest in digests:
+                await counting.add(store, record)
+            elif isinstance(record, Parcels) and record.digest in digests:
+                await _put_parcels(store, record)
+            elif isinstance(record, Frozen):
+                await store.freeze(*record)
+            elif isinstance(record, Rejections):
+                rejections.append(record)
+        await store.finish_restore(token, contents.plans)
+    except BaseException:
+        with suppress(StoreError):
+            await store.claim(token, 0)
+        raise
+    await store.requeue()
+    for day, app, reason, uploads in rejections:
+        await store.count_rejections(day, {(app, reason): uploads})
+
+
+async def _put_parcels(store: Store, parcels: Parcels) -> None:
+    while True:
+        revision, _ = await store.read_parcels(0, parcels.digest, limit=1, keys_only=True)
+        if await store.commit(0, revision, [], parcels=[parcels]):
+            return
+        await asyncio.sleep(0.1)
