@@ -15,7 +15,7 @@ from hubbub.core.metrics.text import TextMetric
 from hubbub.core.subset import Subset
 from hubbub_cli._main import hubbub
 from hubbub_lab.audit import audit, enough_uploads
-from hubbub_lab.audit.bounds import Seen, loss_bound
+from hubbub_lab.audit._bounds import Seen, loss_bound
 from tests.support.plans import plan_of
 
 NO_LIMIT = 3600
@@ -156,7 +156,10 @@ def test_an_unlisted_segment_that_is_sent_as_it_is(monkeypatch):
     monkeypatch.setattr(_seal, "segment_indexes", lambda plan, segments: list(segments.values()))
     result = audit(plan_with(4, "crashed"), 1000, NO_LIMIT)
     assert result.shape.broken
-    assert result.shape.evidence.view in ("the fields in the clear", "the length")  # both tell all
+    assert result.shape.observation.view in (
+        "the fields in the clear",
+        "the length",
+    )  # both tell all
 
 
 def test_a_text_whose_length_picks_the_row(monkeypatch):

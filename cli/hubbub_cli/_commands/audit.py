@@ -74,8 +74,8 @@ def _advice(result: Audit, uploads: int) -> str:
 
 
 def _proof(name: str, finding: Finding) -> str:
-    assert finding.evidence is not None
-    view, one, likelier, other, rarer = finding.evidence
+    assert finding.observation is not None
+    view, one, likelier, other, rarer = finding.observation
     return (
         f"  {name}: a pattern in {view} showed in {likelier.times:,} of {likelier.among:,} uploads "
         f"with {one}, and in {rarer.times:,} of {rarer.among:,} with {other}."

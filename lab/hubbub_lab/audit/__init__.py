@@ -6,7 +6,7 @@ telling property on half of the uploads, and counts it on the other half. Exact 
 those counts give a lower bound on the loss, whatever `seal` does and however the pick was made.
 """
 
-from hubbub_lab.audit.findings import Audit, Finding
-from hubbub_lab.audit.run import CONFIDENCE, MAX_UPLOADS, audit, enough_uploads
+from hubbub_lab.audit._findings import Audit, Finding
+from hubbub_lab.audit._run import CONFIDENCE, MAX_UPLOADS, audit, enough_uploads
 
 __all__ = ["CONFIDENCE", "MAX_UPLOADS", "Audit", "Finding", "audit", "enough_uploads"]

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hubbub import Plan
-from hubbub_lab.audit.views import Shape, Views, report_views, shape_views
+from hubbub_lab.audit._views import Shape, Views, report_views, shape_views
 
 
 class Observed(NamedTuple):

@@ -1,4 +1,4 @@
-"""Choosing a tell: a property of uploads that is likelier under one input than under another."""
+"""Choosing a pattern: a property of uploads that is likelier under one input than under another."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -8,18 +8,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hubbub_analysis.kinds.base import Floats
-from hubbub_lab.audit.bounds import Seen, promise
-from hubbub_lab.audit.sample import Sample
-from hubbub_lab.audit.views import Indexes, View
+from hubbub_lab.audit._bounds import Seen, rough_bound
+from hubbub_lab.audit._sample import Sample
+from hubbub_lab.audit._views import Indexes, View
 
 _LEAST_SIGNIFICANCE = 3.0
 _WEIGHT_STEPS = 8  # weights are whole numbers, so that a score and its threshold compare exactly
 
 
-class Tell(NamedTuple):
+class Pattern(NamedTuple):
     """The weights of the traits that one part of an upload shows reach a threshold."""
 
-    promise: float
+    rough_bound: float
     part: str | None  # a metric, or None for the shape
     view: str
     traits: Indexes
@@ -38,42 +38,46 @@ class Tell(NamedTuple):
         return Seen(int(self.shown(sample).sum()), len(sample.parts[self.part].uploads))
 
 
-class JointTell(NamedTuple):
-    """An upload shows at least so many of these tells."""
+class CombinedPattern(NamedTuple):
+    """An upload shows at least so many of these patterns."""
 
-    promise: float
-    tells: Sequence[Tell]
+    rough_bound: float
+    patterns: Sequence[Pattern]
     threshold: float
 
     @property
     def view(self) -> str:
-        return self.tells[0].view if len(self.tells) == 1 else "several reports together"
+        return self.patterns[0].view if len(self.patterns) == 1 else "several reports together"
 
     def seen(self, sample: Sample) -> Seen:
-        return Seen(int((_count(self.tells, sample) >= self.threshold).sum()), sample.size)
+        return Seen(int((_count(self.patterns, sample) >= self.threshold).sum()), sample.size)
 
 
-def best_tell(part: str | None, likelier: Sample, rarer: Sample) -> Tell | None:
+def best_pattern(part: str | None, likelier: Sample, rarer: Sample) -> Pattern | None:
     """None if nothing about the part sets the two inputs apart."""
-    tells = (
-        tell for view in likelier.parts[part].views for tell in _tells(part, view, likelier, rarer)
+    patterns = (
+        pattern
+        for view in likelier.parts[part].views
+        for pattern in _candidates(part, view, likelier, rarer)
     )
-    best = max(tells, key=lambda tell: tell.promise, default=None)
-    return best if best is not None and best.promise > 0 else None
+    best = max(patterns, key=lambda pattern: pattern.rough_bound, default=None)
+    return best if best is not None and best.rough_bound > 0 else None
 
 
-def best_joint_tell(tells: Sequence[Tell], likelier: Sample, rarer: Sample) -> JointTell | None:
+def best_combined_pattern(
+    patterns: Sequence[Pattern], likelier: Sample, rarer: Sample
+) -> CombinedPattern | None:
     """Losses add up over an upload's reports, but one leaking part may show more by itself."""
-    if not tells:
+    if not patterns:
         return None
     candidates = []
-    for group in ([max(tells, key=lambda tell: tell.promise)], tells):
-        promised, threshold = _best_threshold(_count(group, likelier), _count(group, rarer))
-        candidates.append(JointTell(promised, group, threshold))
-    return max(candidates, key=lambda tell: tell.promise)
+    for group in ([max(patterns, key=lambda pattern: pattern.rough_bound)], patterns):
+        rough, threshold = _best_threshold(_count(group, likelier), _count(group, rarer))
+        candidates.append(CombinedPattern(rough, group, threshold))
+    return max(candidates, key=lambda pattern: pattern.rough_bound)
 
 
-def _tells(part: str | None, view: str, likelier: Sample, rarer: Sample) -> Iterator[Tell]:
+def _candidates(part: str | None, view: str, likelier: Sample, rarer: Sample) -> Iterator[Pattern]:
     """The best trait to find, the best to miss, and the best threshold on a score of them all."""
     ours, theirs = likelier.parts[part].views[view], rarer.parts[part].views[view]
     (among, width), (among_theirs, _) = ours.shape, theirs.shape
@@ -82,19 +86,19 @@ def _tells(part: str | None, view: str, likelier: Sample, rarer: Sample) -> Iter
     if not (among and among_theirs and len(traits)):
         return
     times, times_theirs = times[traits], times_theirs[traits]
-    found = promise(times, among, times_theirs, among_theirs)
-    missed = promise(among - times, among, among_theirs - times_theirs, among_theirs)
-    for promised, weight, threshold in ((found, 1.0, 1), (missed, -1.0, 0)):
-        at = int(promised.argmax())
-        yield Tell(promised[at], part, view, traits[[at]], np.array([weight]), threshold)
+    found = rough_bound(times, among, times_theirs, among_theirs)
+    missed = rough_bound(among - times, among, among_theirs - times_theirs, among_theirs)
+    for rough, weight, threshold in ((found, 1.0, 1), (missed, -1.0, 0)):
+        at = int(rough.argmax())
+        yield Pattern(rough[at], part, view, traits[[at]], np.array([weight]), threshold)
 
-    traits, weights = _telling(ours, theirs)
+    traits, weights = _differing(ours, theirs)
     if len(traits) > 1:
         _, cut = _best_threshold(_scores(ours, traits, weights), _scores(theirs, traits, weights))
-        yield Tell(_promise_on_fresh(ours, theirs), part, view, traits, weights, cut)
+        yield Pattern(_rough_bound_on_fresh(ours, theirs), part, view, traits, weights, cut)
 
 
-def _telling(ours: View, theirs: View) -> tuple[Indexes, Floats]:
+def _differing(ours: View, theirs: View) -> tuple[Indexes, Floats]:
     """The traits that differ by more than chance, each weighted by its log odds ratio."""
     (among, width), (among_theirs, _) = ours.shape, theirs.shape
     times, times_theirs = (np.bincount(each.indices, minlength=width) for each in (ours, theirs))
@@ -108,11 +112,11 @@ def _telling(ours: View, theirs: View) -> tuple[Indexes, Floats]:
     return traits, np.round(_WEIGHT_STEPS * log_odds[traits])
 
 
-def _promise_on_fresh(ours: View, theirs: View) -> float:
+def _rough_bound_on_fresh(ours: View, theirs: View) -> float:
     """Weights flatter the uploads that they were fitted to, so each half scores the other."""
     halves = [(ours[first::2], theirs[first::2]) for first in (0, 1)]
     scores = [
-        [_scores(view, *_telling(*fitted)) for view in scored]
+        [_scores(view, *_differing(*fitted)) for view in scored]
         for fitted, scored in (halves, halves[::-1])
     ]
     return _best_threshold(*(np.concatenate(both) for both in zip(*scores, strict=True)))[0]
@@ -124,16 +128,16 @@ def _scores(view: View, traits: Indexes, weights: Floats) -> Floats:
     return np.asarray(view @ by_trait)
 
 
-def _count(tells: Sequence[Tell], sample: Sample) -> Floats:
-    return np.asarray(np.sum([tell.shown(sample) for tell in tells], axis=0), dtype=float)
+def _count(patterns: Sequence[Pattern], sample: Sample) -> Floats:
+    return np.asarray(np.sum([pattern.shown(sample) for pattern in patterns], axis=0), dtype=float)
 
 
 def _best_threshold(likelier: Floats, rarer: Floats) -> tuple[float, float]:
-    """The greatest promise of any threshold on these scores, and that threshold."""
+    """The greatest rough bound of any threshold on these scores, and that threshold."""
     thresholds = np.unique(likelier)
     ours, theirs = (
         len(each) - np.searchsorted(np.sort(each), thresholds) for each in (likelier, rarer)
     )
-    promised = promise(ours, len(likelier), theirs, len(rarer))
-    best = int(promised.argmax())
-    return float(promised[best]), float(thresholds[best])
+    rough = rough_bound(ours, len(likelier), theirs, len(rarer))
+    best = int(rough.argmax())
+    return float(rough[best]), float(thresholds[best])

@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 from hubbub import Plan, seal
 from hubbub_analysis.planner import chance_drawn
-from hubbub_lab.audit.bounds import Seen, loss_bound
-from hubbub_lab.audit.findings import Audit, Evidence, Finding
-from hubbub_lab.audit.inputs import EXTREMES, Input, contrasting_inputs
-from hubbub_lab.audit.sample import Sample
-from hubbub_lab.audit.tells import JointTell, Tell, best_joint_tell, best_tell
+from hubbub_lab.audit._bounds import Seen, loss_bound
+from hubbub_lab.audit._findings import Audit, Finding, Observation
+from hubbub_lab.audit._inputs import EXTREMES, Input, contrasting_inputs
+from hubbub_lab.audit._patterns import CombinedPattern, Pattern, best_combined_pattern, best_pattern
+from hubbub_lab.audit._sample import Sample
 
 CONFIDENCE = 0.999  # that every bound of an audit holds
 MAX_UPLOADS = 2_000_000
@@ -20,13 +20,13 @@ _USUAL_UPLOADS = 200_000
 _UPLOADS_PER_ODDS = 100  # about twice what it takes for a refutation to be possible
 _MOMENT = 1_800_000_000
 # Honest inputs tie. Staying with the extremes lets all checks share the testing half.
-_LOYALTY = 0.5
+_BONUS_FOR_EXTREMES = 0.5
 _SUSPICIOUS = 0.1  # the risk of a bound that is enough to look again, though not to accuse
 _SECOND_LOOK = 2  # times the size of the first
 
 
 class _Choice(NamedTuple):
-    tell: Tell | JointTell
+    pattern: Pattern | CombinedPattern
     inputs: tuple[int, int]  # the likelier first
 
 
@@ -105,26 +105,26 @@ def _choose(plan: Plan, samples: Mapping[int, Sample]) -> list[_Check]:
     claims: dict[str | None, float] = {name: _loss(plan, name) for name in plan.metrics}
     claims[None] = 0.0
     by_part: dict[str | None, list[_Choice]] = {part: [] for part in claims}
-    joint = []
+    combined = []
     for pair in permutations(samples, 2):
         likelier, rarer = (samples[at] for at in pair)
-        tells = [tell for part in claims if (tell := best_tell(part, likelier, rarer))]
-        for tell in tells:
-            by_part[tell.part].append(_Choice(tell, pair))
-        if together := best_joint_tell(tells, likelier, rarer):
-            joint.append(_Choice(together, pair))
+        patterns = [pattern for part in claims if (pattern := best_pattern(part, likelier, rarer))]
+        for pattern in patterns:
+            by_part[pattern.part].append(_Choice(pattern, pair))
+        if together := best_combined_pattern(patterns, likelier, rarer):
+            combined.append(_Choice(together, pair))
     first = samples[EXTREMES[0]]
     checks = [
         _Check(claim, _best(by_part[part], claim), len(first.parts[part].uploads))
         for part, claim in claims.items()
     ]
-    return [*checks, _Check(plan.epsilon, _best(joint, plan.epsilon), first.size)]
+    return [*checks, _Check(plan.epsilon, _best(combined, plan.epsilon), first.size)]
 
 
 def _best(choices: Sequence[_Choice], claim: float) -> _Choice | None:
     def merit(choice: _Choice) -> float:
-        loyal = set(choice.inputs) == set(EXTREMES) or choice.tell.promise > claim
-        return choice.tell.promise + _LOYALTY * loyal
+        preferred = set(choice.inputs) == set(EXTREMES) or choice.pattern.rough_bound > claim
+        return choice.pattern.rough_bound + _BONUS_FOR_EXTREMES * preferred
 
     return max(choices, key=merit, default=None)
 
@@ -138,13 +138,13 @@ def _test(
 ) -> Finding:
     if check.choice is None:
         return Finding(check.claim, 0.0, _ceiling(check.among, check.among, risk), None)
-    tell, (one, other) = check.choice
-    likelier, rarer = tell.seen(samples[one]), tell.seen(samples[other])
+    pattern, (one, other) = check.choice
+    likelier, rarer = pattern.seen(samples[one]), pattern.seen(samples[other])
     return Finding(
         check.claim,
         loss_bound(likelier, rarer, risk),
         _ceiling(likelier.among, rarer.among, risk),
-        Evidence(tell.view, inputs[one].name, likelier, inputs[other].name, rarer),
+        Observation(pattern.view, inputs[one].name, likelier, inputs[other].name, rarer),
     )
 
 
@@ -153,7 +153,7 @@ def _ceiling(among_likelier: int, among_rarer: int, risk: float) -> float:
 
 
 def _is_suspect(finding: Finding) -> bool:
-    evidence = finding.evidence
-    if evidence is None:
+    observation = finding.observation
+    if observation is None:
         return False
-    return loss_bound(evidence.likelier, evidence.rarer, _SUSPICIOUS) > finding.claim
+    return loss_bound(observation.likelier, observation.rarer, _SUSPICIOUS) > finding.claim

@@ -15,7 +15,7 @@ from hubbub.core.metrics.base import Metric
 from hubbub.core.metrics.set import SetMetric
 from hubbub.core.metrics.text import TextMetric
 from hubbub.core.subset import Subset
-from hubbub_lab.audit.inputs import TEXTS
+from hubbub_lab.audit._inputs import TEXTS
 
 View = csr_array
 Views = dict[str, View]  # by what they show, in words for the user

@@ -9,7 +9,7 @@ from scipy.special import betaincinv
 
 from hubbub_analysis.kinds.base import Floats
 
-_CAUTION = 4.0  # a normal score near that of the test, so that what looks best tests best
+_NORMAL_SCORE = 4.0  # a normal score near that of the test, so that what looks best tests best
 
 
 class Seen(NamedTuple):
@@ -29,7 +29,9 @@ def loss_bound(likelier: Seen, rarer: Seen, risk: float) -> float:
     return max(math.log(low / high), 0.0)
 
 
-def promise(likelier: ArrayLike, among_likelier: int, rarer: ArrayLike, among_rarer: int) -> Floats:
+def rough_bound(
+    likelier: ArrayLike, among_likelier: int, rarer: ArrayLike, among_rarer: int
+) -> Floats:
     """Roughly the `loss_bound` of many candidates at once (Wilson's bounds). It only ranks them."""
 
     def bound(times: ArrayLike, among: int, score: float) -> Floats:
@@ -38,5 +40,7 @@ def promise(likelier: ArrayLike, among_likelier: int, rarer: ArrayLike, among_ra
         rate = (seen + score**2 / 2 + score * spread) / (among + score**2)
         return np.asarray(np.maximum(rate, 1e-300))
 
-    ratio = bound(likelier, among_likelier, -_CAUTION) / bound(rarer, among_rarer, _CAUTION)
+    ratio = bound(likelier, among_likelier, -_NORMAL_SCORE) / bound(
+        rarer, among_rarer, _NORMAL_SCORE
+    )
     return np.asarray(np.log(ratio))

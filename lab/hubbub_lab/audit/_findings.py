@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from hubbub_lab.audit.bounds import Seen
+from hubbub_lab.audit._bounds import Seen
 
 
-class Evidence(NamedTuple):
+class Observation(NamedTuple):
     """What was counted, and how often it was seen under each of two inputs."""
 
     view: str
@@ -21,7 +21,7 @@ class Finding:
     claim: float
     bound: float  # the loss is at least this
     ceiling: float  # the largest bound that so many uploads could have given
-    evidence: Evidence | None  # None if nothing set any two inputs apart
+    observation: Observation | None  # None if nothing set any two inputs apart
 
     @property
     def broken(self) -> bool:
