@@ -8,8 +8,8 @@ from benchmarks.data import REAL_DATA
 from hubbub_analysis.kinds.base import Asked
 from hubbub_analysis.kinds.registry import KINDS
 from hubbub_analysis.planner import make_plan
-from hubbub_analysis.schema import load_schema
 from hubbub_lab.events import read_events
+from hubbub_lab.schemas import load_schema
 from hubbub_lab.simulation import draw_parts
 
 

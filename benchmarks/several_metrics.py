@@ -4,7 +4,8 @@ from fractions import Fraction
 
 from benchmarks import real_files
 from benchmarks.table import Table
-from hubbub_analysis.planner import Budget, make_plan
+from hubbub_analysis.budget import Budget, Tickets
+from hubbub_analysis.planner import make_plan
 
 RUNS = 200
 
@@ -12,7 +13,11 @@ RUNS = 200
 def main():
     schema, uploads = real_files.load("shoppers")
     count = len(schema.metrics)
-    even = Budget(count, [1] * count, [Fraction(schema.epsilon) / count] * count)
+    names = [metric.name for metric in schema.metrics]
+    even = Budget(
+        dict.fromkeys(names, Fraction(schema.epsilon) / count),
+        {frozenset([schema.period]): Tickets(count, dict.fromkeys(names, 1))},
+    )
     plan = make_plan(schema)
     planned = real_files.judged(plan, uploads, RUNS)
     split = real_files.judged(make_plan(schema, budget=even), uploads, RUNS)

@@ -1,18 +1,25 @@
-"""Reading and checking hubbub.toml."""
+"""Reading and checking the text of a hubbub.toml."""
 
 import tomllib
+from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
+from urllib.parse import urlsplit
 
+from hubbub.core import plan
 from hubbub.core.fields import Fields, PlanError
-from hubbub.core.metrics.base import MAX_DESCRIPTION
+from hubbub.core.metrics.base import MAX_DESCRIPTION, OTHER
 from hubbub.core.periods import PERIODS
-from hubbub.core.plan import MAX_CROWD, MAX_EPSILON, MAX_METRICS, MIN_EPSILON, OTHER
+from hubbub.core.segments import AUTOMATIC
 from hubbub_analysis.kinds.base import Json
 from hubbub_analysis.kinds.registry import KINDS
 
-_KEYS = ("app", "epsilon", "period", "min_crowd", "lifetime_epsilon", "segments", "metrics")
-_METRIC_KEYS = ("type", "description", "sticky", "weight")
+Read = Callable[[str], bytes]  # gives a file that the schema names, or raises PlanError
+
+_KEYS = (
+    *("app", "formerly", "recipient", "privacy_url", "epsilon", "lifetime_epsilon", "period"),
+    *("send", "count_devices", "min_crowd", "segments", "metrics"),
+)
+_METRIC_KEYS = ("type", "description", "sticky", "weight", "period")
 _DEFAULT_CROWD = 100
 _WEIGHTS = (0.01, 100)
 
@@ -23,19 +30,26 @@ class MetricSchema:
     type: str
     description: str
     sticky: bool
-    weight: float
+    weight: float  # 0 for a part that is sent only in its joints
     keys: Json  # the type's own keys, as the lock has them
+    period: str = "day"
 
 
 @dataclass(frozen=True)
 class Schema:
     source: str
     app: str
+    formerly: tuple[str, ...]
+    recipient: str
+    privacy_url: str
     epsilon: float
-    period: str
-    min_crowd: int
     lifetime_epsilon: float | None
+    period: str
+    send: str
+    count_devices: bool
+    min_crowd: int
     segments: dict[str, tuple[str, ...]]  # each with "other" among its values
+    auto_segments: tuple[str, ...]
     metrics: tuple[MetricSchema, ...]
 
 
@@ -46,40 +60,58 @@ class _SchemaFields(Fields):
         return value
 
 
-def load_schema(path: str | Path) -> Schema:
-    try:
-        text = Path(path).read_text(encoding="utf-8-sig")
-    except OSError as error:
-        raise PlanError(
-            f"{path}: {error.strerror}. Check the path, or write a schema with `hubbub init`."
-        ) from None
-    except UnicodeDecodeError:
-        raise PlanError(f"{path}: is not UTF-8 text. Save it as UTF-8.") from None
-    return parse_schema(text, str(path))
-
-
-def parse_schema(text: str, source: str) -> Schema:
-    try:
-        fields = _SchemaFields(tomllib.loads(text), source)
-    except (ValueError, RecursionError) as error:
-        is_lock = text.lstrip().startswith("{")
-        fix = "This looks like a lock; give its schema." if is_lock else "Correct the TOML there."
-        raise PlanError(f"{source}: {error}. {fix}") from None
+def parse_schema(text: str | bytes, source: str, read: Read | None = None) -> Schema:
+    """`source` names the schema in errors."""
+    fields = _SchemaFields(_parse_toml(text, source), source)
     fields.allow_only(_KEYS)
-    epsilon = fields.number("epsilon", MIN_EPSILON, MAX_EPSILON)
+    epsilon = fields.number("epsilon", plan.MIN_EPSILON, plan.MAX_EPSILON)
+    period = fields.one_of("period", PERIODS, default="day")
+    send, count_devices = plan.read_sending(fields)
     segments = _read_segments(fields)
     return Schema(
         source=source,
         app=fields.name("app"),
+        formerly=plan.read_formerly(fields),
+        recipient=" ".join(fields.text("recipient", plan.MAX_RECIPIENT, "").split()),
+        privacy_url=_read_privacy_url(fields),
         epsilon=epsilon,
-        period=fields.one_of("period", PERIODS, default="day"),
-        min_crowd=fields.integer("min_crowd", 0, MAX_CROWD, default=_DEFAULT_CROWD),
         lifetime_epsilon=(
             fields.number("lifetime_epsilon", epsilon) if "lifetime_epsilon" in fields else None
         ),
+        period=period,
+        send=send,
+        count_devices=count_devices,
+        min_crowd=fields.integer("min_crowd", 0, plan.MAX_CROWD, default=_DEFAULT_CROWD),
         segments=segments,
-        metrics=_read_metrics(fields, segments),
+        auto_segments=tuple(name for name in segments if fields.table["segments"][name] == "auto"),
+        metrics=_read_metrics(fields, segments, period, send),
     )
+
+
+def _parse_toml(text: str | bytes, source: str) -> Json:
+    try:
+        text = text if isinstance(text, str) else text.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise PlanError(f"{source}: is not UTF-8 text. Save it as UTF-8.") from None
+    try:
+        return tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
+        is_lock = text.lstrip().startswith("{")
+        fix = "This looks like a lock; give its schema." if is_lock else "Correct the TOML there."
+        raise PlanError(f"{source}: {error}. {fix}") from None
+
+
+def _read_privacy_url(fields: Fields) -> str:
+    url = fields.text("privacy_url", plan.MAX_URL, "")
+    try:
+        parts = urlsplit(url)
+        is_web = parts.scheme in ("http", "https") and parts.hostname and url.split() == [url]
+    except ValueError:
+        is_web = False
+    if url and not is_web:
+        wanted = 'a web address, like "https://example.com/privacy"'
+        raise fields.error("privacy_url", f"must be {wanted}, not {url!r:.60}.")
+    return url
 
 
 def _read_segments(fields: Fields) -> dict[str, tuple[str, ...]]:
@@ -87,27 +119,55 @@ def _read_segments(fields: Fields) -> dict[str, tuple[str, ...]]:
         return {}
     table = fields.child("segments")
     segments = {}
-    for name in table.table:
-        values = table.items(table.check_name(name, name))
+    for name, given in table.table.items():
+        table.check_name(name, name)
+        _refuse_unquoted_dot(table, name, 0, "{} = [...]")
+        if given == "auto" and name not in AUTOMATIC:
+            known = " and ".join(AUTOMATIC)
+            raise table.error(name, f'only {known} can be "auto". List the values of this one.')
+        values = AUTOMATIC[name] if given == "auto" else table.items(name)
         segments[name] = values if OTHER in values else (*values, OTHER)
     return segments
 
 
-def _read_metrics(fields: Fields, segments: dict[str, tuple[str, ...]]) -> tuple[MetricSchema, ...]:
+def _read_metrics(
+    fields: Fields, segments: dict[str, tuple[str, ...]], period: str, send: str
+) -> tuple[MetricSchema, ...]:
     if not fields.table.get("metrics"):
         raise fields.error("metrics", 'there are none. Add one: [metrics.crashed] type = "flag"')
     table = fields.child("metrics")
-    if len(table.table) > MAX_METRICS:
-        raise fields.error("metrics", f"there are {len(table.table):,}. Keep it to {MAX_METRICS}.")
+    if len(table.table) > plan.MAX_METRICS:
+        limit = plan.MAX_METRICS
+        raise fields.error("metrics", f"there are {len(table.table):,}. Keep it to {limit}.")
     metrics = []
     for name in table.table:
         if table.check_name(name, name) in segments:
             raise table.error(name, "a segment has this name too. Rename one of them.")
-        metrics.append(_read_metric(name, table.child(name)))
+        own = table.child(name)
+        _refuse_unquoted_dot(table, name, 1, "[metrics.{}]")
+        metrics.append(_read_metric(name, own, plan.read_period(own, period, send)))
     return tuple(metrics)
 
 
-def _read_metric(name: str, fields: Fields) -> MetricSchema:
+def _refuse_unquoted_dot(table: Fields, name: str, depth: int, form: str) -> None:
+    """TOML reads `ui.theme` as a key `theme` in a table `ui`. A value should have `depth` levels of
+    tables, and any more come from such a name.
+    """
+    path, value = [name], table.table[name]
+    while _depth(value) > depth:
+        path.append(max(value, key=lambda key: _depth(value[key])))
+        value = value[path[-1]]
+    if len(path) > 1:
+        dotted = ".".join(path)
+        quoted = form.format(f'"{dotted}"')
+        raise table.error(dotted, f"a name with a dot needs quotes. Write {quoted}")
+
+
+def _depth(value: object) -> int:
+    return 1 + max(map(_depth, value.values())) if isinstance(value, dict) and value else 0
+
+
+def _read_metric(name: str, fields: Fields, period: str) -> MetricSchema:
     if "type" not in fields:  # perhaps it is only misspelled
         every = {key for kind in KINDS.values() for key in kind.schema_keys}
         fields.allow_only({*_METRIC_KEYS, *every})
@@ -121,4 +181,5 @@ def _read_metric(name: str, fields: Fields) -> MetricSchema:
         sticky=fields.boolean("sticky"),
         weight=fields.number("weight", *_WEIGHTS) if "weight" in fields else 1.0,
         keys=kind.read(fields),
+        period=period,
     )

@@ -12,8 +12,8 @@ from hubbub._device.device import Device
 from hubbub._device.folder import Folder, MemoryFolder
 from hubbub._device.post import Collector, Reply
 from hubbub._device.worker import Worker
+from hubbub._plan import Plan
 from hubbub.core.periods import DAY, HOUR
-from hubbub.core.plan import Plan
 
 __all__ = ["Clock", "FakeClient"]
 

@@ -3,11 +3,12 @@
 from collections.abc import Mapping
 from typing import Any
 
-from hubbub.core.seal import ID_LENGTH, WIRE_FORMAT
+from hubbub.core.seal import ID_LENGTH
 from hubbub_collector._reasons import Reason
 from hubbub_collector._receipt import NO_APP, Receipt
 from hubbub_collector._rules import Rules
 
+WIRE_FORMAT = 1
 _DIGEST_LENGTH = 16
 
 

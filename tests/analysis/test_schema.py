@@ -1,7 +1,7 @@
 import pytest
 
 from hubbub import PlanError
-from hubbub_analysis.schema import load_schema
+from hubbub_lab.schemas import load_schema
 from tests.support.plans import NOTES, plan_of
 
 TOP = 'app = "a"\nepsilon = 4\n'

@@ -8,8 +8,9 @@ from hubbub import Plan, PlanError
 from hubbub.core.plan import MAX_LABEL
 from hubbub_analysis.forecast import outlooks
 from hubbub_analysis.planner import lock_text, make_plan
-from hubbub_analysis.schema import Schema, load_schema
+from hubbub_analysis.schema import Schema
 from hubbub_cli._plan_report import accuracy_lines, budget_lines, privacy_lines
+from hubbub_lab.schemas import load_schema
 
 _DEVICES = 10_000
 

@@ -6,10 +6,10 @@ from pathlib import Path
 import click
 
 from hubbub_analysis.planner import make_plan
-from hubbub_analysis.schema import load_schema
 from hubbub_cli._events_input import events_argument, load_events, reading_options
 from hubbub_cli._progress import progress_bar
 from hubbub_cli._simulation_report import simulation_lines
+from hubbub_lab.schemas import load_schema
 from hubbub_lab.simulation import simulate
 
 

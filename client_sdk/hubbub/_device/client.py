@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 import time
 
+from hubbub._plan import Plan
 from hubbub.core.endpoint import endpoint
-from hubbub.core.plan import Plan
 from hubbub.core.seal import segment_indexes
 
 TYPE_CHECKING = False

@@ -13,6 +13,7 @@ MAX_ITEMS = 10_000
 MAX_TEXT = 200
 MAX_MAGNITUDE = 1e15
 _MAX_DIGITS = 60
+_DECIMAL_CHARACTERS = frozenset("0123456789.eE+-")
 _NAME_CHARACTERS = frozenset("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.-")
 
 
@@ -23,6 +24,11 @@ class PlanError(ValueError):
 def is_name(text: str) -> bool:
     """Whether `text` is safe as a folder name, a URL segment and a column header."""
     return 0 < len(text) <= 64 and _NAME_CHARACTERS.issuperset(text) and text[0] not in ".-"
+
+
+def decimal(number: float) -> str:
+    """The shortest text that reads back as this float."""
+    return repr(number + 0.0).removesuffix(".0")
 
 
 class Fields:
@@ -151,8 +157,9 @@ class Fields:
         """A lock keeps numbers in strings, so that its canonical JSON holds no fraction."""
         if type(value) is not str:
             raise self.error(key, f"must be a decimal number in quotes, not {value!r:.60}.")
+        # `float` alone would also read "2_0", " 2" and the digits of other scripts.
         try:
-            return float(value)
+            return float(value) if _DECIMAL_CHARACTERS.issuperset(value) else math.nan
         except ValueError:
             return math.nan
 

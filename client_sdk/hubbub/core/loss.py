@@ -2,7 +2,17 @@
 
 from __future__ import annotations
 
+from hubbub.core.value import Value
+
 _ONE = 1 << 192
+
+
+class Cost(Value):
+    """What an upload spends: a pure `epsilon`, and on top of it a zCDP `rho`. Both add up."""
+
+    def __init__(self, epsilon: float, rho: float = 0.0) -> None:
+        self.epsilon = epsilon
+        self.rho = rho
 
 
 def exp_floor(numerator: int, denominator: int) -> tuple[int, int]:

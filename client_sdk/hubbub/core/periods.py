@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-import time
+from time import gmtime
 
 HOUR = 3600
 DAY = 24 * HOUR
 CLOCK_SLACK = HOUR  # how far ahead of the collector's a device's clock may run
 PERIODS = ("hour", "day", "week", "month")
+MOST_IN_A_YEAR = {"hour": 8760, "day": 365, "week": 53, "month": 12}
 _LENGTHS = {"hour": HOUR, "day": DAY, "week": 7 * DAY}
 _A_MONDAY = 4 * DAY  # 1970-01-05; it starts an hour and a day too
 
@@ -16,7 +17,7 @@ def period_start(period: str, at: float) -> int:
     """The start of the period that holds the moment `at`."""
     second = int(at // 1)
     if period == "month":
-        return second - second % DAY - (time.gmtime(second).tm_mday - 1) * DAY
+        return second - second % DAY - (gmtime(second).tm_mday - 1) * DAY
     return second - (second - _A_MONDAY) % _LENGTHS[period]
 
 
@@ -25,3 +26,31 @@ def period_end(period: str, start: int) -> int:
     if period == "month":
         return period_start(period, start + 31 * DAY)
     return start + _LENGTHS[period]
+
+
+def made_of(longer: str, shorter: str) -> bool:
+    """Whether each period of the first kind is a whole number of the second, as one of itself."""
+    in_order = PERIODS.index(longer) >= PERIODS.index(shorter)
+    return in_order and (longer, shorter) != ("month", "week")
+
+
+def periods_over(period: str) -> list[str]:
+    """The kinds of period that are made of whole ones of this kind, from itself up."""
+    return [longer for longer in PERIODS if made_of(longer, period)]
+
+
+def first_sets(period: str) -> list[frozenset[str]]:
+    """Each set of periods of which one upload can be a device's first, if it makes at most one in
+    each `period`. The first of a month is the first of its day too, but need not be of its week.
+    """
+    sets = [frozenset((period,))]
+    for longer in periods_over(period)[1:]:
+        inside = {each for each in periods_over(period) if made_of(longer, each)} - {longer}
+        sets += [each | {longer} for each in sets if inside <= each]
+    return sets
+
+
+def months_between(earlier: float, later: float) -> int:
+    """How many calendar months begin after the first moment, up to the second."""
+    first, last = gmtime(earlier), gmtime(later)
+    return 12 * (last.tm_year - first.tm_year) + last.tm_mon - first.tm_mon

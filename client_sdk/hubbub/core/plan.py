@@ -2,42 +2,42 @@
 
 from __future__ import annotations
 
-import math
-import os
-
+from hubbub.core.draws import read_draws, read_only_draw
 from hubbub.core.fields import Fields, PlanError
-from hubbub.core.loss import within
+from hubbub.core.loss import Cost
 from hubbub.core.metrics import METRIC_TYPES
-from hubbub.core.periods import PERIODS
+from hubbub.core.periods import PERIODS, made_of, periods_over
+from hubbub.core.segments import read_segments
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Collection
+    from typing import Any
+
     from hubbub.core.metrics.base import Metric
 
-LOCK_FORMAT = 1
+LOCK_FORMATS = (1, 2)
 MIN_EPSILON = 0.05
 MAX_EPSILON = 20.0
 MAX_METRICS = 200
-MAX_COMBINATIONS = 1000
 MAX_CROWD = 10**9
 MAX_LABEL = 64
-OTHER = "other"
-_KEYS = (
-    "format",
-    "app",
-    "label",
-    "period",
-    "epsilon",
-    "lifetime_epsilon",
-    "min_crowd",
-    "segments",
-    "metrics_per_upload",
-    "metrics",
-)
+MAX_FORMER_NAMES = 20
+MAX_RECIPIENT = 100
+MAX_URL = 200
+SENDS = ("after", "early")
+_KEYS = ("format", "app", "label", "period", "epsilon", "lifetime_epsilon", "min_crowd")
+_KEYS_BY_FORMAT = {
+    1: ("segments", "metrics", "metrics_per_upload"),
+    2: ("segments", "metrics", "draws"),
+}
+# What a reader of format 1 does not know: keys at the top, and in a segment's or a metric's table.
+_LATER_KEYS = ("send", "count_devices", "formerly", "recipient", "privacy_url")
+_LATER_TABLE_KEYS = ("auto", "period", "other", "of")
 
 
 class Plan:
-    """What an app collects and how each answer is randomized. Get one from `Plan.load`.
+    """What an app collects and how each answer is randomized.
 
     A plan that would lose more privacy than its `epsilon` says can't be made.
     """
@@ -56,13 +56,16 @@ class Plan:
             raise PlanError(
                 f"{source}: not a lock ({error}). Make one with `hubbub plan hubbub.toml`."
             ) from None
+        self._sha256: bytes | None = None
         fields = Fields(document, source)
-        if fields.integer("format", 1, 2**31) != LOCK_FORMAT:
-            raise fields.error("format", "this lock is from a newer Hubbub. Upgrade Hubbub.")
-        fields.allow_only(_KEYS)
+        self.format = _read_format(fields)
         self.app = fields.name("app")
+        self.formerly = read_formerly(fields)
         self.label = fields.text("label", MAX_LABEL, "") or None
+        self.recipient = fields.text("recipient", MAX_RECIPIENT, "") or None
+        self.privacy_url = fields.text("privacy_url", MAX_URL, "") or None
         self.period = fields.one_of("period", PERIODS)
+        self.send, self.count_devices = read_sending(fields)
         self.epsilon = fields.number("epsilon", MIN_EPSILON, MAX_EPSILON)
         self.lifetime_epsilon = (
             fields.number("lifetime_epsilon", self.epsilon)
@@ -70,39 +73,42 @@ class Plan:
             else None
         )
         self.min_crowd = fields.integer("min_crowd", 0, MAX_CROWD)
-        self.segments = _read_segments(fields)
-        self.metrics = _read_metrics(fields)
-        self.metrics_per_upload = fields.integer("metrics_per_upload", 1, len(self.metrics))
-        self._digest: bytes | None = None
-        self._check_budget(fields)
+        self.segments, self.auto_segments = read_segments(fields)
+        self.metrics = _read_metrics(fields, self.period, self.send)
+        metrics = list(self.metrics.values())
+        self.metric_periods = frozenset(metric.period for metric in metrics)
+        self.draws = (
+            {self.metric_periods: read_only_draw(fields, metrics, self.epsilon)}
+            if self.format == 1
+            else read_draws(fields, self.period, metrics, self.epsilon)
+        )
+        self.metrics_per_upload = max(draw.count for draw in self.draws.values())
 
-    @classmethod
-    def load(cls, path: str | os.PathLike[str]) -> Plan:
-        """Read a lock file. Raises `PlanError` if it is missing or wrong."""
-        try:
-            with open(path, "rb") as file:
-                lock = file.read()
-        except OSError as error:
-            raise PlanError(
-                f"{os.fspath(path)}: {error.strerror}. Check the path, or make the lock with "
-                "`hubbub plan hubbub.toml`."
-            ) from None
-        return cls(lock, os.fspath(path))
+    @property
+    def sha256(self) -> bytes:
+        if self._sha256 is None:
+            import hashlib
+
+            self._sha256 = hashlib.sha256(self._canonical).digest()
+        return self._sha256
 
     @property
     def digest(self) -> bytes:
         """The 16 bytes by which uploads name this plan."""
-        if self._digest is None:
-            import hashlib
+        return self.sha256[:16]
 
-            self._digest = hashlib.sha256(self._canonical).digest()[:16]
-        return self._digest
+    @property
+    def release(self) -> str:
+        """What people call this plan. Plans with one label are one release."""
+        return self.label or self.digest.hex()[:8]
 
-    def describe(self) -> str:
-        """What is collected and promised, as plain text for a consent dialog or a privacy page."""
-        from hubbub.core.describe import describe
+    def due_metrics(self, due: Collection[str]) -> list[Metric]:
+        """The metrics whose records an upload uses up, whether or not it draws them."""
+        return [metric for metric in self.metrics.values() if metric.period in due]
 
-        return describe(self)
+    def cost(self, due: Collection[str]) -> Cost:
+        """What one upload spends when these periods are due."""
+        return Cost(self.epsilon if due else 0.0)
 
     def __bytes__(self) -> bytes:
         """The lock as canonical JSON; `Plan(bytes(plan))` is the same plan."""
@@ -115,51 +121,65 @@ class Plan:
         return hash(self._canonical)
 
     def __repr__(self) -> str:
-        return f"<Plan {self.app} {self.label or self.digest.hex()[:8]}>"
-
-    def _check_budget(self, fields: Fields) -> None:
-        """An upload holds `metrics_per_upload` independent reports, drawn without looking at the
-        values, so its loss is at most the sum of that many of the largest losses.
-        """
-        count = self.metrics_per_upload
-        odds = [metric.mechanism.odds for metric in self.metrics.values()]
-        if not within(odds, count, self.epsilon):
-            losses = sorted(math.log(top) - math.log(bottom) for top, bottom in odds)
-            raise fields.error(
-                "epsilon",
-                f"says {self.epsilon:g}, but the mechanisms lose {sum(losses[-count:]):.9g}. "
-                "Don't edit a lock; make it anew with `hubbub plan`.",
-            )
-        tickets = [metric.tickets for metric in self.metrics.values()]
-        if sum(tickets) % count or max(tickets) * count > sum(tickets):
-            raise fields.error(
-                "metrics",
-                f"the tickets can't draw {count} distinct metrics. Make the lock anew with "
-                "`hubbub plan`.",
-            )
+        return f"<Plan {self.app} {self.release}>"
 
 
-def _read_segments(fields: Fields) -> dict[str, tuple[str, ...]]:
-    segments: dict[str, tuple[str, ...]] = {}
-    for segment in fields.children("segments"):
-        segment.allow_only(("name", "values"))
-        name, values = segment.name("name"), segment.items("values")
-        if name in segments:
-            raise segment.error("name", f"{name!r} is repeated. List it once.")
-        if OTHER not in values:
-            raise segment.error("values", f"must include {OTHER!r}, for unlisted values.")
-        segments[name] = values
-    combinations = math.prod(len(values) for values in segments.values())
-    if combinations > MAX_COMBINATIONS:
-        raise fields.error(
-            "segments",
-            f"the values, with {OTHER!r} in each segment, make {combinations:,} combinations. "
-            f"Remove values or segments to keep it to {MAX_COMBINATIONS:,}.",
+def needs_format_2(lock: dict[str, Any]) -> bool:
+    """Whether a lock has any key that the readers of format 1 would refuse."""
+    tables = (*lock["segments"], *lock["metrics"])
+    return any(key in lock for key in _LATER_KEYS) or any(
+        key in table for table in tables for key in _LATER_TABLE_KEYS
+    )
+
+
+def read_sending(fields: Fields) -> tuple[str, bool]:
+    """`send` and `count_devices`, of a lock or a schema."""
+    send, count_devices = fields.one_of("send", SENDS, "after"), fields.boolean("count_devices")
+    if count_devices and send != "early":
+        raise fields.error("count_devices", 'needs send = "early". Add that, or remove this key.')
+    return send, count_devices
+
+
+def read_formerly(fields: Fields) -> tuple[str, ...]:
+    """The app's earlier names, in a lock or a schema."""
+    if fields.table.get("formerly", []) == []:
+        return ()
+    names = tuple(fields.check_name("formerly", name) for name in fields.items("formerly"))
+    if fields.table["app"] in names:
+        raise fields.error("formerly", "lists the app's present name. List only earlier ones.")
+    if len(names) > MAX_FORMER_NAMES:
+        raise fields.error("formerly", f"has {len(names):,} names. Keep it to {MAX_FORMER_NAMES}.")
+    return names
+
+
+def read_period(metric: Fields, app_period: str, send: str) -> str:
+    """A metric's period, in a lock or a schema."""
+    period = metric.one_of("period", PERIODS, app_period)
+    if not made_of(period, app_period):
+        allowed = " or ".join(f'"{each}"' for each in periods_over(app_period))
+        raise metric.error(
+            "period", f"a {period} is not made of whole {app_period}s, as the app's. Use {allowed}."
         )
-    return segments
+    if period != app_period and send != "early":
+        raise metric.error(
+            "period", 'needs send = "early" at the top. Add that, or remove this key.'
+        )
+    return period
 
 
-def _read_metrics(fields: Fields) -> dict[str, Metric]:
+def _read_format(fields: Fields) -> int:
+    version = fields.integer("format", 1, 2**31)
+    if version not in LOCK_FORMATS:
+        raise fields.error("format", "this lock is from a newer Hubbub. Upgrade Hubbub.")
+    fields.allow_only(_KEYS + _KEYS_BY_FORMAT[version] + (_LATER_KEYS if version > 1 else ()))
+    for table in fields.children("segments") + fields.children("metrics"):
+        for key in _LATER_TABLE_KEYS if version == 1 else ("tickets",):
+            if key in table:
+                raise table.error(key, f"unknown key in a lock of format {version}. Plan it anew.")
+    return version
+
+
+def _read_metrics(fields: Fields, period: str, send: str) -> dict[str, Metric]:
     tables = fields.children("metrics")
     if not 1 <= len(tables) <= MAX_METRICS:
         raise fields.error("metrics", f"there are {len(tables):,}. Keep 1 to {MAX_METRICS}.")
@@ -168,5 +188,12 @@ def _read_metrics(fields: Fields) -> dict[str, Metric]:
         metric = METRIC_TYPES[table.one_of("type", METRIC_TYPES)](table)
         if metric.name in metrics:
             raise table.error("name", f"{metric.name!r} is repeated. List it once.")
+        metric.period = read_period(table, period, send)
         metrics[metric.name] = metric
+    for table, metric in zip(tables, metrics.values()):
+        metric.link(table, metrics)
+    joined = {part.metric for metric in metrics.values() for part in metric.parts}
+    for table, metric in zip(tables, metrics.values()):
+        if not metric.sent and metric not in joined:
+            raise table.error("mechanism", "only a part of a joint may have none. Plan it anew.")
     return metrics

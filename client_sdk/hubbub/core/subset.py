@@ -90,7 +90,7 @@ class Subset:
         subset = self.draw(held, below)
         if self.bitmap:
             return sum(1 << symbol for symbol in subset).to_bytes(self.report_length, "little")
-        return b"".join([symbol.to_bytes(self.width) for symbol in subset])
+        return b"".join([symbol.to_bytes(self.width, "big") for symbol in subset])
 
     def accepts(self, report: bytes) -> bool:
         """Whether an honest device could have made this report."""
@@ -98,12 +98,12 @@ class Subset:
             return False
         if self.bitmap:
             bits = int.from_bytes(report, "little")
-            return bits.bit_count() == self.size and bits.bit_length() <= self.symbols
+            return bin(bits).count("1") == self.size and bits.bit_length() <= self.symbols
         if self.size == 1:
-            return int.from_bytes(report) < self.symbols
+            return int.from_bytes(report, "big") < self.symbols
         last = -1
         for at in range(0, self.report_length, self.width):
-            symbol = int.from_bytes(report[at : at + self.width])
+            symbol = int.from_bytes(report[at : at + self.width], "big")
             if symbol <= last:
                 return False
             last = symbol

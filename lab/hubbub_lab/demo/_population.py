@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from hubbub import Plan
 from hubbub.core.periods import DAY, period_start
 from hubbub_analysis.planner import make_plan
-from hubbub_analysis.schema import load_schema
+from hubbub_lab.schemas import load_schema
 
 APP = "notes"
 OLD, NEW = RELEASES = ("3.1", "3.2")

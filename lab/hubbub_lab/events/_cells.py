@@ -7,8 +7,7 @@ from contextlib import suppress
 from functools import reduce
 from typing import Any, NamedTuple
 
-from hubbub.core.metrics.base import Metric
-from hubbub.core.plan import OTHER
+from hubbub.core.metrics.base import OTHER, Metric
 from hubbub_lab._takes import Takes, takes
 from hubbub_lab.events._json_lines import as_cell, decode
 from hubbub_lab.events._problems import BadCell

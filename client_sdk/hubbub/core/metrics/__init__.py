@@ -4,6 +4,7 @@ from hubbub.core.metrics.base import Metric
 from hubbub.core.metrics.choice import ChoiceMetric
 from hubbub.core.metrics.flag import FlagMetric
 from hubbub.core.metrics.histogram import HistogramMetric
+from hubbub.core.metrics.joint import JointMetric
 from hubbub.core.metrics.number import NumberMetric
 from hubbub.core.metrics.set import SetMetric
 from hubbub.core.metrics.text import TextMetric
@@ -15,4 +16,5 @@ METRIC_TYPES: dict[str, type[Metric]] = {
     "number": NumberMetric,
     "histogram": HistogramMetric,
     "text": TextMetric,
+    "joint": JointMetric,
 }

@@ -2,25 +2,22 @@
 
 from __future__ import annotations
 
+from hubbub.core.mechanisms import Unsent
+from hubbub.core.periods import PERIODS
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any, Protocol
+    from collections.abc import Mapping
+    from typing import Any, NoReturn
 
+    from hubbub.core.alphabet import Alphabet
     from hubbub.core.draw import Below
     from hubbub.core.fields import Fields
-
-    class Mechanism(Protocol):
-        """What the plan and the collector need to know of a way of randomizing."""
-
-        odds: tuple[int, int]  # the largest ratio of a report's chances under two inputs
-        report_length: int
-
-        def accepts(self, report: bytes) -> bool: ...
-
+    from hubbub.core.mechanisms import Mechanism
 
 MAX_DESCRIPTION = 500
-MAX_TICKETS = 10**9
-_COMMON_KEYS = ("name", "type", "description", "sticky", "tickets", "mechanism")
+OTHER = "other"
+_COMMON_KEYS = ("name", "type", "description", "sticky", "period", "tickets", "mechanism")
 
 
 class Metric:
@@ -32,6 +29,12 @@ class Metric:
     """
 
     keys: tuple[str, ...] = ()  # this type's own keys in a lock
+    takes: str | None  # what is recorded: "item", "items", "boolean", "number", "text" or nothing
+    items: tuple[str, ...] = ()  # the answers that the plan lists
+    other = False  # whether an unlisted value counts as the item "other"
+    parts: tuple[Any, ...] = ()  # what it reads of other metrics
+    period: str
+    alphabet: Alphabet
     mechanism: Mechanism
 
     def __init__(self, fields: Fields) -> None:
@@ -40,7 +43,15 @@ class Metric:
         self.type: str = fields.table["type"]
         self.description = fields.text("description", MAX_DESCRIPTION, "")
         self.sticky = fields.boolean("sticky")
-        self.tickets = fields.integer("tickets", 1, MAX_TICKETS)
+        self.own_period = fields.one_of("period", PERIODS) if "period" in fields else None
+
+    def link(self, fields: Fields, metrics: Mapping[str, Metric]) -> None:
+        """Finish reading this metric's table, once all of the plan's metrics are known."""
+
+    @property
+    def sent(self) -> bool:
+        """Whether it has reports of its own."""
+        return not isinstance(self.mechanism, Unsent)
 
     def hold(self, value: object) -> Any:
         """The held value after recording only `value`. Raises ValueError if it does not fit."""
@@ -65,9 +76,32 @@ class Metric:
         """A held value as a person would say it, in JSON's types."""
         return held
 
+    def value_in(self, held: Mapping[str, Any]) -> Any:
+        """This metric's held value, from all that a device holds by name."""
+        return held.get(self.name)
+
+    def symbols(self, held: Any, below: Below) -> list[int]:
+        """A held value, or None, as members of the alphabet, in rising order."""
+        raise NotImplementedError
+
     def report(self, held: Any, below: Below) -> bytes:
         """Randomize a held value, or None. Every path ends in the mechanism."""
+        return self.mechanism.report(self.symbols(held, below), below)
+
+    def part_values(self, item: str | None) -> tuple[str | None, ...]:
+        """The values of this metric, or of one of its items, as a part of a joint. None stands for
+        nothing recorded. Raises ValueError if it can't be a part.
+        """
+        raise ValueError(
+            f"{self.name!r} is a {self.type}. Use a flag, choice or histogram, or an item of a set."
+        )
+
+    def part_value(self, held: Any, item: str | None) -> str | None:
+        """Which of `part_values` a device with this held value, or None, has."""
         raise NotImplementedError
+
+    def refuse_item(self) -> NoReturn:
+        raise ValueError(f"{self.name!r} is a {self.type}, so it joins whole. Write {self.name!r}.")
 
     def question(self) -> str:
         """What is asked, in words that follow the metric's name in a consent dialog."""
@@ -75,7 +109,7 @@ class Metric:
 
     def meaning(self) -> dict[str, object]:
         """The keys that later plans must keep for their reports to be merged with these."""
-        return {"type": self.type}
+        return {"type": self.type, **({"period": self.own_period} if self.own_period else {})}
 
     def refusal(self, value: object, wanted: str) -> ValueError:
         # Only a plain value is shown: any other object's repr could be slow, or raise.

@@ -2,35 +2,43 @@
 
 from __future__ import annotations
 
-from hubbub.core.metrics.base import Metric
-from hubbub.core.subset import Subset
+from hubbub.core.alphabet import Alphabet
+from hubbub.core.mechanisms import read_mechanism
+from hubbub.core.metrics.listed import ListedMetric
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from hubbub.core.draw import Below
     from hubbub.core.fields import Fields
+    from hubbub.core.subset import Subset
 
 
-class ChoiceMetric(Metric):
+class ChoiceMetric(ListedMetric):
     """Held as the item. The symbols are the items, then one for "nothing recorded"."""
 
-    keys = ("items",)
+    keys = ("items", "other")
+    takes = "item"
     mechanism: Subset
 
     def __init__(self, fields: Fields) -> None:
         super().__init__(fields)
-        self.items = fields.items("items")
-        self.symbol_of = {item: symbol for symbol, item in enumerate(self.items)}
-        self.mechanism = Subset.read(fields.child("mechanism"), len(self.items) + 1)
+        self.alphabet = Alphabet(len(self.items) + 1, blanks=1)
+        self.mechanism = read_mechanism(fields, self.alphabet)
 
     def hold(self, value: object) -> str:
-        if not isinstance(value, str) or value not in self.symbol_of:
+        item = self.item(value)
+        if item is None:
             raise self.refusal(value, "one of the items that the plan lists")
-        return self.items[self.symbol_of[value]]
+        return item
 
-    def report(self, held: str | None, below: Below) -> bytes:
-        symbol = len(self.items) if held is None else self.symbol_of[held]
-        return self.mechanism.report((symbol,), below)
+    def symbols(self, held: str | None, below: Below) -> list[int]:
+        return [len(self.items) if held is None else self.symbol_of[held]]
+
+    def part_values(self, item: str | None) -> tuple[str | None, ...]:
+        return (*self.items, None) if item is None else self.refuse_item()
+
+    def part_value(self, held: str | None, item: str | None) -> str | None:
+        return held
 
     def question(self) -> str:
         return "one of: " + ", ".join(self.items)

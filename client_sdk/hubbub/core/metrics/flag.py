@@ -2,36 +2,48 @@
 
 from __future__ import annotations
 
+from hubbub.core.alphabet import Alphabet
+from hubbub.core.mechanisms import read_mechanism
 from hubbub.core.metrics.base import Metric
-from hubbub.core.subset import Subset
+from hubbub.core.scalars import plain
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from hubbub.core.draw import Below
     from hubbub.core.fields import Fields
+    from hubbub.core.subset import Subset
 
 
 class FlagMetric(Metric):
     """Held as a bool. Symbol 0 is true; symbol 1 is false or nothing recorded."""
 
+    takes = "boolean"
     items = ("true",)
     mechanism: Subset
 
     def __init__(self, fields: Fields) -> None:
         super().__init__(fields)
-        self.mechanism = Subset.read(fields.child("mechanism"), 2)
+        self.alphabet = Alphabet(2, blanks=1)
+        self.mechanism = read_mechanism(fields, self.alphabet)
 
     def hold(self, value: object) -> bool:
-        if type(value) is not bool:
+        held = value if type(value) is bool else plain(value)
+        if type(held) is not bool:
             raise self.refusal(value, "True or False")
-        return value
+        return held
 
     def merge(self, earlier: bool, later: bool) -> bool:
         """An event that happened stays happened; a sticky flag is a setting, and can be unset."""
         return later if self.sticky else earlier or later
 
-    def report(self, held: bool | None, below: Below) -> bytes:
-        return self.mechanism.report((0 if held else 1,), below)
+    def symbols(self, held: bool | None, below: Below) -> list[int]:
+        return [0 if held else 1]
+
+    def part_values(self, item: str | None) -> tuple[str | None, ...]:
+        return ("true", "false") if item is None else self.refuse_item()
+
+    def part_value(self, held: bool | None, item: str | None) -> str:
+        return "true" if held else "false"
 
     def question(self) -> str:
         return "yes or no"

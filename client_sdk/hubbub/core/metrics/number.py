@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from hubbub.core.laplace import Laplace
+from hubbub.core.alphabet import Alphabet
+from hubbub.core.mechanisms import read_mechanism
 from hubbub.core.metrics.numeric import NumericMetric
-from hubbub.core.subset import Subset
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from hubbub.core.draw import Below
     from hubbub.core.fields import Fields
+    from hubbub.core.laplace import Laplace
+    from hubbub.core.subset import Subset
 
 MAX_LEVELS = 255
 
@@ -26,15 +28,9 @@ class NumberMetric(NumericMetric):
         super().__init__(fields)
         self.min, self.max = read_range(fields)
         self.levels = fields.integer("levels", 2, MAX_LEVELS)
-        mechanism = fields.child("mechanism")
-        if mechanism.one_of("name", ("subset", "laplace")) == "subset":
-            # A mean's variance needs the covariance of levels, which tallies give only at size 1.
-            mechanism.integer("size", 1, 1)
-            self.mechanism = Subset.read(mechanism, self.levels + (self.default is None))
-        elif self.default is None:
-            raise fields.error("default", "is missing, and Laplace jitter needs one. Add it.")
-        else:
-            self.mechanism = Laplace.read(mechanism, self.levels)
+        blanks = int(self.default is None)
+        self.alphabet = Alphabet(self.levels + blanks, blanks=blanks, ordered=True)
+        self.mechanism = read_mechanism(fields, self.alphabet)
 
     def number(self, held: list[float] | None) -> float | None:
         number = super().number(held)
@@ -48,10 +44,9 @@ class NumberMetric(NumericMetric):
         under, remainder = divmod((at - low) * (self.levels - 1), high - low)
         return under + (below(high - low) < remainder)
 
-    def report(self, held: list[float] | None, below: Below) -> bytes:
+    def symbols(self, held: list[float] | None, below: Below) -> list[int]:
         number = self.number(held)
-        symbol = self.levels if number is None else self.level(number, below)
-        return self.mechanism.report((symbol,), below)
+        return [self.levels if number is None else self.level(number, below)]
 
     def question(self) -> str:
         return f"a number from {self.min:.15g} to {self.max:.15g}"

@@ -2,21 +2,20 @@
 
 from __future__ import annotations
 
-import math
-
 from hubbub.core.metrics.base import Metric
+from hubbub.core.scalars import LARGEST, finite
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from hubbub.core.fields import Fields
 
 COMBINES = ("last", "sum", "mean", "max")
-# Far beyond any range or bucket, and far enough from overflow that no sum reaches infinity.
-_LARGEST = 1e100
 
 
 class NumericMetric(Metric):
     """Held as [number, count]: the last, the largest or the sum, and how many were recorded."""
+
+    takes = "number"
 
     def __init__(self, fields: Fields) -> None:
         super().__init__(fields)
@@ -24,12 +23,12 @@ class NumericMetric(Metric):
         self.default = fields.number("default") if "default" in fields else None
 
     def hold(self, value: object) -> list[float]:
-        if isinstance(value, (int, float)) and type(value) is not bool:
-            if -_LARGEST <= value <= _LARGEST:
-                return [float(value), 1]
-            if isinstance(value, int) or math.isfinite(value):
-                return [_LARGEST if value > 0 else -_LARGEST, 1]
-        raise self.refusal(value, "a finite int or float")
+        if (type(value) is int or type(value) is float) and -LARGEST <= value <= LARGEST:
+            return [float(value), 1]  # the usual case, kept quick
+        number = finite(value)
+        if number is None:
+            raise self.refusal(value, "a finite number")
+        return [number, 1]
 
     def adopt(self, stored: list[float] | None) -> list[float] | None:
         return stored

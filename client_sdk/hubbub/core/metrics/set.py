@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from hubbub.core.alphabet import Alphabet
 from hubbub.core.draw import distinct
-from hubbub.core.metrics.base import Metric
-from hubbub.core.subset import Subset
+from hubbub.core.mechanisms import read_mechanism
+from hubbub.core.metrics.listed import ListedMetric
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -13,38 +14,35 @@ if TYPE_CHECKING:
 
     from hubbub.core.draw import Below
     from hubbub.core.fields import Fields
+    from hubbub.core.subset import Subset
 
 
-class SetMetric(Metric):
+class SetMetric(ListedMetric):
     """Held as a frozenset of items. The symbols are the items, then `max_items` dummies."""
 
-    keys = ("items", "max_items")
+    keys = ("items", "max_items", "other")
+    takes = "items"
     mechanism: Subset
 
     def __init__(self, fields: Fields) -> None:
         super().__init__(fields)
-        self.items = fields.items("items")
         self.max_items = fields.integer("max_items", 1, len(self.items))
-        self.symbol_of = {item: symbol for symbol, item in enumerate(self.items)}
-        self.mechanism = Subset.read(
-            fields.child("mechanism"), len(self.items) + self.max_items, self.max_items
-        )
+        self.alphabet = Alphabet(len(self.items) + self.max_items, self.max_items, self.max_items)
+        self.mechanism = read_mechanism(fields, self.alphabet)
 
     def hold(self, value: object) -> frozenset[str]:
         if type(value) is str and value in self.symbol_of:  # the usual case, kept quick
             return frozenset((value,))
         held = []
-        for item in _members(value):
-            if not self._lists(item):
-                raise self.refusal(item, "the items that the plan lists")
-            held.append(self.items[self.symbol_of[item]])  # a plain str, even for an enum's member
+        for member in _members(value):
+            item = self.item(member)
+            if item is None:
+                raise self.refusal(member, "the items that the plan lists")
+            held.append(item)
         return frozenset(held)
 
     def salvage(self, value: object) -> frozenset[str] | None:
-        return self.hold([item for item in _members(value) if self._lists(item)]) or None
-
-    def _lists(self, item: object) -> bool:
-        return isinstance(item, str) and item in self.symbol_of
+        return frozenset(filter(None, map(self.item, _members(value)))) or None
 
     def merge(self, earlier: frozenset[str], later: frozenset[str]) -> frozenset[str]:
         return earlier if later <= earlier else earlier | later
@@ -52,14 +50,26 @@ class SetMetric(Metric):
     def shown(self, held: frozenset[str]) -> list[str]:
         return sorted(held)
 
-    def report(self, held: frozenset[str] | None, below: Below) -> bytes:
+    def symbols(self, held: frozenset[str] | None, below: Below) -> list[int]:
         symbols = sorted([self.symbol_of[item] for item in held or ()])
         if len(symbols) > self.max_items:
             symbols = [symbols[at] for at in sorted(distinct(self.max_items, len(symbols), below))]
         # Dummies are taken in order, so the first is held exactly when the set is below its cap.
         first_dummy = len(self.items)
         symbols.extend(range(first_dummy, first_dummy + self.max_items - len(symbols)))
-        return self.mechanism.report(symbols, below)
+        return symbols
+
+    def part_values(self, item: str | None) -> tuple[str | None, ...]:
+        if item not in self.symbol_of:
+            problem = "joins one item at a time" if item is None else f"has no item {item!r}"
+            raise ValueError(
+                f"the set {self.name!r} {problem}. Name one of its items, like "
+                f'"{self.name}:{self.items[0]}".'
+            )
+        return ("true", "false")
+
+    def part_value(self, held: frozenset[str] | None, item: str | None) -> str:
+        return "true" if held and item in held else "false"
 
     def question(self) -> str:
         return "which of these were used: " + ", ".join(self.items)

@@ -7,11 +7,14 @@ common strings from the front. The others hash the whole string, to confirm and 
 
 from __future__ import annotations
 
+from hubbub.core.alphabet import Alphabet
 from hubbub.core.metrics.base import Metric
 from hubbub.core.subset import Subset
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Sequence
+
     from hubbub.core.draw import Below
     from hubbub.core.fields import Fields
 
@@ -100,6 +103,10 @@ class RowAndSubset:
         self.odds = subset.odds
         self.report_length = 1 + subset.report_length
 
+    def report(self, held: Sequence[int], below: Below) -> bytes:
+        row, symbol = held
+        return bytes([row]) + self.subset.report((symbol,), below)
+
     def accepts(self, report: bytes) -> bool:
         return self.subset.accepts(report[1:]) and report[0] < self.rows
 
@@ -108,6 +115,7 @@ class TextMetric(Metric):
     """Held as the normalized string. The empty string is reported as nothing recorded."""
 
     keys = ("max_length",)
+    takes = "text"
     mechanism: RowAndSubset
 
     def __init__(self, fields: Fields) -> None:
@@ -117,7 +125,8 @@ class TextMetric(Metric):
         self.max_length = fields.integer("max_length", MIN_LENGTH, MAX_LENGTH)
         counting_rows = max(16, (2 * self.max_length + 2) // 3)
         self.spelling_rows = 3 * counting_rows
-        subset = Subset.read(fields.child("mechanism"), CELLS + 1)
+        self.alphabet = Alphabet(CELLS + 1, blanks=1)
+        subset = Subset.read(fields.child("mechanism"), self.alphabet.size)
         self.mechanism = RowAndSubset(self.spelling_rows + counting_rows, subset)
 
     def hold(self, value: object) -> str:
@@ -131,14 +140,15 @@ class TextMetric(Metric):
         text = held.encode()
         return cell_of(prefix_hashes(text)[nibbles_hashed(row, len(text), self.spelling_rows)], row)
 
-    def report(self, held: str | None, below: Below) -> bytes:
+    def symbols(self, held: str | None, below: Below) -> list[int]:
+        """A random row, and the string's symbol in it."""
         row = below(self.mechanism.rows)
-        return bytes([row]) + self.mechanism.subset.report((self.symbol(held, row),), below)
+        return [row, self.symbol(held, row)]
 
     def question(self) -> str:
         return (
-            f"a text of up to {self.max_length} bytes, which can be read only if many devices "
-            "record the same one"
+            f"a text of up to {self.max_length} bytes. One upload tells little of it, but a text "
+            "that is in many uploads, even one device's, can be read"
         )
 
     def meaning(self) -> dict[str, object]:

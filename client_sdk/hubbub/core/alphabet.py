@@ -1,0 +1,19 @@
+"""Where a metric's type meets the trust mode: the type makes symbols, and the mode hides them."""
+
+from __future__ import annotations
+
+from hubbub.core.value import Value
+
+
+class Alphabet(Value):
+    """A device holds exactly `members` of `size` symbols, which are numbered from 0.
+
+    The last `blanks` symbols stand for nothing: no record, a false flag, or room left in a set.
+    With `ordered`, the others are evenly spaced levels of a number.
+    """
+
+    def __init__(self, size: int, members: int = 1, blanks: int = 0, ordered: bool = False) -> None:
+        self.size = size
+        self.members = members
+        self.blanks = blanks
+        self.ordered = ordered

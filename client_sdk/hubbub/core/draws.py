@@ -1,0 +1,97 @@
+"""Which metrics an upload carries. A plan has a draw for each set of periods that can be due."""
+
+from __future__ import annotations
+
+import math
+
+from hubbub.core.draw import systematic
+from hubbub.core.loss import within
+from hubbub.core.periods import PERIODS, first_sets
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Collection, Mapping, Sequence
+
+    from hubbub.core.draw import Below
+    from hubbub.core.fields import Fields
+    from hubbub.core.metrics.base import Metric
+
+MAX_TICKETS = 10**9
+_REPLAN = "Don't edit a lock; make it anew with `hubbub plan`."
+
+
+class Draw:
+    """`count` distinct metrics, picked without a look at any value. `tickets` are by the index of
+    the metric, in rising order.
+    """
+
+    def __init__(self, count: int, tickets: Mapping[int, int]) -> None:
+        self.count = count
+        self.tickets = tickets
+        self.indexes = tuple(tickets)
+
+    def chance(self, index: int) -> float:
+        """The share of these uploads that carry a metric."""
+        return self.count * self.tickets.get(index, 0) / (sum(self.tickets.values()) or 1)
+
+    def pick(self, below: Below) -> list[int]:
+        picked = systematic(list(self.tickets.values()), self.count, below)
+        return [self.indexes[at] for at in picked]
+
+
+def due_sets(period: str, metric_periods: Collection[str]) -> list[frozenset[str]]:
+    """Each set of the metrics' periods that can be due together, with the empty one if it can."""
+    return list(dict.fromkeys(first.intersection(metric_periods) for first in first_sets(period)))
+
+
+def in_order(periods: Collection[str]) -> list[str]:
+    return [period for period in PERIODS if period in periods]
+
+
+def read_only_draw(lock: Fields, metrics: Sequence[Metric], epsilon: float) -> Draw:
+    """The draw of a format 1 lock, which has the tickets in the metrics' own tables."""
+    tickets = [table.integer("tickets", 1, MAX_TICKETS) for table in lock.children("metrics")]
+    return _checked(lock, lock, dict(enumerate(tickets)), metrics, epsilon)
+
+
+def read_draws(
+    lock: Fields, period: str, metrics: Sequence[Metric], epsilon: float
+) -> dict[frozenset[str], Draw]:
+    sets = due_sets(period, {metric.period for metric in metrics})
+    draws = {due: Draw(0, {}) for due in sets if not due}
+    for table in lock.children("draws"):
+        table.allow_only(("due", "metrics_per_upload", "tickets"))
+        due = frozenset(table.items("due"))
+        if due not in sets or due in draws:
+            raise table.error("due", f"is repeated, or can't be due. {_REPLAN}")
+        names = {
+            at: each.name for at, each in enumerate(metrics) if each.sent and each.period in due
+        }
+        given = table.child("tickets")
+        given.allow_only(names.values())
+        tickets = {at: given.integer(name, 1, MAX_TICKETS) for at, name in names.items()}
+        draws[due] = _checked(lock, table, tickets, metrics, epsilon)
+    for due in sets:
+        if due not in draws:
+            raise lock.error("draws", f"there is none for {' and '.join(in_order(due))}. {_REPLAN}")
+    return draws
+
+
+def _checked(
+    lock: Fields, table: Fields, tickets: dict[int, int], metrics: Sequence[Metric], epsilon: float
+) -> Draw:
+    """An upload holds `count` independent reports, drawn without looking at the values, so its
+    loss is at most the sum of that many of the largest losses.
+    """
+    count = table.integer("metrics_per_upload", 1, len(tickets))
+    odds = [metrics[index].mechanism.odds for index in tickets]
+    if not within(odds, count, epsilon):
+        losses = sorted(math.log(top) - math.log(bottom) for top, bottom in odds)
+        lost = sum(losses[-count:])
+        raise lock.error(
+            "epsilon", f"says {epsilon:g}, but the mechanisms lose {lost:.9g}. {_REPLAN}"
+        )
+    total = sum(tickets.values())
+    if total % count or max(tickets.values()) * count > total:
+        raise lock.error("metrics", f"the tickets can't draw {count} distinct metrics. {_REPLAN}")
+    return Draw(count, tickets)

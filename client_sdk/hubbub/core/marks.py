@@ -1,0 +1,105 @@
+"""Marks: what an upload says in the clear about when its device ran.
+
+They follow from the device's history (see `history`), and never from a recorded value.
+"""
+
+from __future__ import annotations
+
+from hubbub.core.periods import PERIODS, first_sets, periods_over
+from hubbub.core.value import Value
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Iterator
+
+    from hubbub.core.plan import Plan
+
+AGES = ("0", "1", "2", "3-5", "6-11", "12+", "unknown")
+UNKNOWN_AGE = AGES[-1]
+COUNTED_PERIODS = frozenset(("day", "week", "month"))
+_AGE_CODES = (None, *AGES)
+_decoded: dict[int, Marks] = {}
+
+
+class Marks(Value):
+    """`due` are the periods whose metrics the upload draws from, and `spanning` those of them that
+    span a change of release. The rest is sent only with `count_devices`: the periods of which this
+    is the device's `first` upload, whether it is `new`, and in a month's first, its `age`.
+    """
+
+    def __init__(
+        self,
+        due: Iterable[str],
+        spanning: Iterable[str] = (),
+        first: Iterable[str] = (),
+        new: bool = False,
+        age: str | None = None,
+    ) -> None:
+        self.due = frozenset(due)
+        self.spanning = frozenset(spanning)
+        self.first = frozenset(first)
+        self.new = new
+        self.age = age
+
+    @property
+    def code(self) -> int:
+        """The form on the wire. From the lowest bit: 4 bits due, 4 spanning, 3 first, 1 new, and
+        3 for the age.
+        """
+        periods = _bits(self.due) | _bits(self.spanning) << 4 | _bits(self.first) >> 1 << 8
+        return periods | self.new << 11 | _AGE_CODES.index(self.age) << 12
+
+    @staticmethod
+    def of(code: int) -> Marks:
+        """The marks with this code, which must be one of some plan's `possible_marks`."""
+        if code not in _decoded:
+            periods = (_periods(bits) for bits in (code, code >> 4, code >> 8 << 1))
+            due, spanning, first = periods
+            _decoded[code] = Marks(
+                due, spanning, first, code >> 11 & 1 == 1, _AGE_CODES[code >> 12]
+            )
+        return _decoded[code]
+
+
+def marks_for(
+    plan: Plan, first: frozenset[str], changed: frozenset[str], new: bool, age: str
+) -> Marks:
+    """As much as the plan tells of an upload that is its device's first in these periods."""
+    if plan.send != "early":
+        return Marks((plan.period,))
+    due = first & plan.metric_periods
+    if not plan.count_devices:
+        return Marks(due, due & changed)
+    return Marks(
+        due, due & changed, first & COUNTED_PERIODS, new, age if "month" in first else None
+    )
+
+
+def plain_marks(plan: Plan) -> Marks:
+    """The marks of a device with no known past, for which everything is due."""
+    return marks_for(plan, frozenset(periods_over(plan.period)), frozenset(), False, UNKNOWN_AGE)
+
+
+def possible_marks(plan: Plan) -> dict[int, Marks]:
+    """All that an honest device can send under this plan, by code. Any other code is invalid."""
+    return {marks.code: marks for marks in _honest_marks(plan)}
+
+
+def _honest_marks(plan: Plan) -> Iterator[Marks]:
+    everything = frozenset(periods_over(plan.period))
+    for changed in (frozenset(), everything):
+        yield marks_for(plan, everything, changed, True, AGES[0])
+    # A change of release since a day was last due is also one since its week and month were.
+    changes = {everything.difference(calm) for calm in ((), *first_sets(plan.period))}
+    for first in first_sets(plan.period):
+        for changed in changes:
+            for age in AGES[1:]:  # only a new device has a first upload of the month of its birth
+                yield marks_for(plan, first, changed, False, age)
+
+
+def _bits(periods: frozenset[str]) -> int:
+    return sum(1 << PERIODS.index(period) for period in periods)
+
+
+def _periods(bits: int) -> list[str]:
+    return [period for at, period in enumerate(PERIODS) if bits >> at & 1]

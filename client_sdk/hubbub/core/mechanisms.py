@@ -1,0 +1,55 @@
+"""The ways of turning a metric's symbols into a report. None knows the metric's type."""
+
+from __future__ import annotations
+
+from hubbub.core.laplace import Laplace
+from hubbub.core.subset import Subset
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+    from typing import Any, Protocol
+
+    from hubbub.core.alphabet import Alphabet
+    from hubbub.core.draw import Below
+    from hubbub.core.fields import Fields
+
+    class Mechanism(Protocol):
+        """What the plan, the device and the collector need to know of a way of randomizing."""
+
+        odds: tuple[int, int]  # the largest ratio of a report's chances under two inputs
+        report_length: int
+
+        def report(self, held: Sequence[int], below: Below) -> bytes: ...
+
+        def accepts(self, report: bytes) -> bool: ...
+
+
+class Unsent:
+    """The mechanism of a metric that leaves a device only as a part of its joints."""
+
+    odds = (1, 1)
+    report_length = 0
+
+    def report(self, held: Sequence[int], below: Below) -> bytes:
+        return b""
+
+    def accepts(self, report: bytes) -> bool:
+        return False
+
+
+def read_mechanism(metric: Fields, alphabet: Alphabet) -> Any:
+    """The mechanism that a metric's table in a lock names, over the symbols that its type fixes."""
+    fields = metric.child("mechanism")
+    name = fields.one_of("name", ("subset", "none", *(("laplace",) if alphabet.ordered else ())))
+    if name == "none":
+        fields.allow_only(("name",))
+        return Unsent()
+    if name == "laplace":
+        if alphabet.blanks:
+            raise metric.error("default", "is missing, and Laplace jitter needs one. Add it.")
+        return Laplace.read(fields, alphabet.size)
+    if alphabet.ordered:
+        # A mean's variance needs the covariance of levels, which tallies give only at size 1.
+        fields.integer("size", 1, 1)
+    return Subset.read(fields, alphabet.size, alphabet.members)
