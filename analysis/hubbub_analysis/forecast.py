@@ -22,7 +22,7 @@ class Outlook(NamedTuple):
 
 def outlooks(schema: Schema, plan: Plan, uploads: int) -> list[Outlook]:
     found = []
-    for spec in schema.metrics:
+    for spec in (spec for spec in schema.metrics if spec.weight):
         metric, kind = plan.metrics[spec.name], KINDS[spec.type]
         reports = uploads * chance_drawn(plan, spec.name)
         forecast = kind.forecast(metric, uploads, reports)

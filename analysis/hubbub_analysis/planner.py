@@ -5,8 +5,7 @@ from fractions import Fraction
 
 from hubbub import Plan
 from hubbub.core.draws import in_order
-from hubbub.core.fields import Fields, decimal
-from hubbub.core.metrics import METRIC_TYPES
+from hubbub.core.fields import decimal
 from hubbub.core.metrics.base import Metric
 from hubbub.core.plan import needs_format_2
 from hubbub_analysis.budget import Budget, best_budget, due_shares, even_chance, odds_of
@@ -46,9 +45,7 @@ def chance_drawn(plan: Plan, name: str, due: frozenset[str] | None = None) -> fl
 
 def metric_with_odds(metric: MetricSchema, odds: tuple[int, int]) -> Metric:
     """One metric as it would be planned within these odds, to compare variants of it."""
-    design = KINDS[metric.type].design(metric.keys, Fraction(*odds))
-    table = _metric_table(metric, metric.period) | design.keys
-    return METRIC_TYPES[metric.type](Fields(table, metric.name))
+    return metric.with_odds(Fraction(*odds))
 
 
 def _header(schema: Schema, label: str | None) -> Json:

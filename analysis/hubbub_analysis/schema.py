@@ -2,12 +2,14 @@
 
 import tomllib
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from fractions import Fraction
 from urllib.parse import urlsplit
 
 from hubbub.core import plan
 from hubbub.core.fields import Fields, PlanError
-from hubbub.core.metrics.base import MAX_DESCRIPTION, OTHER
+from hubbub.core.metrics import METRIC_TYPES
+from hubbub.core.metrics.base import MAX_DESCRIPTION, OTHER, Metric
 from hubbub.core.periods import PERIODS
 from hubbub.core.segments import AUTOMATIC
 from hubbub_analysis.kinds.base import Json
@@ -22,6 +24,8 @@ _KEYS = (
 _METRIC_KEYS = ("type", "description", "sticky", "weight", "period")
 _DEFAULT_CROWD = 100
 _WEIGHTS = (0.01, 100)
+_WEIGHT_RANGE = "from {} to {}".format(*_WEIGHTS)
+_ANY_ODDS = Fraction(2)
 
 
 @dataclass(frozen=True)
@@ -33,6 +37,15 @@ class MetricSchema:
     weight: float  # 0 for a part that is sent only in its joints
     keys: Json  # the type's own keys, as the lock has them
     period: str = "day"
+
+    def with_odds(self, odds: Fraction) -> Metric:
+        """The metric as it would be planned alone within these odds, not linked to any parts."""
+        kind = KINDS[self.type]
+        design = {} if kind.has_parts else kind.design(self.keys, odds).keys
+        table = {"name": self.name, "type": self.type} | self.keys | design
+        metric = METRIC_TYPES[self.type](Fields(table, self.name))
+        metric.period = self.period
+        return metric
 
 
 @dataclass(frozen=True)
@@ -146,6 +159,23 @@ def _read_metrics(
         own = table.child(name)
         _refuse_unquoted_dot(table, name, 1, "[metrics.{}]")
         metrics.append(_read_metric(name, own, plan.read_period(own, period, send)))
+    return _linked(table, metrics)
+
+
+def _linked(table: Fields, metrics: list[MetricSchema]) -> tuple[MetricSchema, ...]:
+    """The metrics, with the keys that follow from their parts."""
+    drafts: dict[str, Metric] = {}
+    if any(KINDS[metric.type].has_parts for metric in metrics):
+        drafts = {metric.name: metric.with_odds(_ANY_ODDS) for metric in metrics}
+        for at, metric in enumerate(metrics):
+            keys = KINDS[metric.type].link(table.child(metric.name), drafts[metric.name], drafts)
+            metrics[at] = replace(metric, keys=metric.keys | keys)
+    joined = {part.metric.name for draft in drafts.values() for part in draft.parts}
+    for metric in metrics:
+        if not metric.weight and metric.name not in joined:
+            raise table.child(metric.name).error(
+                "weight", f"only a part of a joint may have 0. Use one {_WEIGHT_RANGE}."
+            )
     return tuple(metrics)
 
 
@@ -167,6 +197,12 @@ def _depth(value: object) -> int:
     return 1 + max(map(_depth, value.values())) if isinstance(value, dict) and value else 0
 
 
+def _read_weight(fields: Fields) -> float:
+    if "weight" not in fields:
+        return 1.0
+    return fields.number("weight") and fields.number("weight", *_WEIGHTS)
+
+
 def _read_metric(name: str, fields: Fields, period: str) -> MetricSchema:
     if "type" not in fields:  # perhaps it is only misspelled
         every = {key for kind in KINDS.values() for key in kind.schema_keys}
@@ -179,7 +215,7 @@ def _read_metric(name: str, fields: Fields, period: str) -> MetricSchema:
         type=type_name,
         description=fields.text("description", MAX_DESCRIPTION, default=""),
         sticky=fields.boolean("sticky"),
-        weight=fields.number("weight", *_WEIGHTS) if "weight" in fields else 1.0,
+        weight=_read_weight(fields),
         keys=kind.read(fields),
         period=period,
     )

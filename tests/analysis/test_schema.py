@@ -9,6 +9,7 @@ FLAG = '[metrics.m]\ntype = "flag"\n'
 SET = TOP + '[metrics.m]\ntype = "set"\n'
 NUMBER = TOP + '[metrics.m]\ntype = "number"\n'
 TEN = [str(value) for value in range(10)]
+MANY = [str(value) for value in range(333)]
 
 
 @pytest.mark.parametrize(
@@ -74,3 +75,67 @@ def test_a_schema_saved_on_windows_reads_the_same(tmp_path):
 def test_other_is_added_to_a_segment_once():
     plan = plan_of(TOP + '[segments]\na = ["x"]\nb = ["other", "y"]\n' + FLAG)
     assert plan.segments == {"a": ("x", "other"), "b": ("other", "y")}
+
+
+PARTS = (
+    TOP
+    + """
+[metrics.theme]
+type = "choice"
+items = ["light", "dark"]
+weight = 0
+[metrics.features]
+type = "set"
+items = ["export", "sync"]
+other = true
+[metrics.note]
+type = "text"
+[metrics.both]
+type = "joint"
+"""
+)
+
+
+def test_a_joint_is_a_choice_among_the_combinations_of_its_parts():
+    plan = plan_of(PARTS + 'of = ["theme", "features:other"]')
+    both = plan.metrics["both"]
+    assert both.values[0] == {"theme": "light", "features:other": "true"}
+    assert both.values[-1] == {"theme": None, "features:other": "false"}
+    assert both.mechanism.symbols == 6
+    assert not plan.metrics["theme"].sent
+    assert plan.draws[frozenset({"day"})].indexes == (1, 2, 3)
+
+
+@pytest.mark.parametrize(
+    ("of", "problem"),
+    [
+        ('["theme"]', "two or three parts, not 1"),
+        ('["theme", "theme"]', "'theme' is repeated"),
+        ('["theme", "colour"]', "there is no metric 'colour'"),
+        ('["theme", "note"]', "'note' is a text"),
+        ('["theme", "both"]', "'both' is a joint"),
+        ('["theme", "features"]', 'like "features:export"'),
+        ('["theme", "features:print"]', "has no item 'print'"),
+        ('["theme:dark", "features:sync"]', "joins whole"),
+        (
+            f'["theme", "big"]\n[metrics.big]\ntype = "choice"\nitems = {MANY}',
+            "3 x 334 = 1,002 combinations",
+        ),
+    ],
+    ids=lambda value: value[:30],
+)
+def test_a_wrong_part_is_named(of, problem):
+    with pytest.raises(PlanError, match=r"^hubbub\.toml: metrics\.both\.of: ") as raised:
+        plan_of(PARTS + f"of = {of}")
+    assert problem in str(raised.value)
+
+
+@pytest.mark.parametrize("kind", ["set", "choice"])
+@pytest.mark.parametrize(
+    ("items", "listed"), [(["a"], ("a", "other")), (["other", "a"], ("other", "a"))]
+)
+def test_other_is_one_more_item_for_what_is_not_listed(kind, items, listed):
+    plan = plan_of(TOP + f'[metrics.m]\ntype = "{kind}"\nitems = {items}\nother = true')
+    metric = plan.metrics["m"]
+    assert (plan.format, metric.items) == (2, listed)
+    assert metric.hold("unheard of") == metric.hold("other")

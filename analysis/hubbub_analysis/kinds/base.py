@@ -1,7 +1,7 @@
 """What every type of metric does on the aggregator's side."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any, Generic, NamedTuple, TypeVar
@@ -76,11 +76,16 @@ class Kind(ABC, Generic[M]):
     """Pure functions for one type of metric. `parts` run from the oldest plan to the newest."""
 
     schema_keys: tuple[str, ...] = ()  # this type's own keys in a schema
+    has_parts = False  # whether it reads other metrics, so that its keys depend on theirs
     open_ended = False  # whether its items are found in the reports, not listed in the plan
 
     @abstractmethod
     def read(self, fields: Fields) -> Json:
         """Check a schema's table, and return this type's keys for the lock."""
+
+    def link(self, fields: Fields, metric: M, metrics: Mapping[str, Metric]) -> Json:
+        """With `has_parts`: find them among drafts of all metrics, and return further keys."""
+        return {}
 
     @abstractmethod
     def design(self, keys: Json, odds: Fraction) -> Design:

@@ -14,7 +14,7 @@ from hubbub_analysis._statistics.simplex import shown_shares
 from hubbub_analysis._statistics.subsets import best_subset
 from hubbub_analysis._statistics.tails import critical_score
 from hubbub_analysis.kinds.base import Asked, Design, Estimate, Floats, Json, Part
-from hubbub_analysis.kinds.listed import ListedKind, symbol_shares
+from hubbub_analysis.kinds.listed import ListedKind, read_items, symbol_shares
 
 C = TypeVar("C", ChoiceMetric, HistogramMetric)
 
@@ -54,10 +54,10 @@ def estimate_choice(
 
 
 class ChoiceKind(ListedKind[ChoiceMetric]):
-    schema_keys = ("items",)
+    schema_keys = ("items", "other")
 
     def read(self, fields: Fields) -> Json:
-        return {"items": list(fields.items("items"))}
+        return read_items(fields)
 
     def design(self, keys: Json, odds: Fraction) -> Design:
         return design_choice(len(keys["items"]) + 1, odds)

@@ -7,6 +7,8 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
+from hubbub.core.fields import MAX_ITEMS, Fields
+from hubbub.core.metrics.base import OTHER
 from hubbub.core.metrics.choice import ChoiceMetric
 from hubbub.core.metrics.flag import FlagMetric
 from hubbub.core.metrics.histogram import HistogramMetric
@@ -22,6 +24,7 @@ from hubbub_analysis.kinds.base import (
     Figures,
     Floats,
     Forecast,
+    Json,
     Kind,
     Part,
     Reports,
@@ -37,6 +40,16 @@ class Listing(NamedTuple):
 
     names: list[str]
     shares: Shares
+
+
+def read_items(fields: Fields) -> Json:
+    """`items` and `other` of a set or a choice. With `other`, that is an item too."""
+    items = list(fields.items("items"))
+    if not fields.boolean("other"):
+        return {"items": items}
+    if OTHER not in items and len(items) == MAX_ITEMS:
+        raise fields.error("items", f"leaves no room for {OTHER!r}. Remove one.")
+    return {"items": items if OTHER in items else [*items, OTHER], "other": True}
 
 
 def symbol_shares(parts: Sequence[Part[L]], symbols: Sequence[Sequence[int]]) -> Shares:

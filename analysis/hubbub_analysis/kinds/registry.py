@@ -6,6 +6,7 @@ from hubbub_analysis.kinds.base import Kind
 from hubbub_analysis.kinds.choice import ChoiceKind
 from hubbub_analysis.kinds.flag import FlagKind
 from hubbub_analysis.kinds.histogram import HistogramKind
+from hubbub_analysis.kinds.joint import JointKind
 from hubbub_analysis.kinds.number import NumberKind
 from hubbub_analysis.kinds.set import SetKind
 from hubbub_analysis.kinds.text import TextKind
@@ -17,4 +18,5 @@ KINDS: dict[str, Kind[Any]] = {
     "number": NumberKind(),
     "histogram": HistogramKind(),
     "text": TextKind(),
+    "joint": JointKind(),
 }

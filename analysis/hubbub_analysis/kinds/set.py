@@ -11,7 +11,7 @@ from hubbub_analysis._statistics.items import interval, largest_first
 from hubbub_analysis._statistics.subsets import best_subset
 from hubbub_analysis._statistics.tails import critical_score
 from hubbub_analysis.kinds.base import Asked, Design, Estimate, Json, Part
-from hubbub_analysis.kinds.listed import ListedKind, symbol_shares
+from hubbub_analysis.kinds.listed import ListedKind, read_items, symbol_shares
 
 _ASSUMED_ITEMS = 2  # sets are sparse; the best parameters barely move with the true shares
 _MANY_AT_CAP = 0.1
@@ -22,12 +22,12 @@ def _is_capped(metric: SetMetric) -> bool:
 
 
 class SetKind(ListedKind[SetMetric]):
-    schema_keys = ("items", "max_items")
+    schema_keys = ("items", "max_items", "other")
 
     def read(self, fields: Fields) -> Json:
-        items = fields.items("items")
-        cap = fields.integer("max_items", 1, len(items), default=len(items))
-        return {"items": list(items), "max_items": cap}
+        keys = read_items(fields)
+        count = len(keys["items"])
+        return keys | {"max_items": fields.integer("max_items", 1, count, default=count)}
 
     def design(self, keys: Json, odds: Fraction) -> Design:
         count, cap = len(keys["items"]), keys["max_items"]

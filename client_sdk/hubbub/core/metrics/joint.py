@@ -39,7 +39,7 @@ class JointMetric(Metric):
     the item. The symbols are the combinations, with the last part changing fastest.
     """
 
-    keys = ("of",)
+    keys = ("of", "combinations")
     takes = None
     parts: tuple[JointPart, ...]
     mechanism: Subset
@@ -47,6 +47,7 @@ class JointMetric(Metric):
     def link(self, fields: Fields, metrics: Mapping[str, Metric]) -> None:
         self.parts = read_parts(fields, metrics, self.period)
         combinations = list(itertools.product(*(part.values for part in self.parts)))
+        fields.integer("combinations", len(combinations), len(combinations))
         names = [part.name for part in self.parts]
         self.values = [dict(zip(names, combination)) for combination in combinations]
         self.items = tuple(" & ".join(map(_word, combination)) for combination in combinations)
