@@ -8,10 +8,10 @@ BIN = $(VENV)/bin
 demo: $(VENV)/.server
 	$(BIN)/hubbub demo $(ARGS)
 
-# ARGS go to pytest.
+# ARGS go to pytest, which uses every core; ARGS=-n0 runs one test at a time.
 test: $(VENV)/.dev
 	@sh .ci/system-packages
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --numprocesses=logical --dist=worksteal $(ARGS)
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

@@ -86,8 +86,8 @@ class _Collector:
             sorting = await self._sort(body, allowance=MAX_BODY)
         if sorting is None:
             return self._reply(Receipt.refusal(Reason.MALFORMED))
-        if piles := [pile for pile in sorting.piles.values() if pile.ids]:
-            await self.commit.submit(piles, sorting.receipt)
+        if sorting.accepted:
+            await self.commit.submit(list(sorting.accepted.values()), sorting.receipt)
         return self._reply(sorting.receipt)
 
     async def readiness(self, request: web.Request) -> web.Response:

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from hubbub_collector._reasons import Reason
 from hubbub_collector._receipt import Receipt
-from hubbub_collector._rules import Rules
-from hubbub_collector._sorting import Pile
+from hubbub_collector._rules import Form
+from hubbub_collector._sorting import Accepted
 from hubbub_store import Batch, Store, Stored, StoreError
 
 log = logging.getLogger("hubbub.collector")
@@ -24,7 +24,7 @@ _COMPLAINT_INTERVAL = 10.0
 
 
 class _Request(NamedTuple):
-    piles: list[Pile]
+    accepted: list[Accepted]
     receipt: Receipt
     size: int
     settled: asyncio.Future[None]
@@ -40,16 +40,16 @@ class GroupCommit:
         self._writers: set[asyncio.Task[None]] = set()
         self._next_complaint = 0.0
 
-    def submit(self, piles: list[Pile], receipt: Receipt) -> asyncio.Future[None]:
+    def submit(self, accepted: list[Accepted], receipt: Receipt) -> asyncio.Future[None]:
         """Enter each upload's fate in the receipt, then complete the future. It never raises.
 
         Writers are tasks of their own, so a request that goes away disturbs no other.
         """
         settled: asyncio.Future[None] = self._loop.create_future()
         size = _REQUEST_OVERHEAD
-        for pile in piles:
-            size += len(pile.ids) * (pile.rules.row_width + _UPLOAD_OVERHEAD)
-        request = _Request(piles, receipt, size, settled)
+        for some in accepted:
+            size += len(some.ids) * (some.form.row_width + _UPLOAD_OVERHEAD)
+        request = _Request(accepted, receipt, size, settled)
         if self._queued >= MAX_QUEUED:
             self._complain("Uploads arrive faster than the store takes them.")
             _turn_away(request)
@@ -109,46 +109,46 @@ class GroupCommit:
             log.warning("%s Devices are told to retry.", trouble)
 
 
-_Sources = list[tuple[Pile, Receipt]]
+_Sources = list[tuple[Accepted, Receipt]]
 
 
 def _merge(group: list[_Request]) -> list[tuple[Batch, _Sources]]:
-    """One batch for each plan and period, with the piles that lie end to end in it."""
-    merged: dict[tuple[Rules, int], tuple[Batch, _Sources]] = {}
+    """One batch for each form and period, with the uploads that lie end to end in it."""
+    merged: dict[tuple[Form, int], tuple[Batch, _Sources]] = {}
     for request in group:
-        for pile in request.piles:
-            key = (pile.rules, pile.period)
+        for some in request.accepted:
+            key = (some.form, some.period)
             if key not in merged:
-                merged[key] = (Batch(pile.rules.plan, pile.period, [], []), [])
+                merged[key] = (Batch(some.form.plan, some.period, [], []), [])
             batch, sources = merged[key]
-            batch.ids.extend(pile.ids)
-            batch.rows.extend(pile.rows)
-            sources.append((pile, request.receipt))
+            batch.ids.extend(some.ids)
+            batch.rows.extend(some.rows)
+            sources.append((some, request.receipt))
     return list(merged.values())
 
 
 def _enter(stored: Stored, sources: _Sources) -> None:
     if not stored.duplicates and not stored.failed:
-        for pile, receipt in sources:
-            receipt.accepted += len(pile.ids)
+        for some, receipt in sources:
+            receipt.accepted += len(some.ids)
         return
     duplicates, failed = set(stored.duplicates), set(stored.failed)
     start = 0
-    for pile, receipt in sources:
-        for at, position in enumerate(pile.positions, start):
+    for some, receipt in sources:
+        for at, position in enumerate(some.positions, start):
             if at in failed:
-                receipt.reject(position, pile.rules.plan.app, Reason.BUSY)
+                receipt.reject(position, some.form.plan.app, Reason.BUSY)
             elif at in duplicates:
                 receipt.duplicates += 1
             else:
                 receipt.accepted += 1
-        start += len(pile.positions)
+        start += len(some.positions)
 
 
 def _turn_away(request: _Request) -> None:
-    for pile in request.piles:
-        for position in pile.positions:
-            request.receipt.reject(position, pile.rules.plan.app, Reason.BUSY)
+    for some in request.accepted:
+        for position in some.positions:
+            request.receipt.reject(position, some.form.plan.app, Reason.BUSY)
     _settle(request)
 
 

@@ -79,20 +79,23 @@ def _step_over(stream: io.BytesIO, start: int) -> tuple[list[Any], int]:
 
     It may be an upload in a later format, of any shape, so an array's first member is kept.
     """
-    unpacker = _unpacker(stream, start)
+    unpacker = _unpacker(stream, start, {})  # msgpack in pure Python applies limits to a skip too
     try:
         unpacker.skip()
     except _UNDECODABLE:
         raise BrokenFraming from None
     end = start + unpacker.tell()
-    unpacker = _unpacker(stream, start)
+    unpacker = _unpacker(stream, start, {})
     try:
-        unpacker.read_array_header()
-        return [(unpacker.unpack(),)], end
+        if not unpacker.read_array_header():
+            return [None], end
+        return [(_unpacker(stream, start + unpacker.tell()).unpack(),)], end
     except _UNDECODABLE:
         return [None], end
 
 
-def _unpacker(stream: io.BytesIO, start: int) -> msgpack.Unpacker:
+def _unpacker(
+    stream: io.BytesIO, start: int, options: dict[str, Any] = _DECODING
+) -> msgpack.Unpacker:
     stream.seek(start)
-    return msgpack.Unpacker(stream, read_size=4096, max_buffer_size=2 * MAX_BODY, **_DECODING)
+    return msgpack.Unpacker(stream, read_size=4096, max_buffer_size=2 * MAX_BODY, **options)

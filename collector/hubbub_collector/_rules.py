@@ -3,26 +3,24 @@
 from typing import Any
 
 from hubbub import Plan
+from hubbub.core.marks import Marks
 from hubbub.core.periods import CLOCK_SLACK, period_end, period_start
 from hubbub_collector._reasons import Reason
-from hubbub_store import COMBINATION_LENGTH, RowLayout
+from hubbub_store import RowLayout, layouts_by_marks
+
+FIRST_FIELDS = 6  # version, digest, id, period, segments and reports
 
 
 class Rules:
     def __init__(self, plan: Plan) -> None:
         self.plan = plan
-        layout = RowLayout(plan)
-        self.row_width = layout.width
-        self._prefixes = {
-            segments: layout.pack(segments, {})[:COMBINATION_LENGTH]
-            for segments in layout.combinations
+        layouts = layouts_by_marks(plan)
+        forms = {layout: Form(layout) for layout in set(layouts.values())}
+        # Format 1 sends no marks, and only one set of them is possible.
+        self.by_marks = {
+            code if plan.format > 1 else None: (forms[layout], layout.packed(Marks.of(code)))
+            for code, layout in layouts.items()
         }
-        self._metrics = [
-            (bytes([index]), metric.mechanism.accepts)
-            for index, metric in enumerate(plan.metrics.values())
-        ]
-        self._metric_count = len(plan.metrics)
-        self._report_count = plan.metrics_per_upload
 
     def fault_of_period(self, period: int, now: float, max_age: int) -> Reason | None:
         if period > now + CLOCK_SLACK:
@@ -33,22 +31,47 @@ class Rules:
             return Reason.TOO_OLD
         return None
 
-    def row(self, segments: tuple[Any, ...], reports: list[tuple[Any, Any]]) -> bytes | None:
+
+class Form:
+    """What an upload must hold when certain periods are due."""
+
+    def __init__(self, layout: RowLayout) -> None:
+        self.plan = plan = layout.plan
+        self.row_width = layout.width
+        self._secure = layout.upload_id.stop > layout.upload_id.start
+        self._fields = FIRST_FIELDS + (plan.format > 1) + self._secure
+        self._envelope_length = layout.envelope.stop - layout.envelope.start
+        self._prefixes = layout.prefixes
+        self._report_count = layout.draw.count
+        metrics = list(plan.metrics.values())
+        self._metrics = {
+            index: (bytes([index]), metrics[index].mechanism.accepts)
+            for index in layout.draw.indexes
+        }
+
+    def row(self, upload: tuple[Any, ...], marks: bytes) -> bytes | None:
         """The row to store, or None if no honest device could have sent this.
 
         Types are compared exactly, because True and 1.0 both equal 1. The row is that of
         `RowLayout.pack`, built during the checks because this is the collector's inner loop.
         """
+        segments, reports = upload[4], upload[5]
         for index in segments:
             if type(index) is not int:
                 return None
         front = self._prefixes.get(segments)
-        if front is None or len(reports) != self._report_count:
+        if front is None or len(reports) != self._report_count or len(upload) != self._fields:
             return None
+        front += marks
+        if self._secure:
+            envelope = upload[-1]
+            if type(envelope) is not bytes or len(envelope) != self._envelope_length:
+                return None
+            front += upload[2] + envelope
         back = b""
         last = -1
         for index, report in reports:
-            if type(index) is not int or not last < index < self._metric_count:
+            if type(index) is not int or index <= last or index not in self._metrics:
                 return None
             index_byte, accepts = self._metrics[index]
             if type(report) is not bytes or not accepts(report):

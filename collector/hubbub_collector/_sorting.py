@@ -3,23 +3,23 @@
 from collections.abc import Mapping
 from typing import Any
 
-from hubbub.core.seal import ID_LENGTH
+from hubbub.core.seal import ID_LENGTH, WIRE_FORMATS
 from hubbub_collector._reasons import Reason
 from hubbub_collector._receipt import NO_APP, Receipt
-from hubbub_collector._rules import Rules
+from hubbub_collector._rules import FIRST_FIELDS, Form, Rules
 
-WIRE_FORMAT = 1
 _DIGEST_LENGTH = 16
+# By version. The second adds the marks, and in secure mode the envelope.
+_FIELD_COUNTS = {1: (FIRST_FIELDS,), 2: (FIRST_FIELDS + 1, FIRST_FIELDS + 2)}
 
 
-class Pile:
-    """A request's good uploads of one plan and period, with their positions in the request."""
+class Accepted:
+    """A request's good uploads of one form and period, with their positions in the request."""
 
-    __slots__ = ("digest", "ids", "period", "positions", "rows", "rules")
+    __slots__ = ("form", "ids", "period", "positions", "rows")
 
-    def __init__(self, rules: Rules, digest: bytes, period: int) -> None:
-        self.rules = rules
-        self.digest = digest
+    def __init__(self, form: Form, period: int) -> None:
+        self.form = form
         self.period = period
         self.ids: list[bytes] = []
         self.rows: list[bytes] = []
@@ -29,7 +29,7 @@ class Pile:
 class Sorting:
     """Uploads from position `allowance` on are over the sender's rate limit."""
 
-    __slots__ = ("_allowance", "_known", "_max_age", "_now", "count", "piles", "receipt")
+    __slots__ = ("_allowance", "_known", "_max_age", "_now", "accepted", "count", "receipt")
 
     def __init__(
         self, known: Mapping[bytes, Rules], now: float, max_age: int, allowance: int
@@ -39,45 +39,48 @@ class Sorting:
         self._max_age = max_age
         self._allowance = allowance
         self.count = 0
-        self.piles: dict[tuple[bytes, int], Pile] = {}
+        self.accepted: dict[tuple[Form, int], Accepted] = {}
         self.receipt = Receipt()
 
     def add(self, uploads: list[Any]) -> None:
         reject = self.receipt.reject
-        pile = None
+        rules = last_digest = last_period = some = None
         for position, upload in enumerate(uploads, self.count):
-            if type(upload) is not tuple or len(upload) != 6:
-                reject(position, NO_APP, _fault_of_shape(upload))
-                continue
-            version, digest, upload_id, period, segments, reports = upload
             if not (
-                type(version) is int
-                and version == WIRE_FORMAT
-                and type(digest) is bytes
-                and type(upload_id) is bytes
+                type(upload) is tuple
+                and upload
+                and type(version := upload[0]) is int
+                and len(upload) in _FIELD_COUNTS.get(version, ())
+                and type(digest := upload[1]) is bytes
+                and type(upload_id := upload[2]) is bytes
                 and len(upload_id) == ID_LENGTH
-                and type(period) is int
-                and type(segments) is tuple
-                and type(reports) is list
+                and type(period := upload[3]) is int
+                and type(upload[4]) is tuple
+                and type(upload[5]) is list
+                and (version == 1 or type(upload[6]) is int)
             ):
                 reject(position, NO_APP, _fault_of_shape(upload))
                 continue
-            if pile is None or period != pile.period or digest != pile.digest:
-                pile = self.piles.get((digest, period)) or self._start(position, digest, period)
-                if pile is None:
+            if rules is None or period != last_period or digest != last_digest:
+                last_digest, last_period = digest, period
+                if (rules := self._rules_for(position, digest, period)) is None:
                     continue
             if position >= self._allowance:
-                reject(position, pile.rules.plan.app, Reason.RATE_LIMITED)
-            elif (row := pile.rules.row(segments, reports)) is None:
-                reject(position, pile.rules.plan.app, Reason.INVALID)
-            else:
-                pile.ids.append(upload_id)
-                pile.rows.append(row)
-                pile.positions.append(position)
+                reject(position, rules.plan.app, Reason.RATE_LIMITED)
+                continue
+            form, marks = rules.by_marks.get(upload[6] if version > 1 else None, (None, b""))
+            if form is None or (row := form.row(upload, marks)) is None:
+                reject(position, rules.plan.app, Reason.INVALID)
+                continue
+            if some is None or some.form is not form or some.period != period:
+                some = self.accepted.setdefault((form, period), Accepted(form, period))
+            some.ids.append(upload_id)
+            some.rows.append(row)
+            some.positions.append(position)
         self.count += len(uploads)
 
-    def _start(self, position: int, digest: bytes, period: int) -> Pile | None:
-        """The pile for an upload, or None once it is rejected for its plan or period."""
+    def _rules_for(self, position: int, digest: bytes, period: int) -> Rules | None:
+        """None once the upload is rejected for its plan or period."""
         rules = self._known.get(digest)
         if rules is None:
             reason = Reason.UNKNOWN_PLAN if len(digest) == _DIGEST_LENGTH else Reason.MALFORMED
@@ -86,12 +89,11 @@ class Sorting:
         if fault := rules.fault_of_period(period, self._now, self._max_age):
             self.receipt.reject(position, rules.plan.app, fault)
             return None
-        pile = self.piles[digest, period] = Pile(rules, digest, period)
-        return pile
+        return rules
 
 
 def _fault_of_shape(upload: Any) -> Reason:
     """Of another format, all that is known is that it is an array that starts with its version."""
-    if type(upload) is tuple and upload and type(upload[0]) is int and upload[0] != WIRE_FORMAT:
-        return Reason.UNKNOWN_VERSION
-    return Reason.MALFORMED
+    version = upload[0] if type(upload) is tuple and upload else None
+    known = type(version) is not int or version in WIRE_FORMATS
+    return Reason.MALFORMED if known else Reason.UNKNOWN_VERSION

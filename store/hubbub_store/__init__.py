@@ -23,7 +23,7 @@ from hubbub_store._protocol import (
     Stored,
     StoreError,
 )
-from hubbub_store._rows import COMBINATION_LENGTH, RowLayout
+from hubbub_store._rows import COMBINATION_LENGTH, RowLayout, layout_of, layouts_by_marks
 
 __all__ = [
     "COMBINATION_LENGTH",
@@ -44,5 +44,7 @@ __all__ = [
     "StoreError",
     "Stored",
     "is_url",
+    "layout_of",
+    "layouts_by_marks",
     "opened",
 ]

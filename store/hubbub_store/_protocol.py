@@ -25,7 +25,7 @@ class StoreError(Exception):
 
 
 class Batch(NamedTuple):
-    """Checked uploads of one plan and period. `ids[i]` belongs to `rows[i]` (see `_rows`)."""
+    """Checked uploads of one period and `RowLayout`. `ids[i]` belongs to `rows[i]`."""
 
     plan: Plan
     period: int

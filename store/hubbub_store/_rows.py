@@ -1,36 +1,102 @@
-"""How a checked upload waits in the store: as a row whose width is fixed by its plan.
+"""How a checked upload waits in the store: as a row of a width that its plan and due periods fix.
 
-Rows of one plan can be joined end to end and read back as a matrix, without parsing:
+Rows of one layout can be joined end to end and read back as a matrix, without parsing:
 
     2 bytes    the combination of segment values, big-endian
+    2 bytes    format 2 only: the code of its marks, big-endian
+    16 bytes   secure mode only: its id
+    e bytes    secure mode only: the partner's envelope
     k bytes    the indexes of the upload's k metrics, rising
     the rest   their reports in that order, then zeros up to the width
+
+So an upload with little due takes little room, however large the plan's other metrics are.
 """
 
 import itertools
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 
 from hubbub import Plan
+from hubbub.core.marks import Marks, plain_marks, possible_marks
+from hubbub.core.seal import ID_LENGTH
 
 COMBINATION_LENGTH = 2
+_MARKS_LENGTH = 2
 
 
 class RowLayout:
-    def __init__(self, plan: Plan) -> None:
-        self.report_lengths = [metric.mechanism.report_length for metric in plan.metrics.values()]
-        count = plan.metrics_per_upload
-        self.reports_at = COMBINATION_LENGTH + count
-        self.width = self.reports_at + sum(sorted(self.report_lengths)[-count:])
-        # A combination's number is its position here; the last segment varies fastest.
-        self.combinations = list(
-            itertools.product(*(range(len(values)) for values in plan.segments.values()))
-        )
-        self._prefixes = {
-            indexes: number.to_bytes(COMBINATION_LENGTH)
-            for number, indexes in enumerate(self.combinations)
-        }
+    """Of the uploads for which these periods were due; by default, all.
 
-    def pack(self, segments: Sequence[int], reports: Mapping[int, bytes]) -> bytes:
+    `marks`, `upload_id`, `envelope` and `indexes` are slices of a row, and any may be empty.
+    """
+
+    def __init__(self, plan: Plan, due: frozenset[str] | None = None) -> None:
+        self.plan = plan
+        self.due = plan.metric_periods if due is None else due
+        self.draw = draw = plan.draws[self.due]
+        self.report_lengths = [metric.mechanism.report_length for metric in plan.metrics.values()]
+        secure = getattr(plan, "secure", None) is not None
+        self.marks = _after(slice(COMBINATION_LENGTH), _MARKS_LENGTH if plan.format > 1 else 0)
+        self.upload_id = _after(self.marks, ID_LENGTH if secure else 0)
+        self.envelope = _after(self.upload_id, plan.envelope_length(draw.indexes) if secure else 0)
+        self.indexes = _after(self.envelope, draw.count)
+        self.reports_at: int = self.indexes.stop
+        lengths = sorted((self.report_lengths[index] for index in draw.indexes), reverse=True)
+        self.width = self.reports_at + sum(lengths[: draw.count])
+        self.prefixes = _prefixes(tuple(map(len, plan.segments.values())))
+        self.combinations = list(self.prefixes)  # a combination's number is its position here
+
+    def pack(
+        self,
+        segments: Sequence[int],
+        reports: Mapping[int, bytes],
+        marks: Marks | None = None,
+        upload_id: bytes = b"",
+        envelope: bytes = b"",
+    ) -> bytes:
         """The row of an upload that has been checked against the plan."""
-        row = self._prefixes[tuple(segments)] + bytes(reports.keys()) + b"".join(reports.values())
-        return row.ljust(self.width, b"\0")
+        row = self.prefixes[tuple(segments)] + self.packed(marks or plain_marks(self.plan))
+        if _length(self.upload_id):
+            row += upload_id + envelope
+        return (row + bytes(reports.keys()) + b"".join(reports.values())).ljust(self.width, b"\0")
+
+    def packed(self, marks: Marks) -> bytes:
+        return marks.code.to_bytes(_MARKS_LENGTH) if _length(self.marks) else b""
+
+    def reports_in(self, row: bytes) -> dict[int, bytes]:
+        reports, at = {}, self.reports_at
+        for index in row[self.indexes]:
+            reports[index] = row[at : (at := at + self.report_lengths[index])]
+        return reports
+
+
+def layout_of(plan: Plan, rows: bytes) -> RowLayout:
+    """The layout of an entry's rows, which all have the same periods due. Raises ValueError."""
+    code = rows[COMBINATION_LENGTH : COMBINATION_LENGTH + _MARKS_LENGTH]
+    layouts = layouts_by_marks(plan)
+    layout = layouts.get(int.from_bytes(code) if plan.format > 1 else next(iter(layouts)))
+    if layout is None:
+        raise ValueError("a row has marks that its plan does not allow")
+    return layout
+
+
+@lru_cache(maxsize=1024)
+def layouts_by_marks(plan: Plan) -> dict[int, RowLayout]:
+    """By the code of each of the marks that a device can send."""
+    by_due = {due: RowLayout(plan, due) for due in plan.draws}
+    return {code: by_due[marks.due] for code, marks in possible_marks(plan).items()}
+
+
+@lru_cache(maxsize=16)
+def _prefixes(sizes: tuple[int, ...]) -> dict[tuple[int, ...], bytes]:
+    """The start of a row, by the indexes of its segment values. The last varies fastest."""
+    combinations = itertools.product(*map(range, sizes))
+    return {each: number.to_bytes(COMBINATION_LENGTH) for number, each in enumerate(combinations)}
+
+
+def _after(before: slice, length: int) -> slice:
+    return slice(before.stop, before.stop + length)
+
+
+def _length(part: slice) -> int:
+    return int(part.stop - part.start)

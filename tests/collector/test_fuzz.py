@@ -99,13 +99,13 @@ batches = st.lists(honest_uploads | altered_uploads | values, min_size=1, max_si
 @given(batches)
 def test_exactly_the_good_uploads_are_kept_and_every_other_is_counted(batch):
     sorting = sort(b"".join(map(msgpack.packb, batch)))
-    kept = sorted(position for pile in sorting.piles.values() for position in pile.positions)
+    kept = sorted(position for some in sorting.accepted.values() for position in some.positions)
     assert kept == [position for position, value in enumerate(batch) if is_good(value)]
     assert len(kept) + sum(sorting.receipt.rejected.values()) == len(batch)
     assert not set(kept) & set(sorting.receipt.retry)
-    for pile in sorting.piles.values():
-        assert pile.ids == [batch[at][2] for at in pile.positions]
-        assert pile.rows == [RowLayout(PLAN).pack(*batch[at][4:]) for at in pile.positions]
+    for some in sorting.accepted.values():
+        assert some.ids == [batch[at][2] for at in some.positions]
+        assert some.rows == [RowLayout(PLAN).pack(*batch[at][4:]) for at in some.positions]
 
 
 @PROPERTY

@@ -57,7 +57,7 @@ def test_uploads_are_accepted():
     sorting = Sorting({PLAN.digest: Rules(PLAN)}, TODAY, 60 * DAY, 1000)
     for values in slices(BODY):
         sorting.add(values)
-    assert sum(len(pile.rows) for pile in sorting.piles.values()) == 120
+    assert sum(len(some.rows) for some in sorting.accepted.values()) == 120
 
 
 def test_a_device_keeps_its_consent_ledger_values_and_queue(tmp_path, monkeypatch):

@@ -1,0 +1,85 @@
+"""Uploads of format 2: which marks are possible, and what must go with them."""
+
+import msgpack
+import pytest
+
+from hubbub.core.marks import Marks, plain_marks, possible_marks
+from hubbub.core.periods import DAY
+from hubbub.core.seal import seal_held
+from hubbub_collector._framing import only_value
+from hubbub_collector._rules import Rules
+from hubbub_collector._sorting import Sorting
+from hubbub_store import layout_of
+from tests.support.intake import NOW, PLAN, TODAY, intake_on, reply, upload
+from tests.support.plans import plan_of
+
+HEAD = 'app = "people"\nepsilon = 2\nsend = "early"\ncount_devices = true\n'
+MONTHLY = '[metrics.features]\ntype = "set"\nitems = ["a", "b", "c"]\nperiod = "month"\n'
+ONLY_MONTHLY = plan_of(HEAD + MONTHLY)
+MIXED = plan_of(HEAD + MONTHLY + '[metrics.crashed]\ntype = "flag"\n')
+DAILY = Marks(["day"], first=["day"])
+
+
+def fields(plan, marks):
+    return msgpack.unpackb(seal_held(plan, {}, [], TODAY, marks), strict_map_key=False)
+
+
+@pytest.mark.parametrize("plan", [MIXED, ONLY_MONTHLY], ids=["mixed", "only monthly"])
+async def test_every_possible_mark_is_stored_in_the_row_of_what_was_due(tmp_path, plan):
+    sent = [fields(plan, marks) for marks in possible_marks(plan).values()]
+    async with intake_on(tmp_path, plan) as intake:
+        assert await intake.post(b"".join(map(msgpack.packb, sent))) == (202, reply(len(sent)))
+        entries = (await intake.store.real.take(0)).entries
+    stored = {}
+    for entry in entries:
+        layout = layout_of(plan, entry.rows)
+        assert len(entry.rows) == entry.uploads * layout.width
+        assert layout.due or layout.width == 4
+        for at in range(0, len(entry.rows), layout.width):
+            row = entry.rows[at : at + layout.width]
+            marks = Marks.of(int.from_bytes(row[layout.marks]))
+            assert marks.due == layout.due
+            assert row == layout.pack([], layout.reports_in(row), marks)
+            stored[marks.code] = layout.reports_in(row)
+    assert stored == {each[6]: each[5] for each in sent}
+
+
+def test_no_other_marks_are_accepted():
+    known, accepted = {MIXED.digest: Rules(MIXED)}, set()
+    for marks in (DAILY, plain_marks(MIXED)):
+        start = only_value(seal_held(MIXED, {}, [], TODAY, marks))[0][:6]
+        sorting = Sorting(known, NOW, DAY, allowance=10**6)
+        sorting.add([(*start, code) for code in range(-1, 2**16 + 1)])
+        accepted |= {at - 1 for some in sorting.accepted.values() for at in some.positions}
+        assert list(sorting.receipt.reasons()) == ["invalid"]
+    assert accepted == possible_marks(MIXED).keys()
+
+
+def changed(at, value, plan=MIXED, marks=DAILY):
+    sent = fields(plan, marks)
+    return msgpack.packb([*sent[:at], value, *sent[at + 1 :]])
+
+
+BAD = {
+    "new, but not the first of its month": (
+        changed(6, Marks(["day"], first=["day"], new=True).code),
+        "invalid",
+    ),
+    "a metric that is not due": (
+        changed(5, {0: bytes(MIXED.metrics["features"].mechanism.report_length)}),
+        "invalid",
+    ),
+    "no report, though one is due": (changed(5, {}), "invalid"),
+    "an envelope in local mode": (changed(7, b""), "invalid"),
+    "format 1 for a plan of format 2": (msgpack.packb([1, *fields(MIXED, DAILY)[1:6]]), "invalid"),
+    "format 2 for a plan of format 1": (b"\x97" + upload(version=2)[1:] + b"\x02", "invalid"),
+    "marks as a float": (changed(6, float(DAILY.code)), "malformed"),
+    "marks as an array": (changed(6, [DAILY.code]), "malformed"),
+}
+
+
+@pytest.mark.parametrize(("body", "reason"), BAD.values(), ids=BAD)
+async def test_what_no_device_sends_is_refused(tmp_path, body, reason):
+    async with intake_on(tmp_path, PLAN, MIXED) as intake:
+        good = msgpack.packb(fields(MIXED, DAILY))
+        assert await intake.post(good + body) == (202, reply(1, **{reason: 1}))
