@@ -9,11 +9,15 @@ class Alphabet(Value):
     """A device holds exactly `members` of `size` symbols, which are numbered from 0.
 
     The last `blanks` symbols stand for nothing: no record, a false flag, or room left in a set.
-    With `ordered`, the others are evenly spaced levels of a number.
+    With `ordered`, the others are evenly spaced levels of a number. With a `diameter`, the members
+    are the coordinates of a point, and two devices' points are at most that many levels apart.
     """
 
-    def __init__(self, size: int, members: int = 1, blanks: int = 0, ordered: bool = False) -> None:
+    def __init__(
+        self, size: int, members: int = 1, blanks: int = 0, ordered: bool = False, diameter: int = 0
+    ) -> None:
         self.size = size
         self.members = members
         self.blanks = blanks
         self.ordered = ordered
+        self.diameter = diameter

@@ -77,6 +77,17 @@ def read_draws(
     return draws
 
 
+def carry_all(lock: Fields, period: str, metrics: Sequence[Metric]) -> dict[frozenset[str], Draw]:
+    """The draws of a secure lock, which lists none: an upload carries every metric that is due."""
+    if "draws" in lock:
+        raise lock.error("draws", f"a secure plan draws no metrics. {_REPLAN}")
+    draws = {}
+    for due in due_sets(period, {metric.period for metric in metrics}):
+        tickets = {at: 1 for at, each in enumerate(metrics) if each.sent and each.period in due}
+        draws[due] = Draw(len(tickets), tickets)
+    return draws
+
+
 def _checked(
     lock: Fields, table: Fields, tickets: dict[int, int], metrics: Sequence[Metric], epsilon: float
 ) -> Draw:

@@ -4,6 +4,9 @@ from __future__ import annotations
 
 from hubbub.core.value import Value
 
+MIN_EPSILON = 0.05
+MAX_EPSILON = 20.0
+USUAL_DELTA = 1e-6
 _ONE = 1 << 192
 
 

@@ -25,6 +25,9 @@ if TYPE_CHECKING:
         def accepts(self, report: bytes) -> bool: ...
 
 
+SHARED = "prio3"
+
+
 class Unsent:
     """The mechanism of a metric that leaves a device only as a part of its joints."""
 
@@ -41,7 +44,12 @@ class Unsent:
 def read_mechanism(metric: Fields, alphabet: Alphabet) -> Any:
     """The mechanism that a metric's table in a lock names, over the symbols that its type fixes."""
     fields = metric.child("mechanism")
-    name = fields.one_of("name", ("subset", "none", *(("laplace",) if alphabet.ordered else ())))
+    local = ("subset", "none", *(("laplace",) if alphabet.ordered else ()))
+    name = fields.one_of("name", (SHARED,) if alphabet.diameter else (*local, SHARED))
+    if name == SHARED:
+        from hubbub.core.secure.shared import Shared  # here, so that local mode never imports it
+
+        return Shared.read(fields, alphabet)
     if name == "none":
         fields.allow_only(("name",))
         return Unsent()

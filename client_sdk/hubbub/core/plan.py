@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from hubbub.core.draws import read_draws, read_only_draw
+from hubbub.core.draws import carry_all, read_draws, read_only_draw
 from hubbub.core.fields import Fields, PlanError
-from hubbub.core.loss import Cost
+from hubbub.core.loss import MAX_EPSILON, MIN_EPSILON, Cost
+from hubbub.core.mechanisms import SHARED
 from hubbub.core.metrics import METRIC_TYPES
 from hubbub.core.periods import PERIODS, made_of, periods_over
 from hubbub.core.segments import read_segments
@@ -15,16 +16,17 @@ if TYPE_CHECKING:
     from typing import Any
 
     from hubbub.core.metrics.base import Metric
+    from hubbub.core.secure.shared import Shared
+    from hubbub.core.secure.trust import Secure
 
 LOCK_FORMATS = (1, 2)
-MIN_EPSILON = 0.05
-MAX_EPSILON = 20.0
 MAX_METRICS = 200
 MAX_CROWD = 10**9
 MAX_LABEL = 64
 MAX_FORMER_NAMES = 20
 MAX_RECIPIENT = 100
 MAX_URL = 200
+_MOST_FRAMING = 64  # bytes of an upload that are no report, segment or envelope
 SENDS = ("after", "early")
 _KEYS = ("format", "app", "label", "period", "epsilon", "lifetime_epsilon", "min_crowd")
 _KEYS_BY_FORMAT = {
@@ -32,7 +34,7 @@ _KEYS_BY_FORMAT = {
     2: ("segments", "metrics", "draws"),
 }
 # What a reader of format 1 does not know: keys at the top, and in a segment's or a metric's table.
-_LATER_KEYS = ("send", "count_devices", "formerly", "recipient", "privacy_url")
+_LATER_KEYS = ("send", "count_devices", "formerly", "recipient", "privacy_url", "secure")
 _LATER_TABLE_KEYS = ("auto", "period", "other", "of")
 
 
@@ -77,11 +79,17 @@ class Plan:
         self.metrics = _read_metrics(fields, self.period, self.send)
         metrics = list(self.metrics.values())
         self.metric_periods = frozenset(metric.period for metric in metrics)
-        self.draws = (
-            {self.metric_periods: read_only_draw(fields, metrics, self.epsilon)}
-            if self.format == 1
-            else read_draws(fields, self.period, metrics, self.epsilon)
-        )
+        self.secure: Secure | None = None
+        self.shared: dict[int, Shared] = {}  # the mechanisms that the partner has a share in
+        if "secure" in fields:
+            from hubbub.core.secure.trust import read_secure
+
+            self.secure, self.shared = read_secure(fields, metrics, self.epsilon)
+            self.draws = carry_all(fields, self.period, metrics)
+        elif self.format == 1:
+            self.draws = {self.metric_periods: read_only_draw(fields, metrics, self.epsilon)}
+        else:
+            self.draws = read_draws(fields, self.period, metrics, self.epsilon)
         self.metrics_per_upload = max(draw.count for draw in self.draws.values())
 
     @property
@@ -108,7 +116,22 @@ class Plan:
 
     def cost(self, due: Collection[str]) -> Cost:
         """What one upload spends when these periods are due."""
+        if self.secure:
+            return self.secure.cost(self.due_metrics(due))
         return Cost(self.epsilon if due else 0.0)
+
+    def envelope_length(self, indexes: Collection[int]) -> int:
+        """The bytes for the partner, in an upload that carries these metrics."""
+        from hubbub.core.secure.trust import envelope_length
+
+        return envelope_length([self.shared[at] for at in indexes if at in self.shared])
+
+    @property
+    def largest_upload(self) -> int:
+        """A bound on the bytes of an upload, as it is sealed."""
+        lengths = sorted(metric.mechanism.report_length + 7 for metric in self.metrics.values())
+        reports = sum(lengths[-self.metrics_per_upload :])
+        return _MOST_FRAMING + 3 * len(self.segments) + reports + self.envelope_length(self.shared)
 
     def __bytes__(self) -> bytes:
         """The lock as canonical JSON; `Plan(bytes(plan))` is the same plan."""
@@ -196,4 +219,6 @@ def _read_metrics(fields: Fields, period: str, send: str) -> dict[str, Metric]:
     for table, metric in zip(tables, metrics.values()):
         if not metric.sent and metric not in joined:
             raise table.error("mechanism", "only a part of a joint may have none. Plan it anew.")
+        if table.table["mechanism"]["name"] == SHARED and "secure" not in fields:
+            raise table.error("mechanism", "needs a partner, and the lock has none. Plan it anew.")
     return metrics

@@ -52,10 +52,18 @@ def seal_held(
     import msgpack
 
     marks = marks or plain_marks(plan)
-    reports = draw_reports(plan, held, secrets.randbelow, marks.due)
-    upload = [plan.format, plan.digest, secrets.token_bytes(ID_LENGTH), start, segments, reports]
-    if plan.format > 1:
-        upload.append(marks.code)
+    upload_id = secrets.token_bytes(ID_LENGTH)
+    upload = [plan.format, plan.digest, upload_id, start, segments]
+    if plan.secure:
+        from hubbub.core.secure.sharing import Header, share
+
+        symbols = draw_symbols(plan, held, secrets.randbelow, marks.due)
+        reports, envelope = share(plan, Header(upload_id, start, segments, marks.code), symbols)
+        upload += [reports, marks.code, envelope]
+    else:
+        upload.append(draw_reports(plan, held, secrets.randbelow, marks.due))
+        if plan.format > 1:
+            upload.append(marks.code)
     body: bytes = msgpack.packb(upload)
     return body
 

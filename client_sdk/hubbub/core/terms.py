@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 
+from hubbub.core.loss import USUAL_DELTA
 from hubbub.core.marks import COUNTED_PERIODS
 from hubbub.core.metrics.base import OTHER
 from hubbub.core.periods import MOST_IN_A_YEAR, made_of, periods_over
@@ -19,6 +20,8 @@ if TYPE_CHECKING:
 class Terms(Value):
     """The epsilon of one `upload`, of a `year` and for `life` (None for no limit); the facts that
     are sent in the `clear`; whom the promise `trusts`; and the `recipient`, if one is named.
+
+    In secure mode each epsilon is at the usual delta, so that those of any two plans compare.
     """
 
     def __init__(
@@ -39,9 +42,14 @@ class Terms(Value):
 
     @staticmethod
     def of(plan: Plan) -> Terms:
-        life = plan.lifetime_epsilon
-        year = min(epsilon_after(plan, spending_uploads(plan, MOST_IN_A_YEAR)), life or math.inf)
-        return Terms(epsilon_after(plan, 1), year, life, _clear(plan), (), plan.recipient)
+        upload, life, trusts = plan.epsilon, plan.lifetime_epsilon, []
+        if plan.secure:
+            delta, partner = plan.secure.delta, plan.secure.partner
+            upload = _restated(upload, delta) + (plan.secure.local_epsilon or 0.0)
+            life = life and _restated(life, delta)
+            trusts = [f"{partner.name} (key {partner.fingerprint}) as its partner"]
+        year = min(epsilon_over(plan, MOST_IN_A_YEAR, USUAL_DELTA), life or math.inf)
+        return Terms(upload, year, life, _clear(plan), trusts, plan.recipient)
 
     def wider_than(self, agreed: Terms) -> list[str]:
         """How these terms go beyond those agreed to, in plain words. Nothing, if they don't."""
@@ -62,20 +70,40 @@ class Terms(Value):
         return not _exceeds(self.upload, earlier.upload) and self.trusts == earlier.trusts
 
 
-def spending_uploads(plan: Plan, periods: Mapping[str, int]) -> int:
+def spending_uploads(
+    plan: Plan, periods: Mapping[str, int], own: frozenset[str] | None = None
+) -> int:
     """The most uploads that can spend privacy in a time that has so many periods of each kind.
 
     An upload spends only if a metric is due. One that is due each day covers the first uploads of
-    weeks and months, but those of weeks need not be those of months.
+    weeks and months, but those of weeks need not be those of months. `own` are the periods of the
+    metrics in question, by default all.
     """
-    own = plan.metric_periods
+    own = plan.metric_periods if own is None else own
     shortest = (each for each in own if not any(made_of(each, other) for other in own - {each}))
     return min(sum(periods[each] for each in shortest), periods[plan.period])
 
 
-def epsilon_after(plan: Plan, uploads: int) -> float:
-    """The most that a device loses in this many uploads."""
-    return uploads * plan.cost(plan.metric_periods).epsilon
+def epsilon_over(plan: Plan, periods: Mapping[str, int], delta: float | None = None) -> float:
+    """The most that a device loses in a time that has so many periods of each kind. In secure mode
+    that holds but for a chance of `delta`, by default the plan's.
+    """
+    if not plan.secure:
+        return spending_uploads(plan, periods) * plan.epsilon
+    from hubbub.core.secure.zcdp import epsilon_of
+
+    costs = {period: plan.cost((period,)) for period in plan.metric_periods}
+    rho = math.fsum(periods[period] * cost.rho for period, cost in costs.items())
+    local = frozenset(period for period, cost in costs.items() if cost.epsilon)
+    added = spending_uploads(plan, periods, local) * (plan.secure.local_epsilon or 0.0)
+    return epsilon_of(rho, delta or plan.secure.delta) + added
+
+
+def _restated(epsilon: float, delta: float) -> float:
+    """The epsilon at the usual delta of the least noise that meets this one at `delta`."""
+    from hubbub.core.secure.zcdp import epsilon_of, rho_for
+
+    return epsilon if delta == USUAL_DELTA else epsilon_of(rho_for(epsilon, delta), USUAL_DELTA)
 
 
 def _exceeds(loss: float, limit: float) -> bool:

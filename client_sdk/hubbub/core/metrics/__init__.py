@@ -8,6 +8,7 @@ from hubbub.core.metrics.joint import JointMetric
 from hubbub.core.metrics.number import NumberMetric
 from hubbub.core.metrics.set import SetMetric
 from hubbub.core.metrics.text import TextMetric
+from hubbub.core.metrics.vector import VectorMetric
 
 METRIC_TYPES: dict[str, type[Metric]] = {
     "set": SetMetric,
@@ -17,4 +18,5 @@ METRIC_TYPES: dict[str, type[Metric]] = {
     "histogram": HistogramMetric,
     "text": TextMetric,
     "joint": JointMetric,
+    "vector": VectorMetric,
 }

@@ -9,3 +9,5 @@
 | `proofs` | FLP Specification |
 | `vdaf` | Prio3, Specification |
 """
+
+SEED_SIZE = 32

@@ -10,6 +10,7 @@ from __future__ import annotations
 
 from operator import mul
 
+from hubbub.core.secure.prio3 import SEED_SIZE
 from hubbub.core.secure.prio3.field import FIELD64, FIELD128
 
 TYPE_CHECKING = False
@@ -44,6 +45,16 @@ class Circuit:
     @property
     def verifier_length(self) -> int:
         return self.arity + 2
+
+    @property
+    def blind_size(self) -> int:
+        """The bytes of a blind, and of a part of the joint randomness, which not all need."""
+        return SEED_SIZE if self.joint_length else 0
+
+    @property
+    def helper_size(self) -> int:
+        """The bytes of a helper's input share: a seed and a blind."""
+        return SEED_SIZE + self.blind_size
 
     def encode(self, measurement: Any) -> list[int]:
         """Raises ValueError for a measurement that the circuit would reject."""

@@ -8,8 +8,7 @@ from __future__ import annotations
 
 from operator import sub
 
-from hubbub.core.secure.prio3 import proofs, xof
-from hubbub.core.secure.prio3.xof import SEED_SIZE
+from hubbub.core.secure.prio3 import SEED_SIZE, proofs, xof
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -32,9 +31,8 @@ class Prio3:
         self.circuit = circuit
         self.field = circuit.field
         self.shares = shares
-        # Blinds and joint randomness parts are empty where the circuit needs no joint randomness.
-        self.blind_size = SEED_SIZE if circuit.joint_length else 0
-        self.rand_size = (SEED_SIZE + self.blind_size) * shares
+        self.blind_size = circuit.blind_size
+        self.rand_size = circuit.helper_size * shares
         self._context = context
         self._prefix = bytes([_VERSION, 0]) + circuit.algorithm.to_bytes(4, "big")
 
@@ -42,7 +40,7 @@ class Prio3:
         """The public share and each server's input share. `rand` must be fresh and secret."""
         if len(nonce) != NONCE_SIZE or len(rand) != self.rand_size:
             raise ValueError("the nonce or the randomness has the wrong size")
-        helper_size = SEED_SIZE + self.blind_size
+        helper_size = self.circuit.helper_size
         *helpers, rest = [rand[at : at + helper_size] for at in range(0, len(rand), helper_size)]
         leader_blind, prove_seed = rest[:-SEED_SIZE], rest[-SEED_SIZE:]
 
@@ -57,7 +55,7 @@ class Prio3:
         )
 
         seeds = self._expand(prove_seed, _PROVE, _ONE_PROOF, self.circuit.arity)
-        joint = self._joint_randomness(self.joint_seed(public_share))
+        joint = self._joint_randomness(self._joint_seed(public_share))
         leader_proof = proofs.prove(self.circuit, encoded, seeds, joint)
         for _, proof, _ in expanded:
             leader_proof = list(map(sub, leader_proof, proof))
@@ -74,7 +72,7 @@ class Prio3:
         share, proof, blind = self._open(server, input_share)
         part = self._joint_part(server, blind, share, nonce)
         parts = public_share[: server * size] + part + public_share[(server + 1) * size :]
-        seed = self.joint_seed(parts)
+        seed = self._joint_seed(parts)
         joint = self._joint_randomness(seed)
         length = proofs.query_length(self.circuit)
         randomness = self._expand(key, _QUERY, _ONE_PROOF + nonce, length)
@@ -88,7 +86,7 @@ class Prio3:
         vectors, parts = zip(*[self._split(share, length) for share in verifier_shares])
         if not proofs.decide(self.circuit, [sum(column) for column in zip(*vectors)]):
             raise ValueError("the proof fails")
-        return self.joint_seed(b"".join(parts))
+        return self._joint_seed(b"".join(parts))
 
     def verify_next(self, state: State, message: bytes) -> list[int]:
         """The output share, if all servers used the joint randomness that their shares give."""
@@ -97,7 +95,11 @@ class Prio3:
             raise ValueError("the joint randomness does not follow from the shares")
         return output_share
 
-    def joint_seed(self, parts: bytes) -> bytes:
+    def measurement_share(self, server: int, seed: bytes) -> list[int]:
+        """A helper's share of the encoded measurement, from the seed in its input share."""
+        return self._expand(seed, _MEASUREMENT, bytes([server]), self.circuit.encoded_length)
+
+    def _joint_seed(self, parts: bytes) -> bytes:
         return parts and xof.derive_seed(bytes(SEED_SIZE), self._tag(_JOINT_SEED), parts)
 
     def _joint_part(self, server: int, blind: bytes, share: list[int], nonce: bytes) -> bytes:
@@ -115,11 +117,11 @@ class Prio3:
         if server == 0:
             both, blind = self._split(input_share, encoded_length + proof_length)
             return both[:encoded_length], both[encoded_length:], blind
-        if len(input_share) != SEED_SIZE + self.blind_size:
+        if len(input_share) != self.circuit.helper_size:
             raise ValueError("an input share has the wrong size")
         seed = input_share[:SEED_SIZE]
         return (
-            self._expand(seed, _MEASUREMENT, bytes([server]), encoded_length),
+            self.measurement_share(server, seed),
             self._expand(seed, _PROOF, _ONE_PROOF + bytes([server]), proof_length),
             input_share[SEED_SIZE:],
         )

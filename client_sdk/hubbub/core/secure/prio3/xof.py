@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from Cryptodome.Hash import TurboSHAKE128
 
+from hubbub.core.secure.prio3 import SEED_SIZE
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from hubbub.core.secure.prio3.field import Field
-
-SEED_SIZE = 32
 
 
 def _stream(seed: bytes, tag: bytes, binder: bytes) -> TurboSHAKE128.TurboSHAKE:

@@ -1,0 +1,116 @@
+"""A lock's `secure` table: who the partner is, and what an upload may cost."""
+
+from __future__ import annotations
+
+import math
+
+from hubbub.core.loss import MAX_EPSILON, MIN_EPSILON, USUAL_DELTA, Cost, within
+from hubbub.core.secure.shared import Shared
+from hubbub.core.secure.zcdp import epsilon_of
+from hubbub.core.value import Value
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from hubbub.core.fields import Fields
+    from hubbub.core.metrics.base import Metric
+
+MAX_NAME = 100
+MAX_URL = 200
+MIN_DELTA, MAX_DELTA = 1e-15, 1e-5
+MAX_SECURE_UPLOAD = 256 * 1024
+_KEY_DIGITS = 64
+_ENVELOPE_OVERHEAD = 32 + 16  # HPKE's encapsulated key and tag
+
+
+def fingerprint(public_key: bytes) -> str:
+    """The first 16 bytes of the key's SHA-256, in groups that a person can compare."""
+    import hashlib
+
+    return hashlib.sha256(public_key).digest()[:16].hex(" ", 2)
+
+
+class Partner(Value):
+    """The second server."""
+
+    def __init__(self, name: str, url: str, public_key: bytes) -> None:
+        self.name = name
+        self.url = url
+        self.public_key = public_key
+
+    @staticmethod
+    def read(fields: Fields) -> Partner:
+        """From a lock's table, or from partner.json."""
+        name, url = fields.text("name", MAX_NAME), fields.text("url", MAX_URL)
+        if not (name.strip() and name.isprintable()):
+            raise fields.error("name", "must be the partner's name, in printable characters.")
+        if not (url.startswith(("https://", "http://")) and url.isprintable() and " " not in url):
+            raise fields.error("url", 'must be like "https://partner.example.org".')
+        key = fields.text("public_key", _KEY_DIGITS)
+        if len(key) != _KEY_DIGITS or key.strip("0123456789abcdef"):
+            raise fields.error(
+                "public_key", f"must be {_KEY_DIGITS} hex digits. Ask the partner for a new copy."
+            )
+        return Partner(name, url, bytes.fromhex(key))
+
+    @property
+    def fingerprint(self) -> str:
+        return fingerprint(self.public_key)
+
+
+class Secure(Value):
+    """While the maker or the `partner` is honest, the shared metrics of an upload together meet the
+    plan's epsilon at `delta`. Those that stay local, as text does, add `local_epsilon`.
+    """
+
+    def __init__(self, partner: Partner, delta: float, local_epsilon: float | None) -> None:
+        self.partner = partner
+        self.delta = delta
+        self.local_epsilon = local_epsilon
+
+    @staticmethod
+    def read(fields: Fields, partner: Partner) -> Secure:
+        """From the table in a lock or a schema, whose `partner` is read already."""
+        fields.allow_only(("partner", "delta", "local_epsilon"))
+        delta = fields.number("delta", MIN_DELTA, MAX_DELTA) if "delta" in fields else USUAL_DELTA
+        if "local_epsilon" not in fields:
+            return Secure(partner, delta, None)
+        return Secure(partner, delta, fields.number("local_epsilon", MIN_EPSILON, MAX_EPSILON))
+
+    def cost(self, metrics: Sequence[Metric]) -> Cost:
+        """What an upload with these metrics spends."""
+        shared = [each.mechanism for each in metrics if isinstance(each.mechanism, Shared)]
+        stays_local = sum(metric.sent for metric in metrics) > len(shared)
+        local = self.local_epsilon if stays_local else None
+        return Cost(local or 0.0, math.fsum(mechanism.rho for mechanism in shared))
+
+    def overspent(self, metrics: Sequence[Metric], epsilon: float) -> str | None:
+        """How an upload with all these metrics loses more than the lock says, if it does."""
+        lost = epsilon_of(self.cost(metrics).rho, self.delta)
+        if lost > epsilon:
+            return f"says {epsilon:g}, but the noise is only enough for {lost:.9g}."
+        odds = [metric.mechanism.odds for metric in metrics if metric.mechanism.odds != (1, 1)]
+        if odds and not (self.local_epsilon and within(odds, len(odds), self.local_epsilon)):
+            return "leaves out the metrics that stay local, which secure.local_epsilon must cover."
+        return None
+
+
+def read_secure(
+    lock: Fields, metrics: Sequence[Metric], epsilon: float
+) -> tuple[Secure, dict[int, Shared]]:
+    """A lock's terms, and its shared mechanisms by the metric's index."""
+    fields = lock.child("secure")
+    partner = fields.child("partner")
+    partner.allow_only(("name", "url", "public_key"))
+    secure = Secure.read(fields, Partner.read(partner))
+    if problem := secure.overspent(metrics, epsilon):
+        raise lock.error("epsilon", f"{problem} Don't edit a lock; make it anew with `hubbub plan`.")
+    mechanisms = enumerate(metric.mechanism for metric in metrics)
+    return secure, {at: each for at, each in mechanisms if isinstance(each, Shared)}
+
+
+def envelope_length(shared: Sequence[Shared]) -> int:
+    """The bytes of the envelope for these mechanisms' reports."""
+    contents = sum(mechanism.circuit.helper_size for mechanism in shared)
+    return contents and contents + _ENVELOPE_OVERHEAD
