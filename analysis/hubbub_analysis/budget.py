@@ -93,7 +93,9 @@ def _budget(
     metrics: Sequence[MetricSchema], epsilon: Fraction, count: int, shares: Mapping[Due, float]
 ) -> Budget:
     names = [metric.name for metric in metrics]
-    parts = [epsilon / count] * len(names) if count < len(names) else _divide(metrics, epsilon)
+    parts = (
+        [epsilon / count] * len(names) if count < len(names) else divide_epsilon(metrics, epsilon)
+    )
     return Budget(dict(zip(names, parts, strict=True)), _draws(metrics, count, shares))
 
 
@@ -148,7 +150,7 @@ def _cost(metrics: Sequence[MetricSchema], budget: Budget, shares: Mapping[Due, 
     )
 
 
-def _divide(metrics: Sequence[MetricSchema], epsilon: Fraction) -> list[Fraction]:
+def divide_epsilon(metrics: Sequence[MetricSchema], epsilon: Fraction) -> list[Fraction]:
     """Hand out epsilon a slice at a time, each to the metric that gains most by it."""
     size = epsilon / (_SLICES_PER_METRIC * len(metrics))
     slices = [1] * len(metrics)

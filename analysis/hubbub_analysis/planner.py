@@ -12,13 +12,17 @@ from hubbub_analysis.budget import Budget, best_budget, due_shares, even_chance,
 from hubbub_analysis.kinds.base import Json
 from hubbub_analysis.kinds.registry import KINDS
 from hubbub_analysis.schema import MetricSchema, Schema
+from hubbub_analysis.secure_planner import secure_plan
 
 
 def make_plan(schema: Schema, label: str | None = None, budget: Budget | None = None) -> Plan:
     """The best plan for the schema, or with `budget` the best that divides epsilon that way."""
+    lock = _header(schema, label)
+    if schema.secure:
+        tables = [_metric_table(metric, schema.period) for metric in schema.metrics]
+        return secure_plan(schema, schema.secure, lock | {"metrics": tables})
     sent = [metric for metric in schema.metrics if metric.weight]
     budget = budget or best_budget(sent, schema.epsilon, schema.period)
-    lock = _header(schema, label)
     lock["metrics"] = [
         _metric_table(metric, schema.period) | _design(metric, budget) for metric in schema.metrics
     ]

@@ -1,25 +1,25 @@
 """Reading and checking the text of a hubbub.toml."""
 
 import tomllib
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from urllib.parse import urlsplit
 
 from hubbub.core import plan
 from hubbub.core.fields import Fields, PlanError
+from hubbub.core.loss import MAX_EPSILON, MIN_EPSILON
 from hubbub.core.metrics import METRIC_TYPES
 from hubbub.core.metrics.base import MAX_DESCRIPTION, OTHER, Metric
 from hubbub.core.periods import PERIODS
+from hubbub.core.secure.trust import Secure
 from hubbub.core.segments import AUTOMATIC
 from hubbub_analysis.kinds.base import Json
 from hubbub_analysis.kinds.registry import KINDS
-
-Read = Callable[[str], bytes]  # gives a file that the schema names, or raises PlanError
+from hubbub_analysis.secure_schema import Read, read_secure
 
 _KEYS = (
     *("app", "formerly", "recipient", "privacy_url", "epsilon", "lifetime_epsilon", "period"),
-    *("send", "count_devices", "min_crowd", "segments", "metrics"),
+    *("send", "count_devices", "min_crowd", "segments", "secure", "metrics"),
 )
 _METRIC_KEYS = ("type", "description", "sticky", "weight", "period")
 _DEFAULT_CROWD = 100
@@ -63,6 +63,7 @@ class Schema:
     min_crowd: int
     segments: dict[str, tuple[str, ...]]  # each with "other" among its values
     auto_segments: tuple[str, ...]
+    secure: Secure | None
     metrics: tuple[MetricSchema, ...]
 
 
@@ -77,7 +78,7 @@ def parse_schema(text: str | bytes, source: str, read: Read | None = None) -> Sc
     """`source` names the schema in errors."""
     fields = _SchemaFields(_parse_toml(text, source), source)
     fields.allow_only(_KEYS)
-    epsilon = fields.number("epsilon", plan.MIN_EPSILON, plan.MAX_EPSILON)
+    epsilon = fields.number("epsilon", MIN_EPSILON, MAX_EPSILON)
     period = fields.one_of("period", PERIODS, default="day")
     send, count_devices = plan.read_sending(fields)
     segments = _read_segments(fields)
@@ -97,6 +98,7 @@ def parse_schema(text: str | bytes, source: str, read: Read | None = None) -> Sc
         min_crowd=fields.integer("min_crowd", 0, plan.MAX_CROWD, default=_DEFAULT_CROWD),
         segments=segments,
         auto_segments=tuple(name for name in segments if fields.table["segments"][name] == "auto"),
+        secure=read_secure(fields, read),
         metrics=_read_metrics(fields, segments, period, send),
     )
 
@@ -159,6 +161,12 @@ def _read_metrics(
         own = table.child(name)
         _refuse_unquoted_dot(table, name, 1, "[metrics.{}]")
         metrics.append(_read_metric(name, own, plan.read_period(own, period, send)))
+        if (why := KINDS[metrics[-1].type].needs_secure) and "secure" not in fields:
+            raise own.error(
+                "type",
+                f"a {metrics[-1].type} needs secure mode: {why}. Add a [secure] table that names a "
+                "partner.",
+            )
     return _linked(table, metrics)
 
 

@@ -1,5 +1,8 @@
 """Plans for tests, made by the real planner."""
 
+import json
+
+from hubbub.core.secure.envelope import public_key
 from hubbub_analysis.planner import make_plan
 from hubbub_analysis.schema import parse_schema
 
@@ -37,5 +40,19 @@ buckets = [100, 250, 500, 1000]
 """
 
 
-def plan_of(schema=NOTES, label=None):
-    return make_plan(parse_schema(schema, "hubbub.toml"), label)
+SECURE = '\n[secure]\npartner = "partner.json"\n'  # to add at the end of a schema
+PARTNER_KEY = bytes(range(32))
+PARTNER = {
+    "format": 1,
+    "name": "Example Foundation",
+    "url": "https://partner.example.org",
+    "public_key": public_key(PARTNER_KEY).hex(),
+}
+
+
+def schema_of(schema=NOTES, partner=PARTNER):
+    return parse_schema(schema, "hubbub.toml", lambda name: json.dumps(partner).encode())
+
+
+def plan_of(schema=NOTES, label=None, partner=PARTNER):
+    return make_plan(schema_of(schema, partner), label)

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -77,6 +77,8 @@ class Kind(ABC, Generic[M]):
 
     schema_keys: tuple[str, ...] = ()  # this type's own keys in a schema
     has_parts = False  # whether it reads other metrics, so that its keys depend on theirs
+    shared_keys: ClassVar[Json | None] = {}  # its further keys in secure mode; None to stay local
+    needs_secure = ""  # why local mode can't carry it, if it can't
     open_ended = False  # whether its items are found in the reports, not listed in the plan
 
     @abstractmethod

@@ -4,11 +4,12 @@ import math
 from collections.abc import Sequence
 from fractions import Fraction
 from functools import lru_cache
+from typing import ClassVar
 
 import numpy as np
 
 from hubbub.core.fields import Fields
-from hubbub.core.metrics.number import NumberMetric, read_range
+from hubbub.core.metrics.number import MAX_LEVELS, NumberMetric, read_range
 from hubbub.core.metrics.numeric import COMBINES
 from hubbub_analysis._statistics.items import honesty_warnings
 from hubbub_analysis._statistics.means import channel, estimate_mean, worst_variance
@@ -86,6 +87,7 @@ def _outcome_warnings(part: Part[NumberMetric]) -> list[str]:
 
 class NumberKind(Kind[NumberMetric]):
     schema_keys = ("min", "max", "combine", "default", "mechanism")
+    shared_keys: ClassVar[Json] = {"levels": MAX_LEVELS}
 
     def read(self, fields: Fields) -> Json:
         low, high = read_range(fields)

@@ -50,6 +50,7 @@ class _Listing(NamedTuple):
 
 class TextKind(Kind[TextMetric]):
     schema_keys = ("max_length",)
+    shared_keys = None
     open_ended = True
 
     def read(self, fields: Fields) -> Json:

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from hubbub.core.metrics.base import Metric
 
 MAX_TICKETS = 10**9
-_REPLAN = "Don't edit a lock; make it anew with `hubbub plan`."
+REPLAN = "Don't edit a lock; make it anew with `hubbub plan`."
 
 
 class Draw:
@@ -63,7 +63,7 @@ def read_draws(
         table.allow_only(("due", "metrics_per_upload", "tickets"))
         due = frozenset(table.items("due"))
         if due not in sets or due in draws:
-            raise table.error("due", f"is repeated, or can't be due. {_REPLAN}")
+            raise table.error("due", f"is repeated, or can't be due. {REPLAN}")
         names = {
             at: each.name for at, each in enumerate(metrics) if each.sent and each.period in due
         }
@@ -73,14 +73,14 @@ def read_draws(
         draws[due] = _checked(lock, table, tickets, metrics, epsilon)
     for due in sets:
         if due not in draws:
-            raise lock.error("draws", f"there is none for {' and '.join(in_order(due))}. {_REPLAN}")
+            raise lock.error("draws", f"there is none for {' and '.join(in_order(due))}. {REPLAN}")
     return draws
 
 
 def carry_all(lock: Fields, period: str, metrics: Sequence[Metric]) -> dict[frozenset[str], Draw]:
     """The draws of a secure lock, which lists none: an upload carries every metric that is due."""
     if "draws" in lock:
-        raise lock.error("draws", f"a secure plan draws no metrics. {_REPLAN}")
+        raise lock.error("draws", f"a secure plan draws no metrics. {REPLAN}")
     draws = {}
     for due in due_sets(period, {metric.period for metric in metrics}):
         tickets = {at: 1 for at, each in enumerate(metrics) if each.sent and each.period in due}
@@ -100,9 +100,9 @@ def _checked(
         losses = sorted(math.log(top) - math.log(bottom) for top, bottom in odds)
         lost = sum(losses[-count:])
         raise lock.error(
-            "epsilon", f"says {epsilon:g}, but the mechanisms lose {lost:.9g}. {_REPLAN}"
+            "epsilon", f"says {epsilon:g}, but the mechanisms lose {lost:.9g}. {REPLAN}"
         )
     total = sum(tickets.values())
     if total % count or max(tickets.values()) * count > total:
-        raise lock.error("metrics", f"the tickets can't draw {count} distinct metrics. {_REPLAN}")
+        raise lock.error("metrics", f"the tickets can't draw {count} distinct metrics. {REPLAN}")
     return Draw(count, tickets)

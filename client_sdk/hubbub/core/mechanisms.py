@@ -18,7 +18,9 @@ if TYPE_CHECKING:
         """What the plan, the device and the collector need to know of a way of randomizing."""
 
         odds: tuple[int, int]  # the largest ratio of a report's chances under two inputs
-        report_length: int
+
+        @property
+        def report_length(self) -> int: ...
 
         def report(self, held: Sequence[int], below: Below) -> bytes: ...
 

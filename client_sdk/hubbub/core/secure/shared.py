@@ -7,13 +7,11 @@ apart the vectors of two devices can be, which the alphabet fixes and no lock ca
 
 from __future__ import annotations
 
-import math
 from functools import cached_property
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
-    from types import ModuleType
 
     from hubbub.core.alphabet import Alphabet
     from hubbub.core.draw import Below
@@ -23,13 +21,6 @@ if TYPE_CHECKING:
 # Noise stays far inside the smaller field, and inside a tally's 64 bits.
 MIN_SIGMA, MAX_SIGMA = 0.1, 1e10
 MAX_CHUNK_LENGTH = 1024
-
-
-def _circuits() -> ModuleType:
-    """Imported late, since most runs of an app seal nothing."""
-    from hubbub.core.secure.prio3 import circuits
-
-    return circuits
 
 
 class Encoding:
@@ -47,6 +38,7 @@ class Encoding:
         return self.summand(symbols)
 
     def circuit(self, chunk_length: int) -> Circuit:
+        """Each imports its circuit late, since most runs of an app seal nothing."""
         raise NotImplementedError
 
 
@@ -64,7 +56,9 @@ class OneHot(Encoding):
         return symbols[0]
 
     def circuit(self, chunk_length: int) -> Circuit:
-        return _circuits().Histogram(self.length, chunk_length)
+        from hubbub.core.secure.prio3 import circuits
+
+        return circuits.Histogram(self.length, chunk_length)
 
 
 class ManyHot(Encoding):
@@ -86,9 +80,11 @@ class ManyHot(Encoding):
         return summand if self.length > 1 else summand[0]
 
     def circuit(self, chunk_length: int) -> Circuit:
+        from hubbub.core.secure.prio3 import circuits
+
         if self.length == 1:
-            return _circuits().Count()
-        return _circuits().MultihotCountVec(self.length, self.most, chunk_length)
+            return circuits.Count()
+        return circuits.MultihotCountVec(self.length, self.most, chunk_length)
 
 
 class Levels(Encoding):
@@ -106,9 +102,11 @@ class Levels(Encoding):
         return self.summand(symbols) if self.length > 1 else symbols[0]
 
     def circuit(self, chunk_length: int) -> Circuit:
+        from hubbub.core.secure.prio3 import circuits
+
         if self.length == 1:
-            return _circuits().Sum(self.top)
-        return _circuits().SumVec(self.length, self.top, chunk_length)
+            return circuits.Sum(self.top)
+        return circuits.SumVec(self.length, self.top, chunk_length)
 
 
 class LevelOrNothing(Levels):

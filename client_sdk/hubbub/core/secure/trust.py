@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 
+from hubbub.core.draws import REPLAN
 from hubbub.core.loss import MAX_EPSILON, MIN_EPSILON, USUAL_DELTA, Cost, within
 from hubbub.core.secure.shared import Shared
 from hubbub.core.secure.zcdp import epsilon_of
@@ -105,7 +106,7 @@ def read_secure(
     partner.allow_only(("name", "url", "public_key"))
     secure = Secure.read(fields, Partner.read(partner))
     if problem := secure.overspent(metrics, epsilon):
-        raise lock.error("epsilon", f"{problem} Don't edit a lock; make it anew with `hubbub plan`.")
+        raise lock.error("epsilon", f"{problem} {REPLAN}")
     mechanisms = enumerate(metric.mechanism for metric in metrics)
     return secure, {at: each for at, each in mechanisms if isinstance(each, Shared)}
 

@@ -1,0 +1,41 @@
+"""A schema's `[secure]` table, and the partner.json that it names."""
+
+import json
+from collections.abc import Callable
+
+from hubbub.core.fields import Fields, PlanError
+from hubbub.core.secure.trust import Partner, Secure
+
+Read = Callable[[str], bytes]  # gives a file that the schema names, or raises PlanError
+
+PARTNER_FILE_FORMAT = 1
+_LONGEST_PATH = 1000
+
+
+def read_secure(schema: Fields, read: Read | None) -> Secure | None:
+    if "secure" not in schema:
+        return None
+    table = schema.child("secure")
+    if "partner" not in table:
+        raise table.error(
+            "partner",
+            'is missing. Add partner = "partner.json", the public file that `hubbub partner init` '
+            "wrote for your partner.",
+        )
+    name = table.text("partner", _LONGEST_PATH)
+    if read is None:
+        raise table.error("partner", "is a file beside the schema, so read the schema from a file.")
+    return Secure.read(table, _read_partner(read(name), name))
+
+
+def _read_partner(text: bytes, source: str) -> Partner:
+    advice = "Give the partner.json that `hubbub partner init` wrote."
+    try:
+        fields = Fields(json.loads(text), source)
+    except (ValueError, RecursionError):
+        raise PlanError(f"{source}: is not a partner's public file. {advice}") from None
+    if "secret" in fields:
+        raise PlanError(f"{source}: is the secret for your server, not for a lock. {advice}")
+    if fields.integer("format", 1, 2**31) > PARTNER_FILE_FORMAT:
+        raise fields.error("format", "this file is from a newer Hubbub. Upgrade Hubbub.")
+    return Partner.read(fields)
