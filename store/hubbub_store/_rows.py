@@ -15,6 +15,7 @@ So an upload with little due takes little room, however large the plan's other m
 import itertools
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
+from typing import NamedTuple
 
 from hubbub import Plan
 from hubbub.core.marks import Marks, plain_marks, possible_marks
@@ -22,6 +23,14 @@ from hubbub.core.seal import ID_LENGTH
 
 COMBINATION_LENGTH = 2
 _MARKS_LENGTH = 2
+
+
+class Row(NamedTuple):
+    combination: int
+    marks: int
+    id: bytes
+    envelope: bytes
+    reports: dict[int, bytes]
 
 
 class RowLayout:
@@ -63,11 +72,13 @@ class RowLayout:
     def packed(self, marks: Marks) -> bytes:
         return marks.code.to_bytes(_MARKS_LENGTH) if _length(self.marks) else b""
 
-    def reports_in(self, row: bytes) -> dict[int, bytes]:
+    def unpack(self, row: bytes) -> Row:
         reports, at = {}, self.reports_at
         for index in row[self.indexes]:
             reports[index] = row[at : (at := at + self.report_lengths[index])]
-        return reports
+        code = int.from_bytes(marks) if (marks := row[self.marks]) else plain_marks(self.plan).code
+        combination = int.from_bytes(row[:COMBINATION_LENGTH])
+        return Row(combination, code, row[self.upload_id], row[self.envelope], reports)
 
 
 def layout_of(plan: Plan, rows: bytes) -> RowLayout:

@@ -37,10 +37,10 @@ async def test_every_possible_mark_is_stored_in_the_row_of_what_was_due(tmp_path
         assert layout.due or layout.width == 4
         for at in range(0, len(entry.rows), layout.width):
             row = entry.rows[at : at + layout.width]
-            marks = Marks.of(int.from_bytes(row[layout.marks]))
+            marks = Marks.of(layout.unpack(row).marks)
             assert marks.due == layout.due
-            assert row == layout.pack([], layout.reports_in(row), marks)
-            stored[marks.code] = layout.reports_in(row)
+            assert row == layout.pack([], layout.unpack(row).reports, marks)
+            stored[marks.code] = layout.unpack(row).reports
     assert stored == {each[6]: each[5] for each in sent}
 
 
