@@ -52,7 +52,7 @@ def read(tmp_path):
     def read(text, plan=PLAN, **options):
         path = tmp_path / "events.csv"
         path.write_bytes(text if isinstance(text, bytes) else text.encode())
-        return Read(read_events(path, plan, **options))
+        return Read(read_events(path, plan, now=day(20), **options))
 
     return read
 
@@ -94,8 +94,8 @@ def test_the_last_value_is_the_latest_and_not_the_lowest_in_the_file(read):
 def test_without_times_a_device_is_one_upload(read):
     events = read("device,features\na,sync\nb\na,export\n")
     assert events.periods == [
-        ("a", None, {}, {"features": {"export", "sync"}}),
-        ("b", None, {}, {}),
+        ("a", day(20), {}, {"features": {"export", "sync"}}),
+        ("b", day(20), {}, {}),
     ]
 
 
@@ -262,7 +262,7 @@ def test_what_is_not_understood_is_counted_and_named(read):
         ",2026-12-01,,sync,,,,\n"
         "b,,,,,-inf,,\n"
     )
-    assert events.periods == [("a", day(1), {"os": "other"}, {}), ("b", None, {}, {})]
+    assert events.periods == [("a", day(1), {"os": "other"}, {}), ("b", day(20), {}, {})]
     assert events.warnings[:-1] == [
         "1 above the header, left out, from line 1: 'Report'",
         "columns: 2 not in the plan, left out, from line 2: 'colour', 'unnamed column 8'",
@@ -300,7 +300,9 @@ def test_a_file_that_cannot_be_read_says_why(read, text, message):
 
 def test_a_segment_named_device_has_a_second_column(read):
     plan = plan_of(NOTES.replace("os = ", "device = "))
-    assert read("device,device\na,linux\n", plan).periods == [("a", None, {"device": "linux"}, {})]
+    assert read("device,device\na,linux\n", plan).periods == [
+        ("a", day(20), {"device": "linux"}, {})
+    ]
     with pytest.raises(EventsError, match="Give two columns of that name"):
         read("device,crashed\na,true\n", plan)
 
@@ -362,7 +364,7 @@ def test_json_keeps_its_own_types(read):
         columns=[("os", "context.os")],
     )
     held = {"startup_ms": [1.234, 1], "features": {"sync", "export"}, "wish": "a?"}
-    assert events.periods == [("7", None, {"os": "linux"}, held)]
+    assert events.periods == [("7", day(20), {"os": "linux"}, held)]
     assert events.warnings[:2] == [
         "level: 1 not among its items, left out, from line 1: '3.10'",
         "features: 1 not among its items, left out, from line 2: 'fax'",
@@ -396,3 +398,26 @@ def test_a_written_file_reads_back_and_holds_no_formula(tmp_path, name):
         ("b", day(2), {}, {}),
     ]
     assert b",=" not in path.read_bytes()
+
+
+def test_automatic_segments_are_read_as_logs_spell_them(read):
+    plan = plan_of(
+        'app = "a"\nepsilon = 1\n[segments]\nos = "auto"\npython = "auto"\n'
+        '[metrics.on]\ntype = "flag"'
+    )
+    rows = ["Darwin,3.10.4", "Windows 11,CPython 3.9", "win32,3.13.0rc1", "Linux-6.1,3.1", "BeOS,"]
+    events = read("device,os,python\n" + "\n".join(f"{at},{r}" for at, r in enumerate(rows)), plan)
+    assert [tuple(period.segments.values()) for period in events.periods] == [
+        ("macos", "3.10"),
+        ("windows", "3.9"),
+        ("windows", "3.13"),
+        ("linux", "other"),
+        ("other",),
+    ]
+
+
+def test_an_unlisted_item_counts_as_other_where_the_plan_says_so(read):
+    plan = plan_of(NOTES.replace("max_items = 2", "other = true"))
+    events = read(column("features", "fax", "Sync"), plan)
+    assert events.held("features") == [{"other"}, {"sync"}]
+    assert "1 not among its items, counted as 'other', from line 2: 'fax'" in events.warnings[0]

@@ -1,13 +1,10 @@
 """`hubbub replay`."""
 
-import time
 from pathlib import Path
 
 import click
 
 from hubbub import Plan
-from hubbub.core.periods import period_start
-from hubbub.core.seal import seal_held, segment_indexes
 from hubbub.core.terminal import printable
 from hubbub_cli._events_input import events_argument, load_events, reading_options
 from hubbub_cli._progress import progress_bar
@@ -43,19 +40,14 @@ def _url(ctx: click.Context, param: click.Parameter, url: str) -> str:
 def command(lock: Path, url: str, events_path: Path, **reading: object) -> None:
     """Send an events file's devices to a collector.
 
-    Each device makes one upload for each period, sealed as the SDK seals it. Rows without a time
-    count as now. A file that is replayed twice counts twice.
+    Each device makes the uploads that the SDK would, one for each period in which it has a row.
+    Rows without a time count as now. A file that is replayed twice counts twice.
     """
     plan = Plan.load(lock)
     events = load_events(events_path, plan, **reading)
-    now = period_start(plan.period, time.time())
-    uploads = (
-        seal_held(plan, held, segment_indexes(plan, segments), now if start is None else start)
-        for _, start, segments, held in events.periods()
-    )
-    total = sum(1 for _ in events.periods())
+    total = events.count_uploads()
     with progress_bar("Sending", total) as advance:
-        delivery = Sender(url, advance).send(uploads)
+        delivery = Sender(url, advance).send(upload.seal() for upload in events.uploads())
     click.echo(
         f"Stored {delivery.stored:,} of {total:,} uploads, from {events.devices:,} devices in "
         f"{events.rows:,} rows."

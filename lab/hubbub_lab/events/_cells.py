@@ -7,14 +7,24 @@ from contextlib import suppress
 from functools import reduce
 from typing import Any, NamedTuple
 
+from hubbub import Plan
 from hubbub.core.metrics.base import OTHER, Metric
-from hubbub_lab._takes import Takes, takes
+from hubbub.core.segments import loosely
 from hubbub_lab.events._json_lines import as_cell, decode
 from hubbub_lab.events._problems import BadCell
 
 _FLAGS = {
     **dict.fromkeys(("true", "t", "yes", "y", "on", "1"), True),
     **dict.fromkeys(("false", "f", "no", "n", "off", "0"), False),
+}
+# How logs spell what the SDK would fill in for an automatic segment.
+_AUTOMATIC = {
+    "os": [
+        (re.compile(r"(darwin|mac ?os|os ?x)\b.*"), "macos"),
+        (re.compile(r"(win32|win64|windows)(\b|_).*"), "windows"),
+        (re.compile(r"linux\b.*"), "linux"),
+    ],
+    "python": [(re.compile(r"(?:c?python|pypy)?[ /-]?(\d\.\d+)(\D.*)?"), r"\1")],
 }
 
 
@@ -29,11 +39,14 @@ Reader = Callable[[str], Content]  # of a cell that is not empty
 NumberReader = Callable[[str], float | None]
 
 
-def segment_reader(values: Sequence[str]) -> Reader:
-    match = _item_matcher(values)
+def segment_reader(plan: Plan, name: str) -> Reader:
+    match = _item_matcher(plan.segments[name])
+    spellings = _AUTOMATIC[name] if name in plan.auto_segments else []
 
     def read(cell: str) -> Content:
-        if (value := match(cell)) is not None:
+        found = ((pattern.fullmatch(_loosely(cell)), value) for pattern, value in spellings)
+        spelled = next((each.expand(value) for each, value in found if each), cell)
+        if (value := match(spelled)) is not None:
             return Content(value)
         return Content(OTHER, ((cell.strip(), f"not among its values, counted as {OTHER!r}"),))
 
@@ -42,28 +55,28 @@ def segment_reader(values: Sequence[str]) -> Reader:
 
 def metric_reader(metric: Metric, number: NumberReader) -> Reader:
     """A cell is one record, or several in a JSON list."""
-    taken = takes(metric)
-    match = _item_matcher(getattr(metric, "items", ()))
-    parsers: dict[Takes | None, tuple[Callable[[str], object], str]] = {
-        Takes.ITEM: (match, "not among its items"),
-        Takes.NUMBER: (number, "not a finite number"),
-        Takes.BOOLEAN: (lambda cell: _FLAGS.get(_loosely(cell)), "not true or false"),
-        Takes.TEXT: (str.strip, "not a value that it takes"),
-        Takes.NUMBERS: (_vector, "not a list of as many finite numbers as its length"),
+    match = _item_matcher(metric.items)
+    parsers: dict[str | None, tuple[Callable[[str], object], str]] = {
+        "item": (match, "not among its items"),
+        "items": (match, "not among its items"),
+        "number": (number, "not a finite number"),
+        "boolean": (lambda cell: _FLAGS.get(_loosely(cell)), "not true or false"),
+        "text": (str.strip, "not a value that it takes"),
+        "numbers": (_vector, "not a list of as many finite numbers as its length"),
     }
-    parse, fault = parsers[taken]
+    parse, fault = parsers[metric.takes]
 
     def record(text: str, value: object) -> Content:
         with suppress(ValueError):
             if value is not None:
                 return Content(metric.hold(value))
-            if taken is Takes.ITEM:
+            if metric.other:
                 outcome = f"{fault}, counted as {OTHER!r}"
                 return Content(metric.hold(text.strip()), ((text.strip(), outcome),))
         return Content(None, ((text.strip(), f"{fault}, left out"),))
 
     def read(cell: str) -> Content:
-        members = None if taken is Takes.NUMBERS else _json_list(cell)
+        members = None if metric.takes == "numbers" else _json_list(cell)
         if members is None or match(cell) is not None:
             return record(cell, parse(cell))
         records = [record(text, parse(text)) for text in members if text.strip()]
@@ -89,13 +102,8 @@ def _vector(cell: str) -> list[float] | None:
 
 
 def _loosely(text: str) -> str:
-    """The text without what a spreadsheet changes: case, spacing, zeros around a whole number.
-
-    Fractions keep their zeros, since version 3.10 is not version 3.1.
-    """
-    text = " ".join(unicodedata.normalize("NFKC", text).casefold().split())
-    whole = re.fullmatch(r"(-?)(\d+)(?:[.,]00?)?", text)
-    return whole[1] + (whole[2].lstrip("0") or "0") if whole else text
+    """As the SDK reads a segment, and with the wide letters of East Asian keyboards as plain."""
+    return loosely(unicodedata.normalize("NFKC", text))
 
 
 def _item_matcher(items: Sequence[str]) -> Callable[[str], str | None]:

@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 from hubbub import Plan
 from hubbub.core.metrics.base import Metric
-from hubbub_lab._takes import Takes, takes
 from hubbub_lab.events import _spellings
 from hubbub_lab.events._cells import Reader, metric_reader, segment_reader
 from hubbub_lab.events._columns import Columns
@@ -66,7 +65,7 @@ class Checker:
             self._check(reader, lines, cells)
         self.rows.add([lines, devices, list(map(moments.get, times)), *kept])
 
-    def finish(self, table: Table) -> None:
+    def finish(self, table: Table, now: float) -> None:
         if not self.count:
             self._columns.match(table, [], self._unread)
         self._columns.check(table)
@@ -80,11 +79,12 @@ class Checker:
         if TIME in self._columns.roles:
             for line, device in self.rows.untimed():
                 self._unread.add(TIME, "empty, so the row counts as now", line, device)
+        self.rows.fill_times(now)
 
     def _reader(self, name: str) -> ColumnReader:
         metric = self._plan.metrics.get(name)
         if metric is None:
-            read = segment_reader(self._plan.segments[name])
+            read = segment_reader(self._plan, name)
         else:
             read = metric_reader(metric, self._numbers.value)
         return ColumnReader(name, metric, lru_cache(_CACHED_CELLS)(read))
@@ -109,7 +109,7 @@ class Checker:
         return moments.pop() if len(moments) == 1 else cell
 
     def _check(self, reader: ColumnReader, lines: Sequence[int], cells: list[str]) -> None:
-        numeric = reader.metric is not None and takes(reader.metric) is Takes.NUMBER
+        numeric = reader.metric is not None and reader.metric.takes == "number"
         for line, cell, count in _distinct(lines, cells):
             if numeric:
                 self._numbers.observe(line, reader.name, cell)

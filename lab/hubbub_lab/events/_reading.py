@@ -1,6 +1,7 @@
 """Reading a file in two passes: one checks every cell, and one gives each device's records."""
 
 import re
+import time
 from collections.abc import Iterator, Sequence
 from itertools import chain, groupby
 from operator import itemgetter
@@ -8,9 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from hubbub import Plan
+from hubbub.core.periods import period_start
 from hubbub_analysis.words import listed
-from hubbub_lab._takes import takes
-from hubbub_lab.devices import DevicePeriod, Record, by_period
+from hubbub_lab.devices import Device, DevicePeriod, Record, Upload, by_period
 from hubbub_lab.events._checking import Checker
 from hubbub_lab.events._columns import Columns
 from hubbub_lab.events._csv import read_csv
@@ -37,10 +38,22 @@ class Events:
         for device, rows in groupby(self._checked.rows, itemgetter(1)):
             yield device, map(self._record, rows)
 
-    def periods(self) -> Iterator[DevicePeriod]:
-        """Devices in the order of their ids, and each one's periods oldest first."""
+    def periods(self, period: str | None = None) -> Iterator[DevicePeriod]:
+        """Devices in the order of their ids, and each one's periods oldest first. By default they
+        are the app's periods.
+        """
         for device, records in self.histories():
-            yield from by_period(self.plan, device, records)
+            yield from by_period(self.plan, device, records, period or self.plan.period)
+
+    def uploads(self) -> Iterator[Upload]:
+        """What the devices would send, if each began to use Hubbub at its first row."""
+        for _, records in self.histories():
+            yield from Device().use(self.plan, records)
+
+    def count_uploads(self) -> int:
+        period = self.plan.period
+        starts = ((device, period_start(period, at)) for device, at in self._checked.rows.times())
+        return sum(1 for _ in groupby(starts))
 
     def _record(self, row: Sequence[Any]) -> Record:
         segments: dict[str, str] = {}
@@ -62,14 +75,15 @@ def read_events(
     columns: Sequence[tuple[str, str]] = (),
     decimal: str | None = None,
     date_order: str | None = None,
+    now: float | None = None,
 ) -> Events:
     """Raises `EventsError` for a file that is missing, malformed or ambiguous.
 
     `columns` pairs `device`, `time` or a name in the plan with the file's heading for it. `decimal`
-    is one of `DECIMAL_MARKS`, and `date_order` one of `DATE_ORDERS`.
+    is one of `DECIMAL_MARKS`, and `date_order` one of `DATE_ORDERS`. A row without a time is `now`.
     """
     unread = Unread()
-    names = [*(name for name, metric in plan.metrics.items() if takes(metric)), *plan.segments]
+    names = [*(name for name, metric in plan.metrics.items() if metric.takes), *plan.segments]
     try:
         matched = Columns(names, columns)
         with text_lines(path) as lines:
@@ -78,7 +92,7 @@ def read_events(
             for batch in batches(table):
                 matched.match(table, batch, unread)
                 checker.add(batch)
-        checker.finish(table)
+        checker.finish(table, time.time() if now is None else now)
         events = Events(plan, checker, unread.warnings())
     except EventsError as error:
         raise EventsError(f"{path}: {error}") from None

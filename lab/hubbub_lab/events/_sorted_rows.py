@@ -34,6 +34,10 @@ class SortedRows:
         with _explained():
             self._db.execute("UPDATE rows SET time = read(time) WHERE typeof(time) = 'text'")
 
+    def fill_times(self, now: float) -> None:
+        with _explained():
+            self._db.execute("UPDATE rows SET time = ? WHERE time IS NULL", [now])
+
     def untimed(self) -> Iterator[tuple[int, str]]:
         return self._select("line, device FROM rows WHERE time IS NULL")
 
@@ -43,9 +47,12 @@ class SortedRows:
     def some_devices(self, limit: int) -> list[str]:
         return [device for (device,) in self._select(f"DISTINCT device FROM rows LIMIT {limit}")]
 
+    def times(self) -> Iterator[tuple[str, float]]:
+        return self._select("device, time FROM rows ORDER BY device, time")
+
     def __iter__(self) -> Iterator[Any]:
         """By device, with ids that are numbers in their order; then by time, then by line."""
-        return self._select("* FROM rows ORDER BY length(device), device, time NULLS LAST, line")
+        return self._select("* FROM rows ORDER BY length(device), device, time, line")
 
     def _select(self, query: str) -> Iterator[Any]:
         with _explained():

@@ -1,0 +1,88 @@
+"""The model of a device that `simulate`, `replay` and the demo use, beside the real one."""
+
+from datetime import UTC, datetime
+
+from hubbub.core.marks import Marks
+from hubbub.core.seal import hold_values
+from hubbub_lab.devices import Device, Record, by_period
+from tests.support.plans import plan_of
+
+SCHEMA = """
+app = "a"
+epsilon = 4
+send = "early"
+count_devices = true
+[metrics.features]
+type = "set"
+items = ["export", "search", "sync"]
+period = "month"
+[metrics.notes]
+type = "number"
+min = 0
+max = 1000
+combine = "sum"
+[metrics.theme]
+type = "choice"
+items = ["light", "dark"]
+sticky = true
+"""
+PLAN = plan_of(SCHEMA, "1")
+
+
+def moment(text):
+    return datetime.fromisoformat(f"2026-{text}").replace(tzinfo=UTC).timestamp()
+
+
+def records(plan, by_time):
+    return [Record(moment(at), {}, hold_values(plan, values)) for at, values in by_time.items()]
+
+
+def notes(uploads):
+    return [upload.held.get("notes", [None])[0] for upload in uploads]
+
+
+def test_an_early_upload_ends_with_the_first_run_and_later_records_wait():
+    times = ["11-03 09:00", "11-03 09:29", "11-03 09:58", "11-03 10:28", "11-05 09:00"]
+    life = records(PLAN, {at: {"notes": 2**order} for order, at in enumerate(times)})
+    assert notes(Device().use(PLAN, life)) == [1 + 2 + 4, 8 + 16]
+    assert notes(by_period(PLAN, "", life, "day")) == [1 + 2 + 4 + 8, 16]
+
+
+def test_a_run_across_midnight_makes_an_upload_on_each_side():
+    life = records(PLAN, {"11-03 23:50": {"notes": 1}, "11-04 00:10": {"notes": 2}})
+    assert notes(Device().use(PLAN, life)) == [1, 2]
+
+
+def test_a_monthly_metric_covers_all_since_it_was_last_due():
+    life = {
+        "11-03 09:00": {"features": "export", "theme": "dark"},
+        "11-04 09:00": {"features": "search"},
+        "12-01 09:00": {"features": "sync"},
+        "12-02 09:00": {"features": "export"},
+    }
+    uploads = list(Device().use(PLAN, records(PLAN, life)))
+    assert [upload.held for upload in uploads] == [
+        {"features": {"export"}, "theme": "dark"},
+        {"theme": "dark"},
+        {"features": {"search", "sync"}, "theme": "dark"},
+        {"theme": "dark"},
+    ]
+    everything = {"day", "week", "month"}
+    assert [upload.marks for upload in uploads[:3]] == [
+        Marks({"day", "month"}, (), everything, True, "0"),
+        Marks({"day"}, (), {"day"}),
+        Marks({"day", "month"}, (), everything, False, "1"),
+    ]
+
+
+def test_an_upgrade_keeps_carried_records_unless_epsilon_rose():
+    def after_upgrade(epsilon):
+        device, later = Device(), plan_of(SCHEMA.replace("= 4", f"= {epsilon}"), "2")
+        before = {"11-03 09:00": {"theme": "dark"}, "11-03 12:00": {"notes": 5}}
+        list(device.use(PLAN, records(PLAN, before)))
+        [upload] = device.use(later, records(later, {"11-04 09:00": {}}))
+        assert upload.marks.spanning == {"day"}
+        return upload.held
+
+    assert after_upgrade(3) == {"theme": "dark", "notes": [5, 1]}
+    assert after_upgrade(5) == {"theme": "dark"}
