@@ -39,6 +39,6 @@ class Plan(plan.Plan):
         """What is collected and promised, as plain text for a privacy page or, if `short`, in at
         most six lines for a consent prompt.
         """
-        from hubbub.core.describe import describe
+        from hubbub.core.describe import describe, describe_short
 
-        return describe(self)
+        return describe_short(self) if short else describe(self)

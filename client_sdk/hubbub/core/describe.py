@@ -1,76 +1,212 @@
-"""A plan in plain words, for a consent dialog or a privacy page."""
+"""A plan in plain words: in full for a privacy page, and in six lines for a consent prompt.
+
+It says only what the device itself ensures. A server's rules, such as `min_crowd`, are no promise.
+"""
 
 from __future__ import annotations
 
 import math
 import textwrap
 
-from hubbub.core.metrics.base import Metric
-from hubbub.core.plan import Plan
+from hubbub.core.draws import in_order
+from hubbub.core.marks import AGES, COUNTED_PERIODS
+from hubbub.core.periods import MOST_IN_A_YEAR, periods_over
 from hubbub.core.terminal import printable
+from hubbub.core.terms import epsilon_over
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator, Sequence
+
+    from hubbub.core.metrics.base import Metric
+    from hubbub.core.plan import Plan
+    from hubbub.core.secure.trust import Secure
 
 _WIDTH = 78
+_REFUSE = "set DO_NOT_TRACK=1"
+_WEAK_EPSILON = 8  # above it, an answer from a short list is false too seldom to call it private
 
 
 def describe(plan: Plan) -> str:
-    period, total, drawn = plan.period, len(plan.metrics), plan.metrics_per_upload
-    if drawn < total:
-        answers = f"answers {drawn} of these {total} questions, picked at random"
-    else:
-        answers = "answers this question" if total == 1 else f"answers these {total} questions"
+    hiding = _split(plan, plan.secure) if plan.secure else [_randomized(plan)]
     parts = [
-        _wrap(
-            f"{plan.app} sends one upload of usage statistics for each {period} in which it runs. "
-            f"An upload {answers}:"
-        ),
-        "\n".join(_bullet(_question(metric)) for metric in plan.metrics.values()),
-        _wrap(
-            "Your answers are randomized on your device before they are sent, so any of them may "
-            f"be false. Whatever you did in one {period}, an upload is at most "
-            f"{_odds(plan.epsilon)} times as likely as if you had done anything else "
-            f"(local differential privacy, epsilon {plan.epsilon:g})."
-        ),
-        _wrap(
-            "Each upload adds to what could be learned about you, above all about things that "
-            f"stay the same. {_limit(plan)}"
-        ),
+        _wrap(_sending(plan)),
+        "\n".join(_bullet(_question(plan, metric)) for metric in plan.metrics.values()),
+        *map(_wrap, (*hiding, *_carrying(plan), _over_time(plan))),
         "Not hidden:\n" + "\n".join(map(_bullet, _not_hidden(plan))),
         "An upload holds no name, account or device identifier.",
     ]
+    if plan.privacy_url:
+        parts.append(_wrap(f"More: {plan.privacy_url}"))
     return "\n\n".join(parts)
 
 
-def _question(metric: Metric) -> str:
-    description = " ".join(metric.description.split())
-    title = f"{metric.name} ({description})" if description else metric.name
-    kept = "; remembered on your device until it changes" if metric.sticky else ""
-    return f"{title}: {metric.question()}{kept}"
+def describe_short(plan: Plan, refuse: str | None = None) -> str:
+    """What is sent, to whom, how private it is, and how to refuse.
+
+    `refuse` ends the sentence "To refuse, ...". Only a long name or address makes a line wider than
+    a terminal.
+    """
+    topics = [_topic(metric) for metric in plan.metrics.values() if not metric.parts]
+    clear = ["when it runs", "its release", *(["install age"] if plan.count_devices else [])]
+    lines = [
+        f"{plan.app} would send usage statistics to {_recipient(plan)}.",
+        _within_line("What: ", topics, "; "),
+        _short_promise(plan),
+        _within_line("Not hidden: ", [*clear, "IP address", *plan.segments], ", ", len(clear) + 1),
+        "No name or id is sent." + (f" More: {plan.privacy_url}" if plan.privacy_url else ""),
+        f"To refuse, {refuse or _REFUSE}.",
+    ]
+    return "\n".join(map(printable, lines))
 
 
-def _odds(epsilon: float) -> str:
-    """e ** epsilon, rounded up."""
-    odds = math.exp(epsilon)
-    return f"{math.ceil(odds):,}" if odds >= 10 else f"{math.ceil(odds * 100) / 100:g}"
+def rounded_up(number: float) -> str:
+    """A loss or odds in about three digits, never less than it is."""
+    scale = 1 if number >= 10 else 100
+    return f"{math.ceil(round(number * scale, 9)) / scale:,.15g}"
 
 
-def _limit(plan: Plan) -> str:
-    if plan.lifetime_epsilon is None:
-        return "There is no limit on the number of uploads."
-    uploads = int(round(plan.lifetime_epsilon / plan.epsilon, 9))
+def _recipient(plan: Plan) -> str:
+    return plan.recipient or "its makers"
+
+
+def _topic(metric: Metric) -> str:
+    return " ".join(metric.description.split()).rstrip(".") or metric.name
+
+
+def _within_line(lead: str, names: Sequence[str], comma: str, least: int = 1) -> str:
+    """As many of the names as fit, but at least so many, and the number of the rest."""
+    for count in range(len(names), least - 1, -1):
+        more = f" and {len(names) - count} more" if count < len(names) else ""
+        line = f"{lead}{comma.join(names[:count])}{more}."
+        if len(line) <= _WIDTH + 1:
+            return line
+    room = _WIDTH - len(more)
+    return f"{line[: room - 3]}...{more}" if least == 1 else line
+
+
+def _short_promise(plan: Plan) -> str:
+    if plan.secure:
+        text = "Text is randomized; else only" if plan.secure.local_epsilon else "Only"
+        seen = "noisy totals" if plan.epsilon <= _WEAK_EPSILON else "barely noisy totals"
+        return f"{text} {seen} are seen, unless they collude with {plan.secure.partner.name}."
+    if plan.epsilon > _WEAK_EPSILON:
+        return "Your device randomizes the answers, but so lightly that many can be read."
+    return "Your device randomizes the answers, so none is certain; repeats tell more."
+
+
+def _sending(plan: Plan) -> str:
+    total = sum(metric.sent for metric in plan.metrics.values())
+    drawn = plan.metrics_per_upload
+    if plan.metric_periods != {plan.period}:
+        answers = "answers those of these questions that are due"
+        if drawn < total:
+            answers += f", but at most {drawn}, picked at random"
+    elif drawn < total:
+        answers = f"answers {drawn} of these {total} questions, picked at random"
+    else:
+        answers = "answers this question" if total == 1 else f"answers these {total} questions"
+    former = f" (formerly {', '.join(plan.formerly)})" if plan.formerly else ""
     return (
-        f"Your device stops for good after at most {uploads:,} of these uploads "
-        f"(a total epsilon of {plan.lifetime_epsilon:g})."
+        f"{plan.app}{former} sends {_recipient(plan)} one upload of usage statistics for each "
+        f"{plan.period} in which it runs. An upload {answers}:"
     )
 
 
-def _not_hidden(plan: Plan) -> list[str]:
+def _question(plan: Plan, metric: Metric) -> str:
+    description = " ".join(metric.description.split())
+    clauses = [metric.question()]
+    if not metric.sent:
+        readers = (m for m in plan.metrics.values() if any(p.metric is metric for p in m.parts))
+        clauses.append("sent only within " + _listed([each.name for each in readers]))
+    if metric.sticky:
+        clauses.append("remembered on your device until it changes")
+    if plan.metric_periods != {plan.period}:
+        clauses.append(f"due once {'an' if metric.period == 'hour' else 'a'} {metric.period}")
+    title = f"{metric.name} ({description})" if description else metric.name
+    return f"{title}: {'; '.join(clauses)}"
+
+
+def _randomized(plan: Plan) -> str:
+    when = "" if plan.send == "early" else f" in one {plan.period}"
+    return (
+        "Your answers are randomized on your device before they are sent, so any of them may be "
+        f"false. Whatever you did{when}, an upload is at most {rounded_up(math.exp(plan.epsilon))} "
+        "times as likely as if you had done anything else "
+        f"(local differential privacy, epsilon {plan.epsilon:g})."
+    )
+
+
+def _split(plan: Plan, secure: Secure) -> Iterator[str]:
+    partner = secure.partner
+    yield (
+        "Your device splits its answers into two shares, each of which is random by itself. One is "
+        f"for {_recipient(plan)}. The other is encrypted for a partner, {partner.name}. Each adds "
+        "up many devices' shares and adds noise, and only then are the totals put together."
+    )
+    yield (
+        "If the two worked together against you, they could read your answers. While either is "
+        "honest, whatever one upload says, the totals are at most "
+        f"{rounded_up(math.exp(plan.epsilon))} times as likely as if it had said anything else, "
+        f"but for a chance of 1 in {math.floor(round(1 / secure.delta, 3)):,} (differential "
+        f"privacy, epsilon {plan.epsilon:g}, delta {secure.delta:g})."
+    )
+    metrics = enumerate(plan.metrics.values())
+    if local := [metric.name for at, metric in metrics if metric.sent and at not in plan.shared]:
+        yield (
+            f"Not split, but randomized on your device: {_listed(local)}. That adds an epsilon of "
+            f"{secure.local_epsilon:g} to an upload, whoever is honest."
+        )
+    yield (
+        f"Check that the partner is independent, and that {partner.url} shows this key "
+        f"fingerprint: {partner.fingerprint}"
+    )
+
+
+def _carrying(plan: Plan) -> Iterator[str]:
+    """A period's records can be in its own upload, and in the next of each metric's period."""
+    if plan.send == "early":
+        yield (
+            "An answer covers all since its question was last due, and later records wait on your "
+            f"device. So what you did in one {plan.period} can be spread over as many as "
+            f"{len(plan.metric_periods) + 1} uploads, each with the loss above."
+        )
+
+
+def _over_time(plan: Plan) -> str:
+    life = plan.lifetime_epsilon
+    year = min(epsilon_over(plan, MOST_IN_A_YEAR), life or math.inf)
+    limit = "There is no limit on the number of uploads."
+    if life:
+        limit = f"Your device stops for good before its total epsilon would pass {life:g}."
+    return (
+        "Each upload adds to what could be learned about you, above all about things that stay the "
+        f"same. A year's uploads add up to an epsilon of at most {rounded_up(year)}. {limit}"
+    )
+
+
+def _not_hidden(plan: Plan) -> Iterator[str]:
+    period = plan.period
+    yield f"that {plan.app} ran in that {period}, and when the upload is sent"
+    if plan.send == "early":
+        yield f"when the {period}'s first run ended, and whether it ended abruptly"
+        told = plan.metric_periods | (COUNTED_PERIODS if plan.count_devices else frozenset())
+        if firsts := in_order(told.intersection(periods_over(period)[1:])):
+            yield f"whether the upload is your device's first of the {_listed(firsts)}"
+        yield "whether the release changed in the time that an answer covers"
+    if plan.count_devices:
+        yield "whether the upload is your device's first ever"
+        if "month" in periods_over(period):
+            yield f"once a month, the months since that first one: one of {', '.join(AGES)}"
     release = f" (release {plan.label})" if plan.label else ""
-    return [
-        f"that {plan.app} ran in that {plan.period}, and when the upload is sent",
-        f"which list of questions it answers{release}",
-        *(f"{name}: one of {', '.join(values)}" for name, values in plan.segments.items()),
-        "your network address, which the server sees in transit; Hubbub does not store it",
-    ]
+    yield f"which list of questions it answers{release}"
+    for name, values in plan.segments.items():
+        yield f"{name}: one of {', '.join(values)}"
+    yield "your network address, which the server sees in transit; Hubbub does not store it"
+
+
+def _listed(names: Sequence[str]) -> str:
+    return " and ".join(filter(None, (", ".join(names[:-1]), names[-1])))
 
 
 def _bullet(text: str) -> str:
