@@ -9,7 +9,6 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
-from hubbub import Plan
 from hubbub.core.periods import period_start
 from hubbub.core.seal import draw_reports
 from hubbub_aggregator import publish, tally_pending
@@ -30,21 +29,6 @@ def run(*arguments, code=0):
     result = CliRunner().invoke(hubbub, arguments, catch_exceptions=False)
     assert result.exit_code == code, result.output
     return result.output
-
-
-def test_init_writes_a_schema_that_plans_and_never_overwrites():
-    run("init")
-    run("plan", "hubbub.toml")
-    assert Plan.load("hubbub.lock").app == "my-app"
-    assert "already exists" in run("init", code=1)
-
-
-def test_every_commented_key_of_the_starter_schema_works():
-    run("init")
-    lines = Path("hubbub.toml").read_text().splitlines()
-    keys = [line[2:] if line[2:3] == "[" or line.split()[2:3] == ["="] else line for line in lines]
-    types = {metric.type for metric in plan_of("\n".join(keys)).metrics.values()}
-    assert types == {"set", "flag", "choice", "number", "histogram", "text"}
 
 
 def test_check_fails_on_a_missing_or_stale_lock_and_writes_nothing():

@@ -1,0 +1,108 @@
+import sys
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+
+from hubbub import Plan
+from hubbub_cli._main import hubbub
+from tests.support.plans import plan_of
+
+TOOL = """
+import argparse
+import click
+
+def build():
+    parser = argparse.ArgumentParser(add_help=False)
+    parser.add_argument("-v", "--verbose", action="store_true")
+    commands = parser.add_subparsers(required=True)
+    commands.add_parser("add", aliases=["a"], add_help=False).add_argument("--urgent")
+    commands.add_parser('say"é\\\\$x', add_help=False)
+    return parser
+
+parser = build()
+bare = argparse.ArgumentParser(add_help=False)
+long = argparse.ArgumentParser()
+long.add_argument("--" + "x" * 200)
+
+def main():
+    parser.parse_args()
+
+@click.command()
+@click.option("--color/--no-color")
+def flat(color):
+    raise AssertionError
+"""
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    (tmp_path / "My App/src/tool").mkdir(parents=True)
+    (tmp_path / "My App/src/tool/cli.py").write_text(TOOL, encoding="utf-8")
+    monkeypatch.chdir(tmp_path / "My App")
+    yield
+    for module in ("tool", "tool.cli"):
+        sys.modules.pop(module, None)
+
+
+def run(*arguments, code=0):
+    result = CliRunner().invoke(hubbub, arguments, catch_exceptions=False)
+    assert result.exit_code == code, result.output
+    return result.output
+
+
+def planned(*arguments):
+    run("init", *arguments)
+    run("plan", "hubbub.toml")
+    return Plan.load("hubbub.lock")
+
+
+def test_the_starter_counts_people_and_is_never_overwritten():
+    plan = planned()
+    assert (plan.app, plan.send, plan.count_devices) == ("my-app", "early", True)
+    periods = {name: metric.period for name, metric in plan.metrics.items()}
+    assert periods == {"features": "month", "crashed": "day"}
+    assert "already exists" in run("init", code=1)
+
+
+def test_every_commented_key_of_the_starter_works():
+    run("init")
+    lines = Path("hubbub.toml").read_text().splitlines()
+    keys = [line[2:] if line[2:3] == "[" or line.split()[2:3] == ["="] else line for line in lines]
+    types = {metric.type for metric in plan_of("\n".join(keys)).metrics.values()}
+    assert types == {"set", "flag", "choice", "number", "histogram", "text", "joint"}
+
+
+@pytest.mark.parametrize("name", ["parser", "build"])
+def test_the_commands_and_flags_of_a_parser_become_items(name):
+    metrics = planned("--from", f"tool.cli:{name}").metrics
+    assert metrics["commands"].items == ("add", 'say"é\\$x', "other")
+    assert metrics["flags"].items == ("--verbose", "add --urgent", "other")
+    assert list(metrics) == ["commands", "flags", "crashed"]
+
+
+def test_a_click_command_is_read_and_not_run():
+    metrics = planned("--from", "tool.cli:flat").metrics
+    assert metrics["flags"].items == ("--color", "--no-color", "--help", "other")
+    assert "commands" not in metrics
+
+
+@pytest.mark.parametrize(
+    ("reference", "problem"),
+    [
+        ("", "package.module:name"),
+        ("tool.cli", "package.module:name"),
+        ("src/tool/cli.py:parser", "package.module:name"),
+        ("tool.gone:parser", "No module named 'tool.gone'"),
+        ("tool.cli:gone", "has no attribute 'gone'"),
+        ("tool.cli:__name__", "argparse parser or a Click command"),
+        ("tool.cli:main", "ran the app"),
+        ("tool.cli:bare", "no command or flag"),
+        ("tool.cli:long", "1 to 200 characters"),
+    ],
+)
+def test_a_wrong_parser_is_refused_and_nothing_written(reference, problem):
+    result = CliRunner().invoke(hubbub, ["init", "--from", reference], catch_exceptions=False)
+    assert result.exit_code
+    assert problem in result.output
+    assert not Path("hubbub.toml").exists()
