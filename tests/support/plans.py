@@ -56,3 +56,33 @@ def schema_of(schema=NOTES, partner=PARTNER):
 
 def plan_of(schema=NOTES, label=None, partner=PARTNER):
     return make_plan(schema_of(schema, partner), label)
+
+
+def plan_of(schema=NOTES, label=None):
+    return make_plan(parse_schema(schema, "hubbub.toml"), label)
+
+
+PEOPLE = """
+app = "notes"
+epsilon = 4.0
+send = "early"
+count_devices = true
+
+[segments]
+os = "auto"
+
+[metrics.features]
+type = "set"
+description = "Features used"
+items = ["export", "search", "sync"]
+period = "month"
+
+[metrics.crashed]
+type = "flag"
+"""
+
+
+def flags_of(*periods, top="", epsilon=4, label=None):
+    """A plan with a flag for each period, which is named after it."""
+    flags = "".join(f'[metrics.{each}]\ntype = "flag"\nperiod = "{each}"\n' for each in periods)
+    return plan_of(f'app = "a"\nepsilon = {epsilon}\n{top}\n{flags}', label)

@@ -1,0 +1,90 @@
+import re
+
+import pytest
+
+from hubbub.core.describe import describe, describe_short, rounded_up
+from tests.support.plans import NOTES, PEOPLE, flags_of, plan_of
+
+NAMED = 'recipient = "Example Ltd"\nprivacy_url = "https://example.com/privacy"\n'
+
+
+def words(plan):
+    return " ".join(describe(plan).split())
+
+
+def test_the_short_text_says_what_to_whom_how_private_and_how_to_refuse():
+    assert describe_short(plan_of(NAMED + PEOPLE), "run `notes telemetry off`").splitlines() == [
+        "notes would send usage statistics to Example Ltd.",
+        "What: Features used; crashed.",
+        "Your device randomizes the answers, so none is certain; repeats tell more.",
+        "Not hidden: when it runs, its release, install age, IP address, os.",
+        "No name or id is sent. More: https://example.com/privacy",
+        "To refuse, run `notes telemetry off`.",
+    ]
+
+
+@pytest.mark.parametrize("description", ["", "Short", "long " * 99, "a\\nb\\u001b[2J\\u2028c"])
+def test_the_short_text_fits_six_lines_of_a_terminal(description):
+    segments = "".join(f'segments.a_long_segment_name_{at} = ["x"]\n' for at in range(9))
+    table = f'type = "flag"\ndescription = "{description}"\n'
+    metrics = "".join(f"[metrics.m{at}]\n{table}" for at in range(40))
+    lines = describe_short(plan_of(f'app = "a"\nepsilon = 4\n{segments}{metrics}')).splitlines()
+    assert len(lines) == 6
+    assert all(line.isprintable() and len(line) < 80 for line in lines)
+    assert re.search(r"and \d+ more", lines[1])
+    assert "IP address and 9 more" in lines[3]
+
+
+def test_the_short_text_does_not_flatter_a_high_epsilon():
+    assert "many can be read" in describe_short(flags_of("day", epsilon=9))
+
+
+@pytest.mark.parametrize(
+    ("top", "period", "year"),
+    [("", "day", "1,460"), ('send = "early"', "month", "48"), ("lifetime_epsilon = 9", "day", "9")],
+)
+def test_the_long_text_has_the_loss_for_a_year(top, period, year):
+    assert f"epsilon of at most {year}. " in words(flags_of(period, top=top))
+
+
+def test_the_long_text_lists_each_mark_that_the_plan_sends():
+    marks = [
+        "first run ended",
+        "release changed",
+        "first of the week and month",
+        "first ever",
+        "6-11",
+    ]
+    assert [mark in words(plan_of(PEOPLE)) for mark in marks] == [True] * 5
+    assert [mark in words(plan_of(NOTES)) for mark in marks] == [False] * 5
+    uncounted = words(plan_of(PEOPLE.replace("count_devices = true", "")))
+    assert [mark in uncounted for mark in marks] == [True, True, False, False, False]
+    assert "first of the month" in uncounted
+
+
+def test_carried_records_are_not_promised_one_epsilon_a_day():
+    assert "Whatever you did in one day" in words(plan_of(NOTES))
+    early = words(plan_of(PEOPLE))
+    assert "Whatever you did in one day" not in early
+    assert "one day can be spread over as many as 3 uploads" in early
+    assert "export, search, sync; due once a month" in early
+
+
+def test_no_display_rule_is_promised():
+    text = 'app = "a"\nepsilon = 4\nmin_crowd = {}\n[metrics.wish]\ntype = "text"'
+    assert words(plan_of(text.format(0))) == words(plan_of(text.format(5000)))
+    assert "even one device's, can be read" in words(plan_of(text.format(5000)))
+
+
+def test_a_joint_is_named_with_its_parts():
+    joint = 'weight = 0\n[metrics.both]\ntype = "joint"\nof = ["startup_ms", "features:sync"]'
+    text = words(plan_of(NOTES + joint))
+    assert "both: how these go together: startup_ms, features:sync" in text
+    assert "1000; sent only within both" in text
+
+
+@pytest.mark.parametrize(
+    ("number", "shown"), [(2.711, "2.72"), (54.01, "55"), (1460.0, "1,460"), (0.1 + 0.2, "0.3")]
+)
+def test_a_loss_is_rounded_up(number, shown):
+    assert rounded_up(number) == shown
