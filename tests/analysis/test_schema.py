@@ -139,3 +139,18 @@ def test_other_is_one_more_item_for_what_is_not_listed(kind, items, listed):
     metric = plan.metrics["m"]
     assert (plan.format, metric.items) == (2, listed)
     assert metric.hold("unheard of") == metric.hold("other")
+
+
+@pytest.mark.parametrize(
+    ("schema", "fix"),
+    [
+        (TOP + '[metrics.ui.theme]\ntype = "choice"\nitems = ["a"]', 'Write [metrics."ui.theme"]'),
+        (TOP + '[metrics.a.b.c]\ntype = "flag"', 'Write [metrics."a.b.c"]'),
+        (TOP + FLAG + '[metrics.m.sub]\ntype = "flag"', 'Write [metrics."m.sub"]'),
+        (TOP + '[segments]\nos.name = ["a"]\n' + FLAG, 'Write "os.name" = [...]'),
+    ],
+)
+def test_a_name_with_a_dot_is_told_to_take_quotes(schema, fix):
+    with pytest.raises(PlanError, match="a name with a dot needs quotes") as raised:
+        plan_of(schema)
+    assert str(raised.value).endswith(fix)

@@ -58,10 +58,6 @@ def plan_of(schema=NOTES, label=None, partner=PARTNER):
     return make_plan(schema_of(schema, partner), label)
 
 
-def plan_of(schema=NOTES, label=None):
-    return make_plan(parse_schema(schema, "hubbub.toml"), label)
-
-
 PEOPLE = """
 app = "notes"
 epsilon = 4.0

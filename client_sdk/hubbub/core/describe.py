@@ -71,7 +71,7 @@ def _recipient(plan: Plan) -> str:
 
 
 def _topic(metric: Metric) -> str:
-    return " ".join(metric.description.split()).rstrip(".") or metric.name
+    return printable(" ".join(metric.description.split())).rstrip(".") or metric.name
 
 
 def _within_line(lead: str, names: Sequence[str], comma: str, least: int = 1) -> str:

@@ -49,7 +49,7 @@ class Plan:
         import json  # here, since it takes longer to import than all of Hubbub
 
         try:
-            document = json.loads(lock)
+            document = json.loads(lock, object_pairs_hook=_without_repeats)
             # RFC 8785, given that a valid lock has ASCII keys and no numbers but small integers.
             self._canonical = json.dumps(
                 document, sort_keys=True, separators=(",", ":"), ensure_ascii=False
@@ -188,6 +188,16 @@ def read_period(metric: Fields, app_period: str, send: str) -> str:
             "period", 'needs send = "early" at the top. Add that, or remove this key.'
         )
     return period
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """Of a key that is given twice, a person would read the first value and JSON the last."""
+    table: dict[str, Any] = {}
+    for key, value in pairs:
+        if key in table:
+            raise ValueError(f"{key!r:.60} is given twice")
+        table[key] = value
+    return table
 
 
 def _read_format(fields: Fields) -> int:

@@ -3,7 +3,7 @@ import re
 import pytest
 
 from hubbub.core.describe import describe, describe_short, rounded_up
-from tests.support.plans import NOTES, PEOPLE, flags_of, plan_of
+from tests.support.plans import NOTES, PEOPLE, SECURE, flags_of, plan_of
 
 NAMED = 'recipient = "Example Ltd"\nprivacy_url = "https://example.com/privacy"\n'
 
@@ -88,3 +88,18 @@ def test_a_joint_is_named_with_its_parts():
 )
 def test_a_loss_is_rounded_up(number, shown):
     assert rounded_up(number) == shown
+
+
+def test_a_secure_plan_names_its_partner_and_what_stays_local():
+    plan = plan_of(PEOPLE + '[metrics.wish]\ntype = "text"' + SECURE + "local_epsilon = 6")
+    text, partner = words(plan), plan.secure.partner
+    assert f"https://partner.example.org shows this key fingerprint: {partner.fingerprint}" in text
+    assert "worked together against you, they could read your answers" in text
+    assert "a chance of 1 in 1,000,000" in text
+    assert "randomized on your device: wish. That adds an epsilon of 6" in text
+    assert "collude with Example Foundation" in describe_short(plan)
+
+
+def test_a_year_of_secure_months_costs_less_than_their_sum():
+    plan = plan_of('app = "a"\nepsilon = 1\nperiod = "month"\nmetrics.m.type = "flag"' + SECURE)
+    assert "epsilon of at most 3.9" in words(plan)

@@ -14,6 +14,7 @@ JOINT = bytes(
         PEOPLE + '[metrics.x]\ntype = "flag"\n[metrics.j]\ntype = "joint"\nof = ["x", "crashed"]'
     )
 )
+BOTH = bytes(plan_of(PEOPLE.replace("4.0", "20")))
 GONE = object()
 UNSENT = {"name": "none"}
 
@@ -37,7 +38,7 @@ def edited(lock, path, value):
         (FIRST, "send", "early", "send: unknown key"),
         (FIRST, "segments.0.auto", True, "auto: unknown key in a lock of format 1"),
         (FIRST, "metrics.0.period", "month", "period: unknown key in a lock of format 1"),
-        (FIRST, "metrics.0.tickets", 1000, "the tickets can't draw"),
+        (BOTH, "draws.1.tickets.crashed", 3, "the tickets can't draw 2 distinct"),
         (FIRST, "metrics.0.tickets", 0, "tickets: must be a whole number"),
         (FIRST, "metrics.1.name", "features", "'features' is repeated"),
         (FIRST, "metrics.1.other", False, "other: unknown key"),
