@@ -4,6 +4,8 @@ import sys
 
 
 def main() -> None:
+    if sys.version_info < (3, 11):  # noqa: UP036  # the SDK installs on older ones
+        sys.exit("The hubbub command needs Python 3.11 or later. Only the SDK runs on older ones.")
     try:
         from hubbub_cli._main import hubbub
 

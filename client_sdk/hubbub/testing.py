@@ -7,15 +7,27 @@ import time
 from collections.abc import Callable
 from typing import Any, Literal
 
+from hubbub._device import process
 from hubbub._device.client import Client
+from hubbub._device.courier import Courier
 from hubbub._device.device import Device
-from hubbub._device.folder import Folder, MemoryFolder
+from hubbub._device.environment import TESTING, Folders, MemoryFolders
 from hubbub._device.post import Collector, Reply
+from hubbub._device.state import Period
 from hubbub._device.worker import Worker
 from hubbub._plan import Plan
 from hubbub.core.periods import DAY, HOUR
 
-__all__ = ["Clock", "FakeClient"]
+__all__ = ["Clock", "FakeClient", "disable"]
+
+
+def disable() -> None:
+    """Turn off every real client, in this process and in those that it starts, so that an app's
+    test runs don't count as use. Call it in `conftest.py`, before the app is imported.
+    """
+    os.environ[TESTING] = "1"
+    for guest in process.guests():
+        guest.stop(f"{TESTING} is set")
 
 
 class Clock:
@@ -49,39 +61,59 @@ class FakeClient(Client):
     ) -> None:
         self.uploads: list[bytes] = []
         self._clock = clock or Clock()
+        self._memory = MemoryFolders()
         options["strict"] = True
         super().__init__(plan, url, consent=consent, clock=self._clock, **options)
 
     @property
     def recorded(self) -> dict[str, Any]:
-        """The current period's values by metric. A set's is a sorted list."""
+        """The values that wait to be sealed, by metric. A set's is a sorted list."""
         return self.status().recorded
 
     def advance(self, *, days: float = 0, hours: float = 0, seconds: float = 0) -> None:
         """Move the clock, as if the app had slept. A period that has ended is sealed and sent."""
         self._clock.advance(days=days, hours=hours, seconds=seconds)
         if self._worker and self._worker.off_because is None:
-            self._worker.check(delay=0)
+            self._worker.check()
 
-    def _folder(
-        self, app: str, state_dir: str | os.PathLike[str] | None, ephemeral: bool, count_ci: bool
-    ) -> Folder:
-        return MemoryFolder()
+    def restart(self, plan: Plan | str | os.PathLike[str] | None = None) -> None:
+        """End this run of the app and begin another on the same device, with `plan` if given."""
+        self.close()
+        self._set_up({**self._options, "plan": plan or self._options["plan"]})
 
-    def _make_worker(self, device: Device, exit_timeout: float, ephemeral: bool) -> Worker:
-        return _InlineWorker(device, lambda: _Inbox(self.uploads), exit_timeout, ephemeral)
+    def _folders(self) -> Folders:
+        self._has_folder = True
+        return self._memory
+
+    def _make_worker(self, device: Device) -> Worker:
+        return _InlineWorker(_InlineCourier(device, self.uploads), exit_timeout=0, detach=False)
 
 
 class _InlineWorker(Worker):
+    def close(self) -> None:
+        super().close()
+        self._send_last()
+
     def _start_timer(self) -> None:
         """The test moves time itself."""
 
     def _dispatch(self, work: Callable[[], None]) -> None:
         work()
 
-    def close(self) -> None:
-        super().close()
-        self._send_last()
+    def _new_delay(self) -> float:
+        return self._longest_delay()
+
+    def _due_at(self, period: Period, now: float) -> float:
+        return min(period.end, super()._due_at(period, now))
+
+
+class _InlineCourier(Courier):
+    def __init__(self, device: Device, uploads: list[bytes]) -> None:
+        super().__init__(device)
+        self._inbox = _Inbox(uploads)
+
+    def _connect(self) -> Collector:
+        return self._inbox
 
 
 class _Inbox(Collector):

@@ -79,6 +79,11 @@ def used(parser: object, argv: Sequence[str]) -> list[str]:
     return list(dict.fromkeys(items))
 
 
+def is_flag(item: str) -> bool:
+    """Whether an item is a flag, and not a command."""
+    return item.rpartition(" ")[2].startswith(("-", "+"))
+
+
 def _items(parser: object, path: tuple[str, ...]) -> Iterable[str]:
     command = _read(parser)
     yield from (" ".join((*path, flag.name)) for flag in command.flags.values())

@@ -15,6 +15,8 @@ class Upload(NamedTuple):
     period: int
     segments: list
     reports: dict
+    marks: int | None = None
+    envelope: bytes | None = None
 
 
 def unpack(body):

@@ -38,6 +38,12 @@ class Buffer:
         self._hours: Hours = {}
         self._lock = threading.RLock()
         self._folding = False
+        self.watch(None)
+
+    def watch(self, watcher: Callable[[], None] | None) -> None:
+        """Have `watcher` called after each record. Without one, a record pays nothing for this."""
+        self._watcher = watcher
+        self._fold_at = 0 if watcher else _FOLD_AT
 
     def __bool__(self) -> bool:
         return bool(self._queue or self._hours or self._folding)
@@ -46,8 +52,10 @@ class Buffer:
         if self.accepting:
             queue = self._queue
             queue.append((self._clock(), metric, held))
-            if len(queue) > _FOLD_AT:
+            if len(queue) > self._fold_at:
                 self._fold()
+                if watcher := self._watcher:
+                    watcher()
 
     def take(self) -> Hours:
         with self._lock:

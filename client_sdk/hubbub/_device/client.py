@@ -3,22 +3,25 @@
 from __future__ import annotations
 
 import os
+import sys
 import time
 
 from hubbub._plan import Plan
-from hubbub.core.endpoint import endpoint
 from hubbub.core.seal import segment_indexes
+from hubbub.core.segments import listed_value
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Mapping
+    from collections.abc import Callable, Mapping, Sequence
+    from importlib.resources.abc import Traversable
     from ssl import SSLContext
-    from typing import Literal
+    from typing import Any, Literal
 
+    from hubbub._device.consent import Consent
     from hubbub._device.device import Device
-    from hubbub._device.folder import Folder
-    from hubbub._device.post import Collector
+    from hubbub._device.environment import Folders
     from hubbub._device.status import Status
+    from hubbub._device.timing import Timed
     from hubbub._device.worker import Worker
     from hubbub.core.metrics.base import Metric
 
@@ -32,53 +35,29 @@ class Client:
     mistakes raise, also while the client is off. Any method may be called from any thread.
     """
 
+    _worker: Worker | None = None
+    _veto: str | None  # why no opt-in can turn this client on
+    _last_mistake: str | None
+    _has_folder: bool  # in which an answer can be saved
+    _asked: bool
+
     def __init__(
         self,
-        plan: Plan | str | os.PathLike[str],
+        plan: Plan | str | os.PathLike[str] | Traversable,
         url: str,
         *,
         consent: Literal["opt-in", "opt-out"],
         segments: Mapping[str, str] | None = None,
         state_dir: str | os.PathLike[str] | None = None,
         exit_timeout: float = 0.5,
+        detach: bool = False,
         ephemeral: bool = False,
         count_ci: bool = False,
         strict: bool = False,
         ssl_context: SSLContext | None = None,
         clock: Callable[[], float] = time.time,
     ) -> None:
-        self._strict = strict
-        self._metrics: dict[str, Metric] = {}
-        self._add: Callable[[Metric, object], None] = lambda metric, held: None
-        self._worker: Worker | None = None
-        self._last_mistake: str | None = None
-        self._veto: str | None = None  # why no opt-in can turn this client on
-        self._ssl_context = ssl_context
-        try:
-            # Here, so that `import hubbub` stays cheap for those who only read plans or seal.
-            from hubbub._device.consent import Consent
-            from hubbub._device.device import Device
-            from hubbub._device.folder import MemoryFolder
-
-            plan = plan if isinstance(plan, Plan) else Plan.load(os.fspath(plan))
-            self._metrics = plan.metrics
-            indexes = self._segment_indexes(plan, segments or {})
-            folder = self._folder(plan.app, state_dir, ephemeral, count_ci)
-            self._consent = Consent(folder, consent == "opt-in", ephemeral)
-            kept_in = MemoryFolder() if ephemeral else folder
-            device = Device(plan, indexes, kept_in, self._consent, clock)
-            self._worker = self._make_worker(device, exit_timeout, ephemeral)
-            self._add = device.buffer.add
-            # Checked last, so that an opt-out is remembered despite these mistakes.
-            self._endpoint = endpoint(url)
-            if consent not in ("opt-in", "opt-out"):
-                raise ValueError('consent must be "opt-in" or "opt-out"')
-            _check_timeout("exit_timeout", exit_timeout)
-            if self._veto is None:
-                self._worker.start()
-        except Exception as error:
-            self._mistake(error)
-            self._veto = self._last_mistake
+        self._set_up({name: given for name, given in locals().items() if name != "self"})
 
     def record(self, metric: str, value: object = True) -> None:
         """Note a value in memory: an item or several, a number, a text, or nothing for a flag."""
@@ -88,8 +67,35 @@ class Client:
         except Exception as error:
             self._record_what_fits(metric, value, error)
 
+    def record_usage(
+        self,
+        parser: object,
+        argv: Sequence[str] | None = None,
+        *,
+        commands: str = "commands",
+        flags: str = "flags",
+    ) -> None:
+        """Record which commands and flags of an argparse parser or a Click command this run's
+        command line names, never their values, in the sets that are called `commands` and `flags`.
+        """
+        from hubbub.usage import is_flag, used
+
+        try:
+            items = used(parser, sys.argv[1:] if argv is None else argv)
+        except Exception as error:
+            return self._mistake(error)
+        for item in items:
+            self.record(flags if is_flag(item) else commands, item)
+
+    def timed(self, metric: str) -> Timed:
+        """A context manager and decorator that records the milliseconds that its code takes."""
+        from hubbub._device.timing import Timed
+
+        return Timed(lambda milliseconds: self.record(metric, milliseconds))
+
     def flush(self, timeout: float = 5.0) -> bool:
-        """Seal the current period now and send it; later records in it are dropped.
+        """Seal the current period now and send it. Later records in it wait for the next upload
+        if the plan sends early, and otherwise are dropped.
 
         Returns whether nothing is left to send. The collector sees when this is called, so never
         call it because of something that the user did.
@@ -102,20 +108,55 @@ class Client:
         return self._worker is not None and self._worker.flush(timeout)
 
     def close(self) -> None:
-        """Save and stop. This runs at exit by itself."""
+        """End this run: save, send what is then due, and stop. It runs at exit by itself."""
         self._veto = self._veto or "the client is closed"
         if self._worker:
             self._worker.close()
 
     def opt_in(self) -> None:
-        """Remember that the user agrees, and start. `DO_NOT_TRACK` and `CI` overrule it."""
+        """Remember that the user agrees to this plan's terms, and start. `DO_NOT_TRACK` and `CI`
+        overrule it.
+        """
         if self._worker and self._veto is None:
             self._worker.opt_in()
 
-    def opt_out(self) -> None:
-        """Remember that the user refuses, stop, and delete all but the ledger. Sends nothing."""
+    def opt_out(self) -> bool:
+        """Remember that the user refuses, stop, and delete all but the ledger. Sends nothing.
+
+        Returns whether the answer was saved. If not, it holds for this client alone.
+        """
+        saved = False
+        try:
+            if self._consent:
+                self._consent.withdraw()
+                saved = self._has_folder
+        except (OSError, ValueError) as error:
+            self._last_mistake = f"the opt-out could not be saved: {error}"
         if self._worker:
             self._worker.opt_out()
+        return saved
+
+    def ask(self, refuse: str | None = None) -> bool:
+        """Ask for consent, if the user has yet to answer and is at a terminal. `refuse` is the
+        command that turns telemetry off later. Returns whether telemetry is on.
+        """
+        from hubbub._device.dialog import answer_to, is_at_terminal
+
+        plan, consent = self._plan, self._consent
+        if plan and consent and not self._asked and is_at_terminal() and self._should_ask():
+            self._asked = True
+            answer = answer_to(plan, consent, refuse)
+            if answer is not None:
+                self.opt_in() if answer else self.opt_out()
+        return self._off_because() is None
+
+    def command(self, word: str | None = None) -> str:
+        """Do `on`, `off`, `status` or `show` for the app's own telemetry command, and return the
+        text to print. No word is `status`, and any other gets the list of words.
+        """
+        from hubbub._device.dialog import run_command
+
+        return run_command(self, self._plan, word)
 
     def status(self, delta: float = 1e-6) -> Status:
         """What is recorded, waiting and spent. Print it for a person, or read its fields."""
@@ -124,10 +165,136 @@ class Client:
         if not isinstance(delta, (int, float)) or not 0 <= delta < 1:
             self._mistake(ValueError("delta must be at least 0 and below 1, like 1e-6"))
             delta = 0
-        return status_of(self._worker, self._veto, self._last_mistake, delta)
+        return status_of(
+            self._worker,
+            delta,
+            self._last_mistake,
+            consent=self._consent.standing()[0] if self._consent else "unasked",
+            should_ask=self._should_ask(),
+            off_because=self._off_because(),
+            other_segments=dict(self._other_segments),
+        )
+
+    def __copy__(self) -> Client:
+        return self
+
+    def __deepcopy__(self, memo: object) -> Client:
+        return self
+
+    def __getstate__(self) -> tuple[dict[str, Any], str | None]:
+        """In another process it is the same device, unless it keeps its ledger in this one."""
+        alone = "an ephemeral client is off in another process"
+        return self._options, self._veto or (alone if self._options["ephemeral"] else None)
+
+    def __setstate__(self, state: tuple[dict[str, Any], str | None]) -> None:
+        self._set_up(*state)
+
+    def __del__(self) -> None:
+        if self._worker:
+            self._worker.abandon()
+
+    def _set_up(self, options: dict[str, Any], veto: str | None = None) -> None:
+        self._options = options
+        self._veto = veto
+        self._plan: Plan | None = None
+        self._metrics: dict[str, Metric] = {}
+        self._add: Callable[[Metric, object], None] = lambda metric, held: None
+        self._consent: Consent | None = None
+        self._last_mistake = None
+        self._other_segments: dict[str, str | None] = {}
+        self._has_folder = self._asked = False
+        try:
+            self._start(self._make_device())
+        except Exception as error:
+            self._mistake(error)
+            self._veto = self._last_mistake
+
+    def _make_device(self) -> Device:
+        """In such an order that an opt-out can be saved whatever fails next."""
+        # Here, so that `import hubbub` stays cheap for those who only read plans or seal.
+        from hubbub._device.consent import Consent
+        from hubbub._device.device import Device
+
+        options, folders = self._options, self._folders()
+        plan, ephemeral = options["plan"], options["ephemeral"]
+        nameless = folders.without_name(None if isinstance(plan, Plan) else plan, options["url"])
+        self._consent = Consent(nameless[0], None, nameless[1:])
+        plan = self._plan = options["plan"] = plan if isinstance(plan, Plan) else Plan.load(plan)
+        self._metrics = plan.metrics
+        formers = [folders.of_app(name) for name in plan.formerly]
+        self._consent = Consent(
+            folders.of_app(plan.app),
+            plan,
+            [*formers, *nameless],
+            needs_opt_in=options["consent"] != "opt-out",
+            ephemeral=ephemeral,
+        )
+        segments = self._segment_indexes(plan, options["segments"] or {})
+        return Device(plan, segments, self._consent, options["clock"], formers, ephemeral)
+
+    def _start(self, device: Device) -> None:
+        from hubbub._device.environment import lacking
+        from hubbub.core.endpoint import endpoint
+
+        options = self._options
+        self._worker = self._make_worker(device)
+        self._add = device.buffer.add
+        # Checked last, so that an opt-out erases what is on disk despite these mistakes.
+        self._worker.courier.endpoint = endpoint(options["url"], needs_tls=bool(device.plan.secure))
+        if options["consent"] not in ("opt-in", "opt-out"):
+            raise ValueError('consent must be "opt-in" or "opt-out"')
+        _check_timeout("exit_timeout", options["exit_timeout"])
+        if lack := lacking(device.plan):
+            raise ValueError(lack)
+        if self._veto is None:
+            self._worker.start()
+
+    def _folders(self) -> Folders:
+        from hubbub._device.environment import Folders, MemoryFolders, veto
+
+        self._veto = self._veto or veto(self._options["count_ci"])
+        try:
+            folders = Folders(self._options["state_dir"])
+        except OSError as error:
+            # A folder that is out of bounds may hold an opt-out.
+            if not (self._options["ephemeral"] and isinstance(error, FileNotFoundError)):
+                self._veto = self._last_mistake = str(error)
+            return MemoryFolders()
+        self._has_folder = True
+        return folders
+
+    def _make_worker(self, device: Device) -> Worker:
+        from hubbub._device.courier import Courier
+        from hubbub._device.worker import Worker
+
+        courier = Courier(device, ssl_context=self._options["ssl_context"])
+        return Worker(courier, self._options["exit_timeout"], bool(self._options["detach"]))
+
+    def _segment_indexes(self, plan: Plan, given: Mapping[str, str]) -> list[int]:
+        from hubbub._device.environment import automatic_segments
+
+        segments = {**{name: automatic_segments()[name] for name in plan.auto_segments}, **given}
+        for name, values in plan.segments.items():
+            value = segments.get(name)
+            if listed_value(values, value) is None:
+                self._other_segments[name] = value if value is None else f"{value!s:.80}"
+        try:
+            return segment_indexes(plan, segments)
+        except ValueError as error:
+            self._mistake(error)
+            return segment_indexes(plan, {k: v for k, v in segments.items() if k in plan.segments})
+
+    def _should_ask(self) -> bool:
+        return self._veto is None and self._consent is not None and self._consent.should_ask()
+
+    def _off_because(self) -> str | None:
+        if self._veto or not self._worker:
+            return self._veto
+        # Another process may have opted out, which this one's timer has yet to notice.
+        return self._worker.device.consent.standing()[1] or self._worker.off_because
 
     def _mistake(self, error: Exception) -> None:
-        if self._strict:
+        if self._options["strict"]:
             raise error from None
         # Any other exception may be a recorded object's own, whose text could raise in turn.
         ours = type(error).__module__ in ("builtins", "hubbub.core.fields")
@@ -148,39 +315,6 @@ class Client:
                 self._add(metric, held)
         except Exception as second:
             self._mistake(second)
-
-    def _segment_indexes(self, plan: Plan, segments: Mapping[str, str]) -> list[int]:
-        try:
-            return segment_indexes(plan, segments)
-        except ValueError as error:
-            self._mistake(error)
-            return segment_indexes(plan, {k: v for k, v in segments.items() if k in plan.segments})
-
-    def _folder(
-        self, app: str, state_dir: str | os.PathLike[str] | None, ephemeral: bool, count_ci: bool
-    ) -> Folder:
-        from hubbub._device.environment import default_state_dir, veto
-        from hubbub._device.folder import Folder, MemoryFolder
-
-        self._veto = veto(count_ci)
-        try:
-            path = default_state_dir(app) if state_dir is None else os.fsdecode(state_dir)
-            return Folder(os.path.abspath(os.path.expanduser(path)), app)
-        except OSError as error:
-            # A folder that exists and is out of bounds may hold an opt-out.
-            if not ephemeral or isinstance(error, PermissionError):
-                self._veto = self._last_mistake = str(error)
-            return MemoryFolder()
-
-    def _make_worker(self, device: Device, exit_timeout: float, ephemeral: bool) -> Worker:
-        from hubbub._device.worker import Worker
-
-        return Worker(device, self._connect, exit_timeout, ephemeral)
-
-    def _connect(self) -> Collector:
-        from hubbub._device.post import Collector
-
-        return Collector(self._endpoint, self._ssl_context, self._consent.require)
 
 
 def _check_timeout(name: str, seconds: float) -> None:

@@ -1,12 +1,25 @@
-"""The user's answer, kept as the presence of a file, which no damage can undo."""
+"""The user's answer. A no is the presence of a file, which no damage can undo. A yes holds the
+terms that it was given on, and counts only for plans that keep within them.
+"""
 
 from __future__ import annotations
 
+import json
+from contextlib import suppress
+
+from hubbub._device.folder import DamagedError
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Sequence
+
     from hubbub._device.folder import Folder
+    from hubbub.core.plan import Plan
 
 _IN, _OUT = "opted-in", "opted-out"
+_YES_FORMAT = 1
+_UNREADABLE = "the user's answer can't be read"
+OPTED_OUT = "the user opted out"
 
 
 class OffError(Exception):
@@ -14,38 +27,121 @@ class OffError(Exception):
 
 
 class Consent:
-    """It is looked up each time, since another process may have changed it."""
+    """It is looked up each time, since another process may have changed it.
 
-    def __init__(self, folder: Folder, needs_opt_in: bool, ephemeral: bool) -> None:
-        self._folder = folder
+    `aliases` are the other places where this app's answer may have been saved: under its former
+    names, or by a run that could not read its lock, and so has no `plan`.
+    """
+
+    def __init__(
+        self,
+        folder: Folder,
+        plan: Plan | None = None,
+        aliases: Sequence[Folder] = (),
+        *,
+        needs_opt_in: bool = False,
+        ephemeral: bool = False,
+    ) -> None:
+        self.folder = folder
         self._needs_opt_in = needs_opt_in
+        self._plan = plan
+        self._places = (folder, *aliases)
         self._ephemeral = ephemeral
         self._unsaved: str | None = None  # an answer that holds in this process alone
 
-    def answer(self) -> str:
-        if self._unsaved == "out" or self._folder.has(_OUT):
-            return "out"
-        return "in" if self._unsaved or self._folder.has(_IN) else "unasked"
+    def standing(self) -> tuple[str, str | None]:
+        """The answer (unasked, in or out), and why the client must be off, if it must."""
+        try:
+            if self._unsaved == "out" or any(place.has(_OUT) for place in self._places):
+                return "out", OPTED_OUT
+            if self._unsaved:
+                return "in", None
+            if place := self._place_of_yes():
+                objection = self._objection(place)
+                return "unasked" if objection else "in", objection
+        except (OSError, ValueError) as error:  # the latter for a path with a null byte
+            return "unasked", f"{_UNREADABLE}: {error}"
+        return "unasked", "the user has not opted in" if self._needs_opt_in else None
 
-    def refusal(self) -> str | None:
-        answer = self.answer()
-        if answer == "out":
-            return "the user opted out"
-        return "the user has not opted in" if answer == "unasked" and self._needs_opt_in else None
+    def should_ask(self) -> bool:
+        """Whether the user has yet to answer for this plan, and a yes would count."""
+        answer, objection = self.standing()
+        if answer != "unasked" or (objection or "").startswith(_UNREADABLE):
+            return False
+        return self._ephemeral or self.folder.is_writable()
+
+    def has_yes(self) -> bool:
+        """On whatever terms."""
+        return self._place_of_yes() is not None
 
     def require(self) -> None:
-        if reason := self.refusal():
+        if reason := self.standing()[1]:
             raise OffError(reason)
 
-    def give(self) -> None:
-        if not self._ephemeral:
-            self._folder.mark(_IN)
-        self._folder.remove(_OUT)
+    def give(self, wait: float) -> None:
+        if not self._ephemeral and self._plan:
+            with self.folder.locked(wait):
+                self.folder.write(_IN, _yes(self._plan), durable=True)
+        for place in self._places:
+            place.remove(_OUT)
         self._unsaved = "in" if self._ephemeral else None
 
     def withdraw(self) -> None:
-        """The one thing that even an ephemeral client writes."""
+        """The one thing that even an ephemeral client writes. Raises OSError if it can't."""
         self._unsaved = "out"
-        self._folder.mark(_OUT)
-        self._unsaved = None
-        self._folder.remove(_IN)
+        try:
+            self.folder.mark(_OUT)
+            self._unsaved = None
+        finally:
+            for place in self._places:
+                with suppress(OSError):
+                    if self._plan is None or place.has("state") or place.has(_IN):
+                        place.mark(_OUT)
+                with suppress(OSError):
+                    place.remove(_IN)
+
+    def keep_refusal(self) -> None:
+        """Save under the app's own name a no that was found under an alias."""
+        if not self._ephemeral and not self.folder.has(_OUT):
+            self.folder.mark(_OUT)
+
+    def is_settled(self) -> bool:
+        """Whether there is no yes, or it is under the app's own name and has its terms."""
+        place = self._place_of_yes()
+        return self._ephemeral or not place or (place is self.folder and not place.is_empty(_IN))
+
+    def settle(self) -> None:
+        """Make `is_settled` true. Only for the holder of the folder's lock."""
+        if not self.is_settled() and (place := self._place_of_yes()):
+            self.folder.write(_IN, self._read_yes(place), durable=True)
+
+    def _place_of_yes(self) -> Folder | None:
+        return next((place for place in self._places if place.has(_IN)), None)
+
+    def _objection(self, place: Folder) -> str | None:
+        from hubbub.core.terms import Terms
+
+        if self._plan is None:
+            return None
+        try:
+            yes = json.loads(self._read_yes(place) or b"null")
+        except DamagedError:
+            yes = None
+        if not yes or yes["format"] != _YES_FORMAT:
+            return "the terms that the user agreed to can't be read"
+        wider = Terms.of(self._plan).wider_than(Terms(**yes["terms"]))
+        return f"the user agreed to narrower terms ({'; '.join(wider)})" if wider else None
+
+    def _read_yes(self, place: Folder) -> bytes:
+        """The first release saved no terms: they are those of the plan that it last ran with."""
+        from hubbub._device.files import Files
+
+        if self._plan and place.is_empty(_IN):
+            return _yes(Files(place, self._plan).latest_plan() or self._plan)
+        return place.read(_IN) or b""
+
+
+def _yes(plan: Plan) -> bytes:
+    from hubbub.core.terms import Terms
+
+    return json.dumps({"format": _YES_FORMAT, "terms": Terms.of(plan).stored()}).encode()

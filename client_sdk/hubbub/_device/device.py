@@ -1,8 +1,8 @@
 """The steps in a period's life, each one transaction on the state folder. No threads, no sockets.
 
-`save` is the only step that runs because something was recorded, and it writes nothing but values.
-Every other step follows from the clock, consent and the state, so whether and when an upload is
-made can't depend on what it holds.
+`save` and `spill` are the only steps that run because something was recorded, and they write
+nothing but values. Every other step follows from the clock, consent and the state, so whether and
+when an upload is made, and its marks, can't depend on what it holds.
 """
 
 from __future__ import annotations
@@ -10,105 +10,122 @@ from __future__ import annotations
 import os
 from contextlib import contextmanager, suppress
 
+from hubbub._device import spills
 from hubbub._device.buffer import Buffer
 from hubbub._device.consent import OffError
+from hubbub._device.environment import lacking
 from hubbub._device.files import Files
-from hubbub._device.folder import DamagedError
+from hubbub._device.folder import DamagedError, MemoryFolder
 from hubbub._device.ledger import Ledger
-from hubbub._device.state import Period, State
+from hubbub._device.state import State
 from hubbub._device.values import Values
 from hubbub.core.periods import period_end, period_start
 from hubbub.core.seal import seal_held
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterator
+    from collections.abc import Callable, Iterator, Sequence
 
     from hubbub._device.consent import Consent
     from hubbub._device.folder import Folder
     from hubbub._device.outbox import Upload
+    from hubbub._device.state import Period
     from hubbub.core.plan import Plan
+
+_OWN_SAVE = 0.05  # the seconds that another thread of this process gets to finish its save
 
 
 class Device:
-    """Each `wait` is the longest wait for the folder's lock, in seconds."""
+    """Each `wait` is the longest wait for the folder's lock, in seconds. `formers` are the folders
+    of the app's former names.
+    """
 
     def __init__(
         self,
         plan: Plan,
         segments: list[int],
-        folder: Folder,
         consent: Consent,
         clock: Callable[[], float],
+        formers: Sequence[Folder] = (),
+        ephemeral: bool = False,
     ) -> None:
         self.plan = plan
         self.consent = consent
         self.clock = clock
+        self.ephemeral = ephemeral
         self.buffer = Buffer(clock)
-        self.files = Files(folder, plan)
+        self.files = Files(MemoryFolder() if ephemeral else consent.folder, plan)
+        self._formers = [Files(folder, plan) for folder in formers]
         self._segments = segments
         self._had_state = False
         self._saving = False  # records have left the buffer, and are not yet on disk
 
     def opt_in(self, wait: float) -> None:
         self.finish_opt_out(wait)
-        self.consent.give()
+        self.consent.give(wait)
 
-    def opt_out(self, wait: float) -> None:
-        try:
-            self.consent.withdraw()
-        finally:
-            self._erase(wait)
+    def erase(self, wait: float) -> None:
+        """Everything but the ledger, also of runs that were not ephemeral or had another name."""
+        self.buffer.take()
+        for files in self._all_files():
+            files.erase(wait)
 
     def finish_opt_out(self, wait: float) -> None:
-        """Erase what is left if an opt-out was cut short, or made by an ephemeral client."""
-        if self.consent.answer() == "out":
-            state = None
-            with suppress(DamagedError):
-                state = self.files.state()
-            if self.files.has_raw_data() or (state and (state.open or state.outbox.uploads)):
-                self._erase(wait)
+        """If an opt-out was cut short, or saved under an alias of the app's."""
+        if self.consent.standing()[0] == "out":
+            self.consent.keep_refusal()
+            if any(files.has_more_than_ledger() for files in self._all_files()):
+                self.erase(wait)
 
     def open_period(self, now: float, wait: float) -> State:
         """Open the period that holds `now`, unless part of it is open or sealed already."""
         start = period_start(self.plan.period, now)
-        end = period_end(self.plan.period, start)
-        with self._locked(wait):
-            state = self._state_or_replacement(end)
-            if not state.affords(self.plan.epsilon, self.plan.lifetime_epsilon):
-                if not state.open and not state.outbox.batch(now):
-                    raise OffError("the plan's lifetime_epsilon allows no more uploads")
-            elif state.is_free(start, end):
-                period = Period(os.urandom(8).hex(), start, end, self.plan.epsilon, self._segments)
-                state.add(period)
-                self.files.keep_plan(period)
-                self.files.commit(state)
-            self._had_state = True
-            return state
+        self.consent.require()
+        state = None
+        with suppress(DamagedError):  # most runs have nothing to change, and so need no lock
+            state = self.files.state()
+        if not (state and self._is_current(state, start)):
+            with self._locked(wait):
+                state = self._update(start, wait)
+        self._had_state = True
+        if not (state.affords(self.plan) or state.open or state.outbox.batch(now)):
+            raise OffError("the plan's lifetime_epsilon allows no more uploads")
+        return state
 
     def save(self, wait: float) -> None:
         """When this returns, earlier records are on disk, even if another thread took them."""
         if self.buffer or self._saving:
             try:
-                with self._locked(wait):
-                    self.files.save(self._with_buffer(self._state(), self.files.values()))
+                with self._locked(max(wait, _OWN_SAVE * self._saving)):
+                    self.files.save(self._with_records(self._state(), self.files.values()))
             except OffError:
                 self.buffer.take()
+
+    def spill(self) -> None:
+        """Put the buffer on disk without the lock, for whoever next holds it."""
+        if self.buffer and not self.consent.standing()[1] and spills.has_room(self.files.folder):
+            spills.spill(self.files.folder, self.plan, self.buffer.take())
+            if self.consent.standing()[0] == "out":  # and its erasing may be over
+                self.erase(0)
+
+    def saved_values(self, state: State) -> Values:
+        """All that is on disk. Nothing is changed there."""
+        return self._with_spills(state, self.files.values(), remove=False)
 
     def seal(self, is_due: Callable[[Period], bool], wait: float) -> None:
         with self._locked(wait):
             state = self._state()
             # Neither a save that once read a plan, nor a fault in the values, may sway this.
             self.files.forget_plans()
-            values = Values()
+            plans, values = self.files.plans(state), Values()
             with suppress(OSError):
                 values = self.files.values()
-            self._with_buffer(state, values)
+            self._with_records(state, values)
             due = [period for period in state.open if is_due(period)]
             for period in due:
-                if plan := self.files.plan_of(period):
-                    held = values.held(period.key, plan)
-                    state.seal(period, seal_held(plan, held, period.segments, period.start))
+                if (plan := plans.get(period)) and not lacking(plan):
+                    held, marks = values.held(period, plan), period.read_marks(plan)
+                    state.seal(period, seal_held(plan, held, period.segments, period.start, marks))
                 else:
                     state.open.remove(period)
             # Until this commit nothing has left the process, so a crash costs no privacy.
@@ -144,50 +161,81 @@ class Device:
             finally:
                 self._saving = False
 
+    def _all_files(self) -> list[Files]:
+        on_disk = [Files(self.consent.folder, self.plan)] if self.ephemeral else []
+        return [self.files, *on_disk, *self._formers]
+
     def _state(self) -> State:
         state = self.files.state()
         if state is None and self._had_state:
             raise DamagedError("the state was deleted while the app ran")
-        return state or State()
+        if state is None:
+            state = State()
+            state.history = {"new": not self.ephemeral}
+        return state
 
-    def _state_or_replacement(self, period_ends: int) -> State:
+    def _is_current(self, state: State, start: int) -> bool:
+        is_met = state.has_met(self.plan) and self.consent.is_settled()
+        return is_met and not state.can_open(self.plan, start)
+
+    def _update(self, start: int, wait: float) -> State:
+        self.consent.settle()
         try:
-            return self._state()
+            state = self._state()
         except DamagedError:
             state = State()
-            state.ledger = Ledger.after_loss(period_ends)
+            state.ledger = self._lost_ledger(start)
             self.files.commit(state)
             self.files.tidy(state, self.files.values())
-            return state
+        if not self._is_current(state, start):
+            # A later name first, as its ledger holds those of the names before it.
+            for former in [] if self.ephemeral else sorted(self._formers, key=_lineage)[::-1]:
+                self._inherit(state, former, start, wait)
+            state.meet(self.plan)
+            if state.can_open(self.plan, start):
+                self.files.keep_plan(state.open_period(self.plan, start, self._segments))
+            self.files.commit(state)
+        return state
 
-    def _with_buffer(self, state: State, values: Values) -> Values:
-        """Move the buffer into the values. A record outside any open period is dropped."""
-        plans = {period: plan for period in state.open if (plan := self.files.plan_of(period))}
+    def _inherit(self, state: State, former: Files, start: int, wait: float) -> None:
+        """The former name's open periods are given up, so that none is sealed under both."""
+        if former.folder.app not in state.inherited and former.folder.has("state"):
+            with former.folder.locked(wait):
+                try:
+                    inherited = former.state() or State()
+                except DamagedError:
+                    inherited = State()
+                    inherited.ledger = self._lost_ledger(start)
+                former.erase_locked()
+            state.inherit(former.folder.app, inherited)
+
+    def _lost_ledger(self, start: int) -> Ledger:
+        return Ledger.after_loss(period_end(self.plan.period, start))
+
+    def _with_records(self, state: State, values: Values) -> Values:
+        """Move the spills and the buffer into the values."""
+        plans = self.files.plans(state)
+        with suppress(OSError):
+            self._with_spills(state, values, remove=True)
         self._saving = True
         for hour, recorded in self.buffer.take().items():
-            for period, plan in plans.items():
-                if period.start <= hour:
-                    values.begin(period.key, plan)
-            current = state.period_at(hour)
-            for metric, held in recorded.items():
-                if current in plans:
-                    values.add(current.key, plans[current], metric, held)
-                if metric.sticky:
-                    values.remember(self.plan, metric, held, hour)
+            values.add(state, plans, self.plan, hour, recorded)
         return values
 
-    def _erase(self, wait: float) -> None:
-        """Everything but the ledger."""
-        self.buffer.take()
-        with self.files.folder.locked(wait):
-            emptied = State()
-            self.files.tidy(emptied, Values())
-            with suppress(DamagedError):  # it is replaced when a period next opens
-                if state := self.files.state():
-                    emptied.ledger = state.ledger
-                    self.files.commit(emptied)
+    def _with_spills(self, state: State, values: Values, *, remove: bool) -> Values:
+        plans = self.files.plans(state)
+        known = [self.plan, *plans.values()]
+        for plan, hour, recorded in spills.spilled(self.files.folder, known, remove=remove):
+            values.add(state, plans, plan, hour, recorded)
+        return values
+
+
+def _lineage(files: Files) -> int:
+    with suppress(DamagedError):
+        return len((files.state() or State()).inherited)
+    return 0
 
 
 def random_fraction() -> float:
     """For spreading requests over time. It decides no report."""
-    return int.from_bytes(os.urandom(4)) / 2**32
+    return int.from_bytes(os.urandom(4), "big") / 2**32

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import json
+from contextlib import suppress
 
 from hubbub._device.consent import OffError
 from hubbub._device.folder import DamagedError
+from hubbub._device.spills import SPILL
 from hubbub._device.state import State
 from hubbub._device.values import Values
 from hubbub.core.fields import PlanError
@@ -18,7 +20,7 @@ if TYPE_CHECKING:
     from hubbub._device.folder import Folder
     from hubbub._device.state import Period
 
-STATE_FORMAT = 1
+_FORMATS = (1, 2)
 _PLAN = "plan-"
 
 
@@ -43,11 +45,8 @@ class Files:
         except (DamagedError, OffError):
             return Values()
 
-    def has_raw_data(self) -> bool:
-        return any(name in ("values", "draft") for name in self.folder.names())
-
     def save(self, values: Values) -> None:
-        if values.periods or values.sticky:
+        if values:
             self._write("values", values.stored(), durable=False)
         else:
             self.folder.remove("values")
@@ -55,41 +54,70 @@ class Files:
     def keep_plan(self, period: Period) -> None:
         self.folder.write(_PLAN + period.key, bytes(self._own_plan), durable=True)
 
-    def plan_of(self, period: Period) -> Plan | None:
-        """The plan that a period opened with; None if it is lost."""
-        if period.key not in self._plans:
-            try:
-                lock = self.folder.read(_PLAN + period.key) or b""
-                same = lock == bytes(self._own_plan)
-                self._plans[period.key] = self._own_plan if same else Plan(lock)
-            except (DamagedError, PlanError):
-                return None
-        return self._plans[period.key]
+    def plans(self, state: State) -> dict[Period, Plan]:
+        """The plan that each open period began with, unless it is lost."""
+        for period in state.open:
+            if period.key not in self._plans:
+                with suppress(DamagedError, PlanError):
+                    lock = self.folder.read(_PLAN + period.key) or b""
+                    same = lock == bytes(self._own_plan)
+                    self._plans[period.key] = self._own_plan if same else Plan(lock)
+        return {each: self._plans[each.key] for each in state.open if each.key in self._plans}
+
+    def latest_plan(self) -> Plan | None:
+        with suppress(DamagedError, OffError):
+            return next(reversed(self.plans(self.state() or State()).values()), None)
+        return None
 
     def forget_plans(self) -> None:
         self._plans = {}
 
     def tidy(self, state: State, values: Values) -> None:
-        """Erase what belongs to no open period, also where a crash left it."""
-        keys = [period.key for period in state.open]
+        """Erase what is sealed or given up, also where a crash left it."""
+        keys = state.keys()
         values.keep_only(keys, self._own_plan)
         try:
             self.save(values)
         except OSError:
             self.folder.remove("values")
-        for name in self.folder.names():
-            if name == "draft" or (name.startswith(_PLAN) and name[len(_PLAN) :] not in keys):
+        self.folder.remove("draft")
+        for name in self.folder.names(_PLAN):
+            if name.removeprefix(_PLAN) not in keys:
                 self.folder.remove(name)
+
+    def has_more_than_ledger(self) -> bool:
+        with suppress(DamagedError):
+            if (state := self.state()) and (state.open or state.outbox.uploads):
+                return True
+        return bool(self.folder.names(("values", "draft", SPILL, _PLAN)))
+
+    def erase(self, wait: float) -> None:
+        """Everything but the ledger."""
+        if self.folder.names(("state", "values", "draft", SPILL, _PLAN)):
+            self._erase_raw_values()  # before the lock too, which may be stuck
+            with self.folder.locked(wait):
+                self.erase_locked()
+
+    def erase_locked(self) -> None:
+        self._erase_raw_values()
+        self.tidy(State(), Values())
+        with suppress(DamagedError):  # it is replaced when a period next opens
+            if state := self.state():
+                state.erase()
+                self.commit(state)
+
+    def _erase_raw_values(self) -> None:
+        for name in self.folder.names(("values", SPILL)):
+            self.folder.remove(name)
 
     def _read(self, name: str) -> dict[str, Any] | None:
         content = self.folder.read(name)
         if content is None:
             return None
         stored: dict[str, Any] = json.loads(content)
-        if stored["format"] != STATE_FORMAT:
+        if stored["format"] not in _FORMATS:
             raise OffError("the state folder was written by a newer Hubbub")
         return stored
 
     def _write(self, name: str, stored: dict[str, object], *, durable: bool) -> None:
-        content = json.dumps({"format": STATE_FORMAT, **stored}, default=sorted)
-        self.folder.write(name, content.encode(), durable=durable)
+        self.folder.write(name, json.dumps(stored, default=sorted).encode(), durable=durable)

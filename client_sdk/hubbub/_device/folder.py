@@ -27,6 +27,7 @@ class Folder:
 
     def __init__(self, path: str, app: str) -> None:
         self.path = path
+        self.app = app
         self._prefix = app + "@"  # no app's name has an @, so apps can share a folder
 
     def _path_of(self, name: str) -> str:
@@ -38,12 +39,32 @@ class Folder:
         with mutex(self._path_of("mutex"), wait):
             yield
 
-    def names(self) -> list[str]:
-        ours = (name for name in os.listdir(self.path) if name.startswith(self._prefix))
-        return [name.removeprefix(self._prefix) for name in ours]
+    def names(self, starts: str | tuple[str, ...]) -> list[str]:
+        try:
+            ours = [name for name in os.listdir(self.path) if name.startswith(self._prefix)]
+        except (FileNotFoundError, NotADirectoryError):
+            return []
+        names = (name.removeprefix(self._prefix) for name in ours)
+        return [name for name in names if name.startswith(starts)]
 
     def has(self, name: str) -> bool:
-        return os.path.lexists(self._path_of(name))
+        """Raises OSError if that can't be told."""
+        return self._size(name) is not None
+
+    def is_empty(self, name: str) -> bool:
+        return self._size(name) == 0
+
+    def is_writable(self) -> bool:
+        path = self.path
+        while not os.path.exists(path) and path != os.path.dirname(path):
+            path = os.path.dirname(path)
+        return os.path.isdir(path) and os.access(path, os.W_OK | os.X_OK)
+
+    def _size(self, name: str) -> int | None:
+        try:
+            return os.lstat(self._path_of(name)).st_size
+        except (FileNotFoundError, NotADirectoryError):
+            return None
 
     def mark(self, name: str) -> None:
         """Make an empty file, which needs no lock and no free block, and can't be damaged."""
@@ -77,6 +98,11 @@ class Folder:
         if durable:
             self._sync()
 
+    def create(self, name: str, content: bytes) -> None:
+        """Make a new file without the lock. Until it is whole, it reads as damaged."""
+        with open(self._path_of(name), "xb", opener=_private) as file:
+            file.write(_checksum(content) + b"\n" + content)
+
     def remove(self, name: str) -> None:
         with suppress(FileNotFoundError):
             os.remove(self._path_of(name))
@@ -92,8 +118,8 @@ class Folder:
 
 
 class MemoryFolder(Folder):
-    def __init__(self) -> None:
-        super().__init__("", "")
+    def __init__(self, app: str = "") -> None:
+        super().__init__("", app)
         self._files: dict[str, bytes] = {}
         self._lock = threading.Lock()
 
@@ -106,11 +132,14 @@ class MemoryFolder(Folder):
         finally:
             self._lock.release()
 
-    def names(self) -> list[str]:
-        return list(self._files)
+    def names(self, starts: str | tuple[str, ...]) -> list[str]:
+        return [name for name in list(self._files) if name.startswith(starts)]
 
-    def has(self, name: str) -> bool:
-        return name in self._files
+    def is_writable(self) -> bool:
+        return True
+
+    def _size(self, name: str) -> int | None:
+        return len(self._files[name]) if name in self._files else None
 
     def mark(self, name: str) -> None:
         self._files[name] = b""
@@ -119,6 +148,9 @@ class MemoryFolder(Folder):
         return self._files.get(name)
 
     def write(self, name: str, content: bytes, *, durable: bool) -> None:
+        self._files[name] = content
+
+    def create(self, name: str, content: bytes) -> None:
         self._files[name] = content
 
     def remove(self, name: str) -> None:

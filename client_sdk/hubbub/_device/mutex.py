@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import _thread
 import os
 import sys
 import time
@@ -31,37 +32,77 @@ else:
 
 
 _POLL = 0.002
+_PATIENCE = 0.25  # for a call that should return at once
 _open_files: set[int] = set()
+_overdue: dict[int, str] = {}  # the path of each file whose call has yet to return
 
 
 @contextmanager
 def mutex(path: str, wait: float) -> Iterator[None]:
     """Raises TimeoutError after `wait` seconds, since the holder may be stopped or be the very
     code that a signal handler has interrupted.
+
+    On a stuck network drive even a call that does not block never returns. So a passing thread
+    makes the calls, and the file is closed by that thread or this one, whichever is done last.
     """
+    stuck = TimeoutError(f"the file system does not answer when asked to lock {path}")
+    if path in list(_overdue.values()):
+        raise stuck
     file = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
+    _open_files.add(file)
+    answered, one_is_done = _thread.allocate_lock(), _thread.allocate_lock()
+    errors: list[Exception] = []
+
+    def take() -> None:
+        try:
+            _poll(file, path, wait)
+        except Exception as error:
+            errors.append(error)
+        if not one_is_done.acquire(blocking=False):
+            _close(file)
+        answered.release()
+
+    answered.acquire()
     try:
-        _open_files.add(file)
-        deadline = time.monotonic() + wait
-        while True:
-            try:
-                _lock(file)
-                break
-            except (BlockingIOError, PermissionError):
-                if time.monotonic() >= deadline:
-                    raise TimeoutError(f"{path} is locked by another run of the app") from None
-                time.sleep(_POLL)
+        try:
+            _thread.start_new_thread(take, ())
+        except RuntimeError:  # Python 3.12 starts no thread at exit
+            take()
+        if not answered.acquire(timeout=wait + _PATIENCE):
+            _overdue[file] = path
+            raise stuck
+        if errors:
+            raise errors[0]
         yield
     finally:
-        if file in _open_files:
-            _open_files.remove(file)
-            with suppress(OSError):
-                _unlock(file)
-            os.close(file)
+        if not one_is_done.acquire(blocking=False):
+            _close(file)
 
 
 def close_inherited() -> None:
     """In a forked child: its copy of a locked file would keep the lock if the parent died."""
+    _overdue.clear()
     while _open_files:
         with suppress(OSError):
             os.close(_open_files.pop())
+
+
+def _poll(file: int, path: str, wait: float) -> None:
+    deadline = time.monotonic() + wait
+    while True:
+        try:
+            return _lock(file)
+        except (BlockingIOError, PermissionError):
+            if time.monotonic() >= deadline:
+                raise TimeoutError(f"{path} is locked by another run of the app") from None
+            time.sleep(_POLL)
+
+
+def _close(file: int) -> None:
+    _overdue.pop(file, None)
+    if file in _open_files:
+        _open_files.remove(file)
+        with suppress(OSError):
+            _unlock(file)
+        with suppress(OSError):
+            os.close(file)

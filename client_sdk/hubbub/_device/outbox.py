@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 
 MAX_UPLOADS = 200
+MAX_BYTES = 2 * 1024 * 1024  # every run reads them
 FIRST_WAIT = 60
 LONGEST_WAIT = DAY
 _BATCH_DIGITS = 2 * 256 * 1024
@@ -36,9 +37,13 @@ class Outbox:
         self.error = error
 
     def add(self, upload: Upload) -> None:
-        """An upload is given up once `MAX_UPLOADS` later ones are sealed, sent or not."""
+        """An upload is given up once `MAX_UPLOADS` later ones are sealed, sent or not, or when
+        later ones that wait fill `MAX_BYTES`. No size depends on a value.
+        """
         oldest = upload["number"] - MAX_UPLOADS
         self.uploads = [*(each for each in self.uploads if each["number"] > oldest), upload]
+        while sum(len(each["body"]) for each in self.uploads[1:]) >= 2 * MAX_BYTES:
+            del self.uploads[0]
 
     def batch(self, now: float) -> list[Upload]:
         """The oldest uploads, as many as one request takes, without any from the future."""

@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import encodings.idna  # noqa: F401  # or the first connection would import it, outside `loading`
 import http.client
-import json
 import ssl
 import sys
+import time
 import urllib.request
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from hubbub._device.outbox import LONGEST_WAIT
+from hubbub.core.receipt import read_receipt, retry_after
 
 _TIMEOUT = 10
 _MAX_REPLY = 64 * 1024
@@ -66,6 +67,16 @@ class _Handler(urllib.request.AbstractHTTPHandler):
     https_open = http_open
 
 
+class _Proxies(urllib.request.ProxyHandler):
+    def proxy_open(self, request: urllib.request.Request, proxy: str, scheme: str) -> Any:
+        # To go round the proxy would show the address that its user hides.
+        if proxy.lower().startswith("socks") and not urllib.request.proxy_bypass_environment(  # type: ignore[attr-defined]
+            request.host
+        ):
+            raise OSError("a SOCKS proxy is set, and only HTTP proxies work")
+        return super().proxy_open(request, proxy, scheme)
+
+
 class Collector:
     """`before_sending` runs once the connection is up, and may raise to call the request off."""
 
@@ -79,7 +90,7 @@ class Collector:
         # An opener of our own: no cookies or handlers of the host app's, and no redirects.
         self._opener = urllib.request.OpenerDirector()
         self._opener.addheaders = [("User-Agent", "hubbub")]
-        self._opener.add_handler(urllib.request.ProxyHandler(_proxies()))
+        self._opener.add_handler(_Proxies(_proxies()))
         self._opener.add_handler(urllib.request.UnknownHandler())
         self._opener.add_handler(_Handler(context, before_sending))
 
@@ -88,7 +99,7 @@ class Collector:
         request = urllib.request.Request(self._endpoint, b"".join(uploads), headers)
         try:
             with self._opener.open(request, timeout=_TIMEOUT) as response:
-                pause = _pause(response.headers.get("Retry-After", ""))
+                pause = min(retry_after(response.headers["Retry-After"], time.time()), LONGEST_WAIT)
                 return _interpret(response.status, response.read(_MAX_REPLY), len(uploads), pause)
         except (OSError, http.client.HTTPException) as error:
             return Reply([], f"could not reach the collector: {error!r:.200}")
@@ -97,23 +108,18 @@ class Collector:
 def _proxies() -> dict[str, str]:
     # Asking macOS for the system's proxies crashes a process that was forked.
     if sys.platform == "darwin":
-        return urllib.request.getproxies_environment()
-    return urllib.request.getproxies()
-
-
-def _pause(retry_after: str) -> float:
-    return min(float(retry_after), LONGEST_WAIT) if retry_after.isdecimal() else 0
+        named = urllib.request.getproxies_environment()
+    else:
+        named = urllib.request.getproxies()
+    proxies = {scheme: named.get(scheme) or named.get("all") for scheme in ("http", "https")}
+    return {scheme: proxy for scheme, proxy in proxies.items() if proxy}
 
 
 def _interpret(status: int, body: bytes, sent: int, pause: float) -> Reply:
-    try:
-        receipt = json.loads(body)
-    except (ValueError, RecursionError):
-        receipt = None
-    match receipt:
-        case {"accepted": int(), "duplicates": int(), "rejected": {**why}, "retry": [*retry]}:
-            done = [at for at in range(sent) if at not in retry] if status in _FINAL else []
-            if status == 202 and not why:
-                return Reply(done, None)
-            return Reply(done, f"the collector answered {status}: {why!r:.200}", pause)
-    return Reply([], f"the reply ({status}) was not a Hubbub collector's", pause)
+    receipt = read_receipt(body, sent)
+    if receipt is None:
+        return Reply([], f"the reply ({status}) was not a Hubbub collector's", pause)
+    done = [at for at in range(sent) if at not in receipt.retry] if status in _FINAL else []
+    if status == 202 and not receipt.rejected:
+        return Reply(done, None)
+    return Reply(done, f"the collector answered {status}: {receipt.rejected!r:.200}", pause)

@@ -14,12 +14,14 @@ from hubbub._device.mutex import close_inherited
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
-    from typing import Protocol
+    from typing import Any, Protocol
 
     class Guest(Protocol):
         def close(self) -> None: ...
 
         def save(self) -> None: ...
+
+        def stop(self, reason: str) -> None: ...
 
         def after_fork(self) -> None: ...
 
@@ -27,17 +29,40 @@ if TYPE_CHECKING:
 _LONGEST_IMPORT = 2
 _guests: list[Guest] = []
 _importing = threading.RLock()
+_finalizer: Any = None
+_renews = False
 
 
 def join(guest: Guest) -> None:
     """Have `guest` closed at exit and told of forks, until it leaves."""
-    _guests.append(guest)
     _close_with_multiprocessing()
+    _renew_in_children()
+    if guest not in _guests:
+        _guests.append(guest)
 
 
 def leave(guest: Guest) -> None:
     with suppress(ValueError):
         _guests.remove(guest)
+
+
+def guests() -> list[Guest]:
+    return list(_guests)
+
+
+def is_helper() -> bool:
+    """Whether multiprocessing started this process, whose end then is not the run's."""
+    module = sys.modules.get("multiprocessing.process")
+    return module is not None and module.parent_process() is not None
+
+
+def may_be_terminated() -> bool:
+    """Whether this is, or may be about to become, a process such as a pool's worker, which
+    multiprocessing ends by a signal and with no exit handler.
+    """
+    module = sys.modules.get("multiprocessing.process")
+    current = module and module.current_process()
+    return bool(current and (current.daemon or getattr(current, "_inheriting", False)))
 
 
 def loading() -> threading.RLock:
@@ -48,9 +73,12 @@ def loading() -> threading.RLock:
 
 
 def start_thread(name: str, work: Callable[[], None]) -> threading.Thread:
+    starter = threading.get_native_id()
+
     def run() -> None:
-        # Signals are for the app's threads. Above all, our SIGPIPE must not end the app.
-        if hasattr(signal, "pthread_sigmask"):
+        # Signals are for the app's threads. Above all, our SIGPIPE must not end the app. But
+        # under gevent this is the app's own thread, whose signals must get through.
+        if hasattr(signal, "pthread_sigmask") and threading.get_native_id() != starter:
             signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
         work()
 
@@ -61,7 +89,7 @@ def start_thread(name: str, work: Callable[[], None]) -> threading.Thread:
 
 def _close_all() -> None:
     with suppress(KeyboardInterrupt):  # the user won't wait, and needs no traceback of ours
-        for guest in list(_guests):
+        for guest in guests():
             guest.close()
         # For good: OpenSSL crashes the process if it is unloaded while it reads certificates.
         _importing.acquire(timeout=_LONGEST_IMPORT)
@@ -69,12 +97,22 @@ def _close_all() -> None:
 
 def _close_with_multiprocessing() -> None:
     """Its children skip atexit, and run only the finalizers made since they began."""
-    if util := sys.modules.get("multiprocessing.util"):
-        util.Finalize(None, _close_all, exitpriority=0)
+    global _finalizer
+    util = sys.modules.get("multiprocessing.util")
+    if util and not (_finalizer and _finalizer.still_active()):
+        _finalizer = util.Finalize(None, _close_all, exitpriority=0)
+
+
+def _renew_in_children() -> None:
+    """A child drops the finalizers that were made while it forked, or imported the app."""
+    global _renews
+    if not _renews and (util := sys.modules.get("multiprocessing.util")):
+        util.register_after_fork(_close_with_multiprocessing, lambda register: register())
+        _renews = True
 
 
 def _before_fork() -> None:
-    for guest in list(_guests):
+    for guest in guests():
         guest.save()  # a parent that makes a daemon often leaves by os._exit
     _importing.acquire(timeout=_LONGEST_IMPORT)
 
@@ -85,13 +123,12 @@ def _after_fork_in_parent() -> None:
 
 
 def _after_fork_in_child() -> None:
-    global _importing
-    _importing = threading.RLock()
+    global _importing, _finalizer
+    _importing, _finalizer = threading.RLock(), None
     close_inherited()
-    for guest in list(_guests):
+    for guest in guests():
         guest.after_fork()
-    if util := sys.modules.get("multiprocessing.util"):
-        util.register_after_fork(_close_with_multiprocessing, lambda register: register())
+    _renew_in_children()
 
 
 atexit.register(_close_all)

@@ -6,12 +6,14 @@ import time
 from typing import TYPE_CHECKING, Any
 
 from hubbub._device.state import State
-from hubbub.core.composition import optimal_epsilon
 from hubbub.core.terminal import printable
 
 if TYPE_CHECKING:
+    from collections.abc import Iterator
+
     from hubbub._device.device import Device
     from hubbub._device.worker import Worker
+    from hubbub.core.plan import Plan
 
 _MOMENT = "%Y-%m-%dT%H:%M:%SZ"
 
@@ -24,7 +26,9 @@ class Status(dict[str, Any]):
     enabled: bool
     off_because: str | None
     recorded: dict[str, Any]
+    carried: dict[str, Any]
     open_periods: list[dict[str, Any]]
+    other_segments: dict[str, str | None]
     waiting: list[dict[str, Any]]
     periods_sealed: int
     epsilon_spent: float
@@ -41,41 +45,52 @@ class Status(dict[str, Any]):
             raise AttributeError(name) from None
 
     def __str__(self) -> str:
-        lines = ["Telemetry is on." if self.enabled else f"Telemetry is off: {self.off_because}."]
+        return "\n".join(map(printable, [self._headline(), *self._contents(), *self._account()]))
+
+    def summary(self) -> str:
+        """The same words without the values and the uploads."""
+        return "\n".join(map(printable, [self._headline(), *self._account()]))
+
+    def _headline(self) -> str:
+        return "Telemetry is on." if self.enabled else f"Telemetry is off: {self.off_because}."
+
+    def _contents(self) -> Iterator[str]:
         for period in self.open_periods:
-            lines.append(f"Recorded from {period['start']} to {period['end']}:")
-            lines += [f"  {name}: {value!r}" for name, value in period["values"].items()]
-            lines.append(
-                "  These are randomized, then erased." if period["values"] else "  Nothing."
-            )
-            lines += [f"  Sent as it is: {name} = {v}" for name, v in period["segments"].items()]
+            yield f"Recorded from {period['start']} to {period['end']}:"
+            yield from (f"  {name}: {value!r}" for name, value in period["values"].items())
+            yield "  These are randomized, then erased." if period["values"] else "  Nothing."
+            yield from (f"  Sent as it is: {name} = {v}" for name, v in period["segments"].items())
+        if self.carried:
+            yield "Kept for a later upload:"
+            yield from (f"  {name}: {value!r}" for name, value in self.carried.items())
         for upload in self.waiting:
-            lines.append(f"Randomized and waiting to be sent, from {upload['start']}:")
-            lines.append(f"  {upload['body']}")
-        lines.append(
+            yield f"Randomized and waiting to be sent, from {upload['start']}:"
+            yield f"  {upload['body']}"
+        for name, given in self.other_segments.items():
+            why = "none was given" if given is None else f"the plan does not list {given!r}"
+            yield f"The segment {name} counts as other, since {why}."
+
+    def _account(self) -> Iterator[str]:
+        yield (
             f"Uploads made: {self.periods_sealed:,}. Epsilon spent: {self.epsilon_spent:g} "
             f"({self.epsilon_at_delta:.4g} at delta {self.delta:g})."
         )
         if self.ledger_damaged:
-            lines.append("The ledger was damaged, so earlier uploads are not counted here.")
+            yield "The ledger was damaged, so earlier uploads are not counted here."
         if self.state_dir:
-            lines.append(f"Kept in: {self.state_dir}")
+            yield f"Kept in: {self.state_dir}"
         if self.last_error:
-            lines.append(f"Last error: {self.last_error}")
-        return "\n".join(map(printable, lines))
+            yield f"Last error: {self.last_error}"
 
 
-def status_of(worker: Worker | None, veto: str | None, mistake: str | None, delta: float) -> Status:
-    status = Status(
-        consent="unasked", off_because=veto, recorded={}, open_periods=[], state_dir=None
-    )
+def status_of(worker: Worker | None, delta: float, mistake: str | None, **known: Any) -> Status:
+    """`known` has the fields that the client can give without a worker."""
+    status = Status(known, recorded={}, carried={}, open_periods=[], state_dir=None)
     state, error = State(), None
     if worker:
         device = worker.device
-        status.update(consent=device.consent.answer(), state_dir=device.files.folder.path or None)
-        # Another process may have opted out, which this one's timer has yet to notice.
-        status["off_because"] = veto or worker.off_because or device.consent.refusal()
-        worker.catch_up()
+        status["state_dir"] = device.files.folder.path or None
+        worker.save()
         with worker.guard():
             state = device.files.state() or state
             status.update(_recorded(device, state))
@@ -85,12 +100,11 @@ def status_of(worker: Worker | None, veto: str | None, mistake: str | None, delt
             {**_span(upload["start"], upload["end"]), "body": upload["body"]}
             for upload in state.outbox.uploads
         ],
-        should_ask=status.consent == "unasked" and veto is None,
         enabled=status.off_because is None,
         periods_sealed=state.ledger.periods(),
         epsilon_spent=state.ledger.epsilon(),
         delta=delta,
-        epsilon_at_delta=optimal_epsilon(state.ledger.spent, delta),
+        epsilon_at_delta=state.ledger.epsilon_at(delta),
         ledger_damaged=state.ledger.damaged,
         last_error=mistake or error or state.outbox.error,
     )
@@ -98,24 +112,27 @@ def status_of(worker: Worker | None, veto: str | None, mistake: str | None, delt
 
 
 def _recorded(device: Device, state: State) -> dict[str, Any]:
-    values, current = device.files.values(), state.period_at(device.clock())
+    values, current = device.saved_values(state), state.period_at(device.clock())
     recorded, periods = {}, []
-    for period in state.open:
-        if plan := device.files.plan_of(period):
-            held = values.held(period.key, plan)
-            shown = {name: plan.metrics[name].shown(value) for name, value in held.items()}
-            segments = {
-                name: listed[index]
-                for (name, listed), index in zip(
-                    plan.segments.items(), period.segments, strict=True
-                )
-            }
-            periods.append(
-                {**_span(period.start, period.end), "segments": segments, "values": shown}
-            )
-            if period is current:
-                recorded = shown
-    return {"recorded": recorded, "open_periods": periods}
+    for period, plan in device.files.plans(state).items():
+        shown = _shown(plan, values.held(period, plan))
+        segments = {
+            name: listed[index]
+            for (name, listed), index in zip(plan.segments.items(), period.segments)
+        }
+        periods.append({**_span(period.start, period.end), "segments": segments, "values": shown})
+        if period is current:
+            recorded = shown
+    held = values.carried(state.carry.values(), device.plan)
+    if device.plan.send == "early":
+        settings = values.settings(device.plan)
+        held.update({name: each for name, each in settings.items() if name not in recorded})
+    carried = _shown(device.plan, held)
+    return {"recorded": {**carried, **recorded}, "carried": carried, "open_periods": periods}
+
+
+def _shown(plan: Plan, held: dict[str, Any]) -> dict[str, object]:
+    return {name: plan.metrics[name].shown(value) for name, value in held.items()}
 
 
 def _span(start: int, end: int) -> dict[str, str]:

@@ -6,12 +6,14 @@ thread, which seals, sends and ends; so a stalled collector never holds up a sav
 
 from __future__ import annotations
 
+import math
 import threading
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from hubbub._device import process
-from hubbub._device.consent import OffError
+from hubbub._device.consent import OPTED_OUT, OffError
+from hubbub._device.courier import LONG_WAIT
 from hubbub._device.device import random_fraction
 from hubbub.core.periods import HOUR, period_start
 
@@ -19,35 +21,32 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterator
 
-    from hubbub._device.device import Device
-    from hubbub._device.post import Collector
-    from hubbub._device.state import Period
+    from hubbub._device.courier import Courier
+    from hubbub._device.state import Period, State
 
 TICK = 0.5
 BRIEF_WAIT = 0.05  # for the folder's lock, where the app is waiting or the next tick will do
-LONG_WAIT = 2.0
+CLOSED = "the client is closed"
 _RECHECK = 60
+_SHORT_RUN = 2.0  # with `detach`, a run this short leaves all sending to its exit
+_EAGER_BURST, _EAGER_SHARE = 0.25, 0.1  # of a pool worker's time, in seconds and then as a share
 
 
 class Worker:
-    def __init__(
-        self,
-        device: Device,
-        connect: Callable[[], Collector],
-        exit_timeout: float,
-        ephemeral: bool,
-    ) -> None:
-        self.device = device
+    def __init__(self, courier: Courier, exit_timeout: float, detach: bool) -> None:
+        self.courier = courier
+        self.device = courier.device
         self.off_because: str | None = "the client has not started"
         self.last_error: str | None = None
-        self._connect = connect
         self._exit_timeout = exit_timeout
-        self._ephemeral = ephemeral
-        self._stop = threading.Event()
-        self._timer: threading.Thread | None = None
-        self._courier: threading.Thread | None = None
-        self._quiet = (0.0, 0.0)  # between these times there is nothing to open, seal or send
+        self._detach = detach
+        self._began = 0.0  # this run, by the device's clock
         self._delay = self._new_delay()
+        self._quiet = (0.0, 0.0)  # between these times there is nothing to open, seal or send
+        self._held_until = 0.0  # no courier starts before this monotonic time
+        self._eager_at = -math.inf
+        self._abandoned = False
+        self._forget_threads()
 
     @contextmanager
     def guard(self) -> Iterator[None]:
@@ -63,18 +62,18 @@ class Worker:
         running = self.off_because is None
         if not running:
             self.off_because = None
-            self._stop = threading.Event()
+            self._forget_threads()
+            self._began = self.device.clock()
+            self._held_until = time.monotonic() + _SHORT_RUN * self._detach
         self._quiet = (0.0, 0.0)
-        self.check(delay=0)
+        self.check()
         if self.off_because is None and not running:
             self.device.buffer.accepting = True
-            process.join(self)
             self._start_timer()
 
     def stop(self, reason: str) -> None:
-        self.off_because = reason
-        self.device.buffer.accepting = False
-        self._stop.set()
+        self._halt(reason)
+        self.device.buffer.take()
         process.leave(self)
 
     def opt_in(self) -> None:
@@ -83,36 +82,56 @@ class Worker:
             self.start()
 
     def opt_out(self) -> None:
+        self.stop(OPTED_OUT)
         with self.guard():
-            self.device.opt_out(LONG_WAIT)
-        self.stop("the user opted out")
+            self.device.erase(LONG_WAIT)
 
-    def tick(self) -> None:
-        self.check(self._delay)
-        self.save()
+    def check(self) -> bool:
+        """Open the current period, and start a courier if one is due. Returns whether it could."""
+        with self.guard():
+            now = self.device.clock()
+            if self._is_quiet(now):
+                return True
+            try:
+                state = self.device.open_period(now, BRIEF_WAIT)
+            except OffError as reason:
+                self.stop(str(reason))
+                self.device.finish_opt_out(BRIEF_WAIT)
+                return False
+            hour, self._began = period_start("hour", now), min(self._began, now)
+            due_at = min([state.outbox.due_at(now), *(self._due_at(p, now) for p in state.open)])
+            if due_at > now or time.monotonic() >= self._held_until:
+                self._quiet = (hour, min(hour + HOUR, due_at if due_at > now else now + _RECHECK))
+                if due_at <= now:
+                    due = [each.key for each in state.open if self._due_at(each, now) <= now]
+                    self._delay = self._new_delay()
+                    self._dispatch(lambda: self._deliver(due))
+            return True
+        return False
 
     def save(self, wait: float = BRIEF_WAIT) -> None:
+        """Without waiting for the timer, and opening the period that it would have opened."""
         with self.guard():
-            self.device.save(wait)
-
-    def catch_up(self, wait: float = BRIEF_WAIT) -> None:
-        """Save without waiting for the timer, opening the period that it would have opened."""
-        with self.guard():
-            if self.off_because is None and not self._is_quiet(now := self.device.clock()):
-                self.device.open_period(now, wait)
-        self.save(wait)
+            try:
+                if self.off_because is None and not self._is_quiet(now := self.device.clock()):
+                    self.device.open_period(now, wait)
+                self.device.save(min(wait, BRIEF_WAIT))
+            except TimeoutError:
+                self.device.spill()
 
     def flush(self, timeout: float) -> bool:
         deadline = time.monotonic() + timeout
         if self.off_because is not None:
             return False
         with self.guard():
-            self._seal_everything(max(timeout, BRIEF_WAIT))
+            wait = max(timeout, BRIEF_WAIT)
+            self.device.open_period(self.device.clock(), wait)
+            self.courier.seal(lambda period: True, wait)
             earlier = self._courier
 
             def deliver() -> None:
                 _join(earlier, deadline)
-                self._send(at_once=True)
+                self.courier.send(at_once=True)
 
             self._dispatch(deliver)
             _join(self._courier, deadline)
@@ -121,48 +140,122 @@ class Worker:
         return False
 
     def close(self) -> None:
-        """Starts no thread, which Python may refuse at exit."""
-        if self.off_because is not None:
-            return
+        """Needs no new thread, which Python may refuse at exit."""
         deadline = time.monotonic() + self._exit_timeout
-        wait = max(self._exit_timeout / 2, BRIEF_WAIT)
-        self.device.buffer.accepting = False
-        self.catch_up(wait)
-        if self._ephemeral:
-            with self.guard():
-                self._seal_everything(wait)
-        self.stop("the client is closed")
-        _join(self._timer if self._ephemeral else self._courier, deadline)
+        self._end_run()
+        if self.off_because == CLOSED and not self._handed_over:
+            _join(self._timer if self._sends_last else self._courier, deadline)
+        process.leave(self)
+
+    def abandon(self) -> None:
+        """Have the timer close this. The garbage collector calls it, so it takes no lock."""
+        self._abandoned = True
+        self._wake_timer()
 
     def after_fork(self) -> None:
         """The parent keeps its unsaved records and its couriers."""
         self.device.buffer.reset()
-        self._stop = threading.Event()
-        self._timer = self._courier = None
-        if self._ephemeral:  # with a copy of the ledger, the child would seal the period again
+        self._forget_threads()
+        if self.off_because or self._abandoned:
+            self.stop(CLOSED)
+        elif self.device.ephemeral:  # with a copy of the ledger, it would seal the period again
             self.stop("an ephemeral client is off in a forked process")
         else:
             # Now, and not at the first record, which would let a record decide on an upload.
             self._start_timer()
+            self.device.buffer.watch(self._save_eagerly)
+
+    def _forget_threads(self) -> None:
+        self._timer: threading.Thread | None = None
+        self._courier: threading.Thread | None = None
+        self._asleep = threading.Lock()  # released to end the timer
+        self._asleep.acquire()
+        self._ending = threading.RLock()
+        self._sends_last = self._handed_over = False
+
+    def _wake_timer(self) -> None:
+        with suppress(RuntimeError):
+            self._asleep.release()
+
+    def _halt(self, reason: str) -> None:
+        self.off_because = reason
+        self.device.buffer.accepting = False
+        self._wake_timer()
 
     def _start_timer(self) -> None:
-        stop = self._stop
+        asleep = self._asleep
 
         def run() -> None:
             # On a grid, so that the time that a save takes shifts nothing.
-            while not stop.wait(TICK - (time.monotonic() + self._delay) % TICK):
-                self.tick()
+            while not asleep.acquire(timeout=TICK - (time.monotonic() + self._delay) % TICK):
+                if self.check():
+                    with self.guard():
+                        self.device.save(BRIEF_WAIT)
+            if self._abandoned:
+                self._end_run()
             self._send_last()
+            if self._abandoned:  # until now, an exit waits for its courier
+                _join(self._courier, time.monotonic() + self._exit_timeout)
+                process.leave(self)
 
+        if self.device.plan.format > 1:  # now, as the app may fork while the timer imports
+            from hubbub.core import history, terms  # noqa: F401
+        process.join(self)
+        if process.may_be_terminated():
+            self.device.buffer.watch(self._save_eagerly)
         with self.guard():
             self._timer = process.start_thread("hubbub-timer", run)
 
+    def _save_eagerly(self) -> None:
+        """After a record in a pool's worker, which may be killed as soon as its task returns."""
+        started = time.monotonic()
+        if not process.may_be_terminated():
+            self.device.buffer.watch(None)
+        elif started >= self._eager_at:
+            self.save(0)
+            unspent = max(self._eager_at, started - _EAGER_BURST / _EAGER_SHARE)
+            self._eager_at = unspent + (time.monotonic() - started) / _EAGER_SHARE
+
+    def _end_run(self) -> None:
+        """Save, and have what is due at the end of a run sent: by the timer, or detached."""
+        if not self._ending.acquire(timeout=LONG_WAIT):
+            return
+        try:
+            if self.off_because is None:
+                self.device.buffer.accepting = False
+                wait = max(self._exit_timeout / 2, BRIEF_WAIT)
+                self.save(BRIEF_WAIT if self._detach else wait)
+                with self.guard():
+                    self._finish(self.device.open_period(self.device.clock(), 0), wait)
+                self._halt(CLOSED)
+        finally:
+            self._ending.release()
+
+    def _finish(self, state: State, wait: float) -> None:
+        now, ephemeral = self.device.clock(), self.device.ephemeral
+        if process.is_helper() and not ephemeral:
+            return
+        ended = [each.key for each in state.open if each.early or ephemeral]
+        if self._detach:
+            ended += [each.key for each in state.open if self._due_at(each, now) <= now]
+        if ended and (ephemeral or not self._detach):
+            self.courier.seal(lambda period: period.key in ended, wait)
+        sending = self._courier is not None and self._courier.is_alive()
+        if self._detach and (ended or sending or state.outbox.due_at(now) <= now):
+            from hubbub._device.detach import hand_over
+
+            self._handed_over = hand_over(self.courier, ended, at_once=sending or ephemeral)
+            if not self._handed_over:
+                self.courier.seal(lambda period: period.key in ended, wait)
+            self._sends_last = not self._handed_over
+        else:
+            self._sends_last = bool(ended)
+
     def _send_last(self) -> None:
-        """What an ephemeral client sealed on closing has no later run to send it."""
-        if self._ephemeral:
+        if self._sends_last:
             with self.guard():
                 _join(self._courier, time.monotonic() + self._exit_timeout)
-                self._send(at_once=True)
+                self.courier.send(at_once=self.device.ephemeral)
 
     def _dispatch(self, work: Callable[[], None]) -> None:
         def run() -> None:
@@ -172,59 +265,25 @@ class Worker:
 
         self._courier = process.start_thread("hubbub-courier", run)
 
+    def _deliver(self, due: list[str]) -> None:
+        self.courier.seal(lambda period: period.key in due)
+        self.courier.send(at_once=False)
+
+    def _due_at(self, period: Period, now: float) -> float:
+        return period.due_at(now, self._began, self._delay)
+
     def _new_delay(self) -> float:
-        """From a period's end to its sealing, so that devices don't all send at midnight. One
+        """Until a run that goes on seals a period, so that devices don't all send at midnight. One
         that stayed the same would tell a device's uploads from others'.
         """
-        longest = HOUR / 12 if self.device.plan.period == "hour" else HOUR
-        return 4 * TICK + random_fraction() * (longest - 4 * TICK)
+        shortest = 60 if self.device.plan.send == "early" else 4 * TICK
+        return shortest + random_fraction() * (self._longest_delay() - shortest)
+
+    def _longest_delay(self) -> float:
+        return HOUR / 12 if self.device.plan.period == "hour" else HOUR
 
     def _is_quiet(self, now: float) -> bool:
         return self._quiet[0] <= now < self._quiet[1]
-
-    def check(self, delay: float) -> None:
-        """Open the current period, and start a courier if one is due."""
-        with self.guard():
-            now = self.device.clock()
-            if self._is_quiet(now):
-                return
-            try:
-                state = self.device.open_period(now, BRIEF_WAIT)
-            except OffError as reason:
-                self.stop(str(reason))
-                self.device.finish_opt_out(BRIEF_WAIT)
-                return
-            hour = period_start("hour", now)
-            due_at = min([state.outbox.due_at(now), *(p.due_at(now, delay) for p in state.open)])
-            self._quiet = (hour, min(hour + HOUR, due_at if due_at > now else now + _RECHECK))
-            if due_at <= now:
-                self._delay = self._new_delay()
-                self._dispatch(lambda: self._deliver(lambda p: p.due_at(now, delay) <= now))
-
-    def _deliver(self, is_due: Callable[[Period], bool]) -> None:
-        self._seal(is_due, LONG_WAIT)
-        self._send(at_once=False)
-
-    def _seal_everything(self, wait: float) -> None:
-        self.device.open_period(self.device.clock(), wait)
-        self._seal(lambda period: True, wait)
-
-    def _seal(self, is_due: Callable[[Period], bool], wait: float) -> None:
-        with process.loading():
-            import secrets  # noqa: F401
-
-            import msgpack  # noqa: F401
-        self.device.seal(is_due, wait)
-
-    def _send(self, *, at_once: bool) -> None:
-        while batch := self.device.claim(LONG_WAIT, at_once=at_once):
-            with process.loading():
-                collector = self._connect()
-            reply = collector.post([bytes.fromhex(upload["body"]) for upload in batch])
-            done = [batch[at] for at in reply.done]
-            self.device.settle(done, reply.error, reply.pause, LONG_WAIT)
-            if len(done) < len(batch):
-                break
 
 
 def _join(thread: threading.Thread | None, deadline: float) -> None:

@@ -133,7 +133,7 @@ def test_a_folder_deleted_under_a_running_app(app, collector):
 
 def test_a_newer_releases_state_is_left_alone(app, collector):
     app.visit()
-    Folder(str(app.state), "notes").write("state", b'{"format": 2}', durable=False)
+    Folder(str(app.state), "notes").write("state", b'{"format": 3}', durable=False)
     before = app.files()
     assert "newer Hubbub" in app.run("print(client().status().off_because)")
     app.run(USE.format(""))
@@ -153,7 +153,7 @@ def test_no_file_stays_open(app):
         telemetry = client()
         telemetry.record("last", "sync")
         telemetry.flush(30)
-        telemetry._worker._stop.set()
+        telemetry._worker._wake_timer()
         telemetry._worker._timer.join()
         print(len(os.listdir("/proc/self/fd")))
     """).split()

@@ -9,6 +9,7 @@ from hubbub._device.consent import Consent
 from hubbub._device.device import Device
 from hubbub._device.folder import MemoryFolder
 from hubbub._device.ledger import MAX_SPANS, Ledger
+from hubbub._device.state import Period
 from hubbub.core.periods import DAY, HOUR, PERIODS, period_end
 from hubbub.testing import Clock
 from tests.support.apps import MONDAY, NOON, candid_plan, told
@@ -117,11 +118,12 @@ def test_no_history_makes_two_uploads_overlap(history):
     period_of = {plan.digest: period for period, plan in plans.items()}
     for period, jump, action in history:
         clock.now += jump
-        device = Device(plans[period], [0], folder, Consent(folder, False, False), clock)
+        device = Device(plans[period], [0], Consent(folder, plans[period]), clock)
         device.open_period(clock.now, 1)
         if action == "opt out and in":
-            device.opt_out(1)
-            device.opt_in(1)
+            device.consent.withdraw()
+            device.erase(1)
+            folder.remove("opted-out")  # a yes would not cover the shorter periods
         elif action != "open":
             device.seal(lambda each, action=action: action == "flush" or each.end <= clock.now, 1)
         for waiting in device.files.state().outbox.uploads:
@@ -136,9 +138,10 @@ def test_no_history_makes_two_uploads_overlap(history):
 def test_a_ledger_stays_small_and_forgets_no_span():
     ledger, starts = Ledger(), range(0, 3000 * HOUR, 3 * HOUR)
     for start in starts:
-        ledger.enter(start, start + HOUR, 0.1)
+        ledger.enter(Period("", start, start + HOUR, 0.1, []))
     assert len(ledger.spans) == MAX_SPANS
     assert all(ledger.overlaps(start, start + HOUR) for start in starts)
     assert not ledger.overlaps(starts[-1] + HOUR, starts[-1] + 2 * HOUR)
-    assert ledger.affords(0.1, 100.1)
-    assert not ledger.affords(0.1, 100.09)
+    one_more = [Period("", -HOUR, 0, 0.1, [])]
+    assert ledger.affords(one_more, 100.1)
+    assert not ledger.affords(one_more, 100.09)
