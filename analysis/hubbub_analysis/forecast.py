@@ -1,36 +1,99 @@
-"""What a plan will be able to tell, before any report exists."""
+"""What a plan will be able to tell, before any report exists.
 
+`uploads` are always those in which the metric is due.
+"""
+
+import math
 from dataclasses import replace
-from typing import NamedTuple
+from fractions import Fraction
 
 from hubbub import Plan
-from hubbub.core.metrics.set import SetMetric
+from hubbub.core.metrics.base import Metric
+from hubbub.core.periods import MOST_IN_A_YEAR
+from hubbub.core.subset import Subset
+from hubbub_analysis._statistics.subsets import rates
+from hubbub_analysis._statistics.tails import critical_score
 from hubbub_analysis.kinds.base import Forecast
 from hubbub_analysis.kinds.registry import KINDS
-from hubbub_analysis.planner import chance_drawn, metric_with_odds
-from hubbub_analysis.schema import Schema
+from hubbub_analysis.planner import chance_drawn
+from hubbub_analysis.schema import MetricSchema
 
+_TYPICAL_SHARE = 0.25
 _CAPS = (2, 4, 8, 16)
 
 
-class Outlook(NamedTuple):
-    metric: str
-    reports: float
-    forecast: Forecast
-    with_caps: dict[int, Forecast]  # for a set: by some lower values of `max_items`
+def own_periods(plan: Plan, name: str, periods: int) -> int:
+    """About how many of a metric's periods lie in so many of the app's, and at least one."""
+    in_a_year = MOST_IN_A_YEAR[plan.metrics[name].period]
+    return max(1, round(periods * in_a_year / MOST_IN_A_YEAR[plan.period]))
 
 
-def outlooks(schema: Schema, plan: Plan, uploads: int) -> list[Outlook]:
-    found = []
-    for spec in (spec for spec in schema.metrics if spec.weight):
-        metric, kind = plan.metrics[spec.name], KINDS[spec.type]
-        reports = uploads * chance_drawn(plan, spec.name)
-        forecast = kind.forecast(metric, uploads, reports)
-        with_caps = {}
-        if isinstance(metric, SetMetric):
-            for cap in (cap for cap in _CAPS if cap < metric.max_items):
-                capped = replace(spec, keys=spec.keys | {"max_items": cap})
-                alternative = metric_with_odds(capped, metric.mechanism.odds)
-                with_caps[cap] = kind.forecast(alternative, uploads, reports)
-        found.append(Outlook(spec.name, reports, forecast, with_caps))
-    return found
+def expected_reports(plan: Plan, name: str, uploads: int) -> float:
+    """Those of the metric or, if it is not sent alone, of its joints."""
+    metric = plan.metrics[name]
+    sources = [metric] if metric.sent else plan.joints_of(metric)
+    return uploads * sum(chance_drawn(plan, source.name) for source in sources)
+
+
+def forecast(plan: Plan, name: str, uploads: int) -> Forecast:
+    metric = plan.metrics[name]
+    if not metric.sent:
+        return _forecast_from_joints(plan, metric, uploads)
+    return KINDS[metric.type].forecast(metric, uploads, expected_reports(plan, name, uploads))
+
+
+def variant_forecasts(plan: Plan, schema: MetricSchema, uploads: int) -> dict[str, Forecast]:
+    """What the same part of epsilon would give with one key changed, by that line of the schema."""
+    metric, kind = plan.metrics[schema.name], KINDS[schema.type]
+    if not metric.sent:
+        return {}
+    odds, reports = Fraction(*metric.mechanism.odds), expected_reports(plan, schema.name, uploads)
+    return {
+        f"{key} = {value}": kind.forecast(
+            replace(schema, keys=schema.keys | {key: value}).with_odds(odds), uploads, reports
+        )
+        for key, value in [
+            ("max_items", cap) for cap in _CAPS if cap < schema.keys.get("max_items", 0)
+        ]
+    }
+
+
+def _forecast_from_joints(plan: Plan, metric: Metric, uploads: int) -> Forecast:
+    """Each joint that has a part gives an estimate of it. The worst part sets the margin."""
+    precisions: dict[str, float] = {}
+    for joint in plan.joints_of(metric):
+        assert isinstance(joint.mechanism, Subset)
+        chance = chance_drawn(plan, joint.name)
+        sampling = _TYPICAL_SHARE * (1 - _TYPICAL_SHARE) * (1 - chance)
+        for part in (part for part in joint.parts if part.metric is metric):
+            variance = _sum_variance(joint.mechanism, len(joint.items) // len(part.values))
+            precision = uploads * chance / (variance + sampling)
+            precisions[part.name] = precisions.get(part.name, 0) + precision
+    margin = critical_score(0.95) / math.sqrt(min(precisions.values()))
+    joints = ", ".join(joint.name for joint in plan.joints_of(metric))
+    only = "" if metric.name in precisions else f", and only for {', '.join(precisions)}"
+    return Forecast(min(margin, 1), notes=(f"It is answered from {joints}{only}.",))
+
+
+def _sum_variance(mechanism: Subset, cells: int) -> float:
+    """The noise of one report in the summed share of some cells of a choice.
+
+    A report that lacks the held symbol has `size` of the others, and one that has it one fewer, all
+    drawn without replacement. Since the size is fixed, a sum that includes the held symbol varies
+    as the sum of the other cells does.
+    """
+    held_rate, other_rate = rates(mechanism)
+    others = mechanism.symbols - 1
+
+    def without_held(count: int) -> float:
+        part = count / others
+        pairs = sum(
+            chance * drawn * (others - drawn) / (others - 1)
+            for chance, drawn in ((held_rate, mechanism.size - 1), (1 - held_rate, mechanism.size))
+        )
+        return part * (1 - part) * pairs + part**2 * held_rate * (1 - held_rate)
+
+    inside, outside = without_held(mechanism.symbols - cells), without_held(cells)
+    return (_TYPICAL_SHARE * inside + (1 - _TYPICAL_SHARE) * outside) / (
+        held_rate - other_rate
+    ) ** 2

@@ -1,66 +1,83 @@
 """What `hubbub plan` prints: the budget, the privacy loss over time, and the accuracy to expect."""
 
 import math
-from collections.abc import Sequence
 
 from hubbub import Plan
 from hubbub.core.composition import advanced_epsilon, optimal_epsilon, renyi_epsilon
-from hubbub_analysis.forecast import Outlook
+from hubbub.core.describe import rounded_up
+from hubbub.core.draws import Draw, in_order
+from hubbub.core.periods import MOST_IN_A_YEAR
+from hubbub.core.terms import spending_uploads
+from hubbub_analysis.forecast import expected_reports, forecast, own_periods, variant_forecasts
 from hubbub_analysis.kinds.base import Forecast
-from hubbub_analysis.selection import release_name
+from hubbub_analysis.schema import Schema
 from hubbub_analysis.words import counted
 from hubbub_cli._columns import columns, paragraph
 
 _DELTA = 1e-6
-_SPANS = {
-    "hour": {"a week": 168, "a month": 720, "a year": 8760},
-    "day": {"a week": 7, "a month": 30, "a year": 365},
-    "week": {"a week": 1, "a month": 5, "a year": 53},
-    "month": {"a week": 1, "a month": 1, "a year": 12},
+# The most periods of each kind that a stretch of time has.
+SPANS = {
+    "a week": {"hour": 168, "day": 7, "week": 1, "month": 1},
+    "a month": {"hour": 720, "day": 30, "week": 5, "month": 1},
+    "a year": MOST_IN_A_YEAR,
 }
 
 
-def _tenths_up(number: float) -> float:
+def _up(number: float, places: int = 1) -> float:
     """Rounded so as not to flatter the privacy, beyond the last bits of a float."""
-    return math.ceil(round(10 * number, 6)) / 10
+    return math.ceil(round(10**places * number, 6)) / 10.0**places
 
 
 def budget_lines(plan: Plan) -> list[str]:
-    count, total = plan.metrics_per_upload, len(plan.metrics)
-    if count < total:
-        carried = f"{count} of the {total} metrics, drawn at random"
-    else:
-        carried = "its one metric" if total == 1 else f"all {total} metrics"
-    return paragraph(
-        f"Plan {release_name(plan)} of {plan.app}: one upload each {plan.period}, with {carried}."
-    )
+    when = "sent early" if plan.send == "early" else "sent after it"
+    lead = f"Plan {plan.release} of {plan.app}: one upload each {plan.period}, {when}"
+    if len(plan.draws) == 1:
+        return paragraph(f"{lead}, with {_carried(*plan.draws.values())}.")
+    rows = [
+        [f"{' and '.join(in_order(due)) or 'nothing'} due:", _carried(draw)]
+        for due, draw in plan.draws.items()
+    ]
+    lead += ". A longer period is due in a device's first upload in it."
+    return [*paragraph(lead), *columns(rows, left=2)]
+
+
+def _carried(draw: Draw) -> str:
+    total = len(draw.indexes)
+    if draw.count < total:
+        return f"{draw.count} of {total} metrics, drawn at random"
+    return {0: "no metric, and no loss", 1: "its one metric"}.get(total, f"all {total} metrics")
 
 
 def privacy_lines(plan: Plan) -> list[str]:
-    odds = math.exp(plan.epsilon)
-    ratio = f"{odds:,.0f}" if odds >= 100 else f"{odds:.3g}"
-    surest = _tenths_up(100 * odds / (1 + odds))
     lines = paragraph(
-        f"Epsilon {plan.epsilon:g}: whatever a device recorded, its upload is at most about "
-        f"{ratio} times as likely as if it had recorded anything else. Someone who would have "
-        f"guessed 50:50 what it did in that {plan.period} can become at most {surest:g}% sure."
+        f"Epsilon {plan.epsilon:g}: whatever a device recorded, its upload is at most "
+        f"{rounded_up(math.exp(plan.epsilon))} times as likely as if it had recorded anything "
+        f"else. Someone who would have guessed 50:50 what it held can become at most "
+        f"{_surest(plan.epsilon)} sure."
     )
     rows = [["After", "Uploads", "Added up", "Optimal*", "Advanced*", "Renyi*"]]
     most = math.floor((plan.lifetime_epsilon or 1e9) / plan.epsilon + 1e-9)
-    for span, periods in _SPANS[plan.period].items():
-        periods = min(periods, most)
+    for span, periods in SPANS.items():
+        uploads = min(spending_uploads(plan, periods), most)
         losses = (
-            periods * plan.epsilon,
-            optimal_epsilon({plan.epsilon: periods}, _DELTA),
-            advanced_epsilon(plan.epsilon, periods, _DELTA),
-            renyi_epsilon(plan.epsilon, periods, _DELTA),
+            uploads * plan.epsilon,
+            optimal_epsilon({plan.epsilon: uploads}, _DELTA),
+            advanced_epsilon(plan.epsilon, uploads, _DELTA),
+            renyi_epsilon(plan.epsilon, uploads, _DELTA),
         )
-        rows.append([span, f"{periods:,}", *(f"{_tenths_up(loss):,.1f}" for loss in losses)])
+        rows.append([span, f"{uploads:,}", *(f"{_up(loss):,.1f}" for loss in losses)])
     lines += ["", f"Epsilon adds up for a device that is used every {plan.period}:", *columns(rows)]
     lines.append("  * Except with a chance of one in a million. All four hold, so the lowest does.")
     if plan.lifetime_epsilon:
         lines.append(f"  lifetime_epsilon stops a device after {most:,} uploads.")
     return lines
+
+
+def _surest(epsilon: float) -> str:
+    """A percentage, with the places that it takes to stay below 100."""
+    doubt = 100 / (1 + math.exp(epsilon))
+    places = max(1, -math.floor(math.log10(doubt)))
+    return f"{_up(100 - doubt, places):.15g}%"
 
 
 def _margin(forecast: Forecast) -> str:
@@ -81,34 +98,39 @@ def _two_digits(number: float) -> str:
     return f"{round(number, places):,.{max(places, 0)}f}"
 
 
-def accuracy_lines(
-    plan: Plan, outlooks: Sequence[Outlook], devices: int, periods: int
-) -> list[str]:
-    span = f"one {plan.period}" if periods == 1 else f"{periods:,} {plan.period}s"
-    rows = [["Metric", "Type", "Reports", "Margin (95%)", "Smallest share"]]
+def accuracy_lines(schema: Schema, plan: Plan, devices: int, periods: int) -> list[str]:
+    rows = [["Metric", "Type", "Over", "Reports", "Margin (95%)", "Smallest share"]]
     notes = []
-    for name, reports, forecast, with_caps in outlooks:
-        kind = plan.metrics[name].type
-        rows.append([name, kind, f"{reports:,.0f}", _margin(forecast), _smallest(forecast)])
+    for metric in schema.metrics:
+        name, own = metric.name, own_periods(plan, metric.name, periods)
+        uploads = devices * own
+        reports, expected = expected_reports(plan, name, uploads), forecast(plan, name, uploads)
+        span = counted(own, metric.period)
+        rows.append([name, metric.type, span, f"{reports:,.0f}", *_cells(expected)])
         rows += [
-            [f"  with max_items = {cap}", "", "", _margin(capped), _smallest(capped)]
-            for cap, capped in with_caps.items()
+            [f"  with {line}", "", "", "", *_cells(variant)]
+            for line, variant in variant_forecasts(plan, metric, uploads).items()
         ]
-        notes += [f"{name}: {note}" for note in forecast.notes]
+        notes += [f"{name}: {note}" for note in expected.notes]
         if reports < plan.min_crowd:
             notes.append(f"{name}: nothing is shown from fewer than {plan.min_crowd:,} reports.")
     notes.append(
         "The smallest share is the least that is likely to be told from zero or, for text, found. "
         "Four times the devices or periods halves a margin."
     )
-    if any(outlook.with_caps for outlook in outlooks):
+    if len(rows) > 1 + len(plan.metrics):
         notes.append(
             "A lower max_items cuts larger sets, which understates use. `hubbub simulate` finds "
             "the best one for your data."
         )
-    lines = [
-        f"With {counted(devices, 'device')} over {span}:",
-        *columns(rows, left=2),
-        "",
-    ]
+    if plan.metric_periods != {plan.period}:
+        notes.append(
+            f"A longer period has more devices than a {plan.period} has, so its margins will be "
+            "lower. How often metrics are due together is a guess."
+        )
+    lines = [f"With {counted(devices, 'device')} in each period:", *columns(rows, left=3), ""]
     return lines + [line for note in notes for line in paragraph(note)]
+
+
+def _cells(expected: Forecast) -> tuple[str, str]:
+    return _margin(expected), _smallest(expected)

@@ -50,7 +50,7 @@ def test_plan_explains_privacy_and_accuracy():
     output = " ".join(run("plan", "s.toml", "--devices", "5000", "--periods", "2").split())
     assert "at most 75% sure" in output
     assert "a year 365 401.0 " in output
-    assert "crashed flag 10,000 +/- 1.7 points" in output  # 1.96 * sqrt(0.75 / 10,000)
+    assert "crashed flag 2 days 10,000 +/- 1.7 points" in output  # 1.96 * sqrt(0.75 / 10,000)
 
 
 @pytest.mark.parametrize(

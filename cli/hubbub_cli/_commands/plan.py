@@ -6,7 +6,6 @@ import click
 
 from hubbub import Plan, PlanError
 from hubbub.core.plan import MAX_LABEL
-from hubbub_analysis.forecast import outlooks
 from hubbub_analysis.planner import lock_text, make_plan
 from hubbub_analysis.schema import Schema
 from hubbub_cli._plan_report import accuracy_lines, budget_lines, privacy_lines
@@ -65,8 +64,7 @@ def command(
         click.echo("\n".join([f"Wrote {lock}.", *budget_lines(plan), "", *privacy_lines(plan)]))
     if devices or periods:
         devices, periods = devices or _DEVICES, periods or 1
-        expected = outlooks(schema, plan, devices * periods)
-        click.echo("\n".join(["", *accuracy_lines(plan, expected, devices, periods)]))
+        click.echo("\n".join(["", *accuracy_lines(schema, plan, devices, periods)]))
     elif not check:
         click.echo(f"\nAdd --devices {_DEVICES} to see how exact the answers will be.")
 

@@ -117,8 +117,9 @@ def _question(plan: Plan, metric: Metric) -> str:
     description = " ".join(metric.description.split())
     clauses = [metric.question()]
     if not metric.sent:
-        readers = (m for m in plan.metrics.values() if any(p.metric is metric for p in m.parts))
-        clauses.append("sent only within " + _listed([each.name for each in readers]))
+        clauses.append(
+            "sent only within " + _listed([each.name for each in plan.joints_of(metric)])
+        )
     if metric.sticky:
         clauses.append("remembered on your device until it changes")
     if plan.metric_periods != {plan.period}:

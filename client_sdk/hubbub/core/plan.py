@@ -114,6 +114,10 @@ class Plan:
         """The metrics whose records an upload uses up, whether or not it draws them."""
         return [metric for metric in self.metrics.values() if metric.period in due]
 
+    def joints_of(self, metric: Metric) -> list[Metric]:
+        """The metrics that have this one, or an item of it, as a part."""
+        return [m for m in self.metrics.values() if any(part.metric is metric for part in m.parts)]
+
     def cost(self, due: Collection[str]) -> Cost:
         """What one upload spends when these periods are due."""
         if self.secure:

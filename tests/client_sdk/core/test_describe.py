@@ -102,4 +102,4 @@ def test_a_secure_plan_names_its_partner_and_what_stays_local():
 
 def test_a_year_of_secure_months_costs_less_than_their_sum():
     plan = plan_of('app = "a"\nepsilon = 1\nperiod = "month"\nmetrics.m.type = "flag"' + SECURE)
-    assert "epsilon of at most 3.9" in words(plan)
+    assert "epsilon of at most 3.87. " in words(plan)
