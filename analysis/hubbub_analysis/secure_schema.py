@@ -36,6 +36,17 @@ def _read_partner(text: bytes, source: str) -> Partner:
         raise PlanError(f"{source}: is not a partner's public file. {advice}") from None
     if "secret" in fields:
         raise PlanError(f"{source}: is the secret for your server, not for a lock. {advice}")
+    if "private_key" in fields:
+        raise PlanError(
+            f"{source}: is the partner's private key, which you must not have. {advice}"
+        )
     if fields.integer("format", 1, 2**31) > PARTNER_FILE_FORMAT:
         raise fields.error("format", "this file is from a newer Hubbub. Upgrade Hubbub.")
-    return Partner.read(fields)
+    partner = Partner.read(fields)
+    from hubbub.core.secure.envelope import close_envelope  # local mode needs no cryptography
+
+    try:
+        close_envelope(b"", partner.public_key, b"")
+    except ValueError:
+        raise fields.error("public_key", f"is not a usable key. {advice}") from None
+    return partner
