@@ -1,0 +1,114 @@
+"""Which secure reports are revealed together, and when. It reads public counts alone.
+
+Both servers add noise to each batch, so there should be as few as the filters of a query allow. A
+batch is a whole period of the metric's own: a monthly metric pays once a month, on whichever days
+its reports came, and whatever else was due with them.
+"""
+
+import math
+from collections import Counter
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from hubbub import Plan
+from hubbub.core.metrics.base import OTHER
+from hubbub.core.periods import DAY, period_end, period_start
+from hubbub.core.secure.shared import Shared
+
+GRACE = 15 * 60  # seconds after a period's end, for early uploads still on their way
+LONGEST_GRACE = 2 * DAY
+LATE_WAIT = 7 * DAY
+HOLD_LIMIT = 40 * DAY  # after a period's end; by default, collectors take nothing after 35
+HELD_SHARE = 0.05  # of a period's uploads, at most
+_QUIET = 60  # seconds without an arrival, after which a burst is taken to be over
+_LONGEST_BURST = 15 * 60
+# Late devices are taken to differ from the others by a tenth, so ten of them are one count of news.
+_LATE_UPLOADS_PER_COUNT = 10
+
+
+class BatchKey(NamedTuple):
+    """What the reports of one batch have in common, besides their plan."""
+
+    period: str  # of their metrics
+    start: int
+    combination: int  # of segment values
+    new: bool
+
+    @property
+    def end(self) -> int:
+        return period_end(self.period, self.start)
+
+
+class Arrivals(NamedTuple):
+    """The verified uploads that wait under one key, and when the first and the last came."""
+
+    uploads: int
+    first: float
+    last: float
+
+
+def batch_key(metric_period: str, upload_start: int, combination: int, new: bool) -> BatchKey:
+    return BatchKey(metric_period, period_start(metric_period, upload_start), combination, new)
+
+
+def implied_batches(plan: Plan) -> int:
+    """The batches in one period of a metric, if every listed value of each segment is in use."""
+    listed = (max(1, len(set(values) - {OTHER})) for values in plan.segments.values())
+    return math.prod(listed) * (2 if plan.count_devices else 1)
+
+
+def reveal_time(plan: Plan, key: BatchKey) -> int:
+    """When most of a period's uploads are in. Sent after it, they wait for the app's next run."""
+    return key.end + (GRACE if plan.send == "early" else min(key.end - key.start, LONGEST_GRACE))
+
+
+def ripe(
+    plan: Plan, waiting: Mapping[BatchKey, Arrivals], revealed: Mapping[BatchKey, int], now: float
+) -> list[BatchKey]:
+    """The batches to reveal now. `revealed` has the uploads of each key's earlier batches."""
+    held = _held_back(plan, waiting, revealed, now)
+    return [
+        key
+        for key, arrivals in waiting.items()
+        if key not in held and _has_waited(plan, key, arrivals, revealed.get(key, 0), now)
+    ]
+
+
+def _has_waited(plan: Plan, key: BatchKey, arrivals: Arrivals, revealed: int, now: float) -> bool:
+    if now < reveal_time(plan, key):
+        return False
+    if arrivals.uploads < revealed:
+        return now >= min(
+            arrivals.first + LATE_WAIT, max(key.end + HOLD_LIMIT, arrivals.last + DAY)
+        )
+    return now >= min(arrivals.last + _QUIET, arrivals.first + _LONGEST_BURST)
+
+
+def _held_back(
+    plan: Plan, waiting: Mapping[BatchKey, Arrivals], revealed: Mapping[BatchKey, int], now: float
+) -> set[BatchKey]:
+    """The smallest batches, while each has more noise than news and little is left out in all."""
+    room = Counter[tuple[str, int]]()
+    for key, uploads in (*revealed.items(), *((k, each.uploads) for k, each in waiting.items())):
+        room[key.period, key.start] += uploads
+    room = Counter({period: int(uploads * HELD_SHARE) for period, uploads in room.items()})
+    noise = {period: _least_noise(plan, period) for period, _ in room}
+    held = set()
+    for key in sorted(waiting, key=lambda key: (waiting[key].uploads, key)):
+        uploads = waiting[key].uploads
+        is_late = uploads < revealed.get(key, 0)
+        news = uploads / _LATE_UPLOADS_PER_COUNT if is_late else uploads
+        fits = uploads <= room[key.period, key.start]
+        if fits and news < noise[key.period] and now < key.end + HOLD_LIMIT:
+            room[key.period, key.start] -= uploads
+            held.add(key)
+    return held
+
+
+def _least_noise(plan: Plan, period: str) -> float:
+    """The noise of a batch for the metric that has least, in units of what one device can add."""
+    return min(
+        math.sqrt(2) * metric.mechanism.sigma / metric.mechanism.largest_entry
+        for metric in plan.metrics.values()
+        if isinstance(metric.mechanism, Shared) and metric.period == period
+    )

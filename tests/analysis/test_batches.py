@@ -1,0 +1,59 @@
+import pytest
+
+from hubbub.core.periods import DAY, HOUR
+from hubbub_analysis.batches import Arrivals, batch_key, implied_batches, ripe
+from tests.support.plans import NOTES, SECURE, plan_of
+
+MONDAY = 4 * DAY + 2900 * 7 * DAY
+END = MONDAY + DAY
+SCHEMA = NOTES.replace("epsilon = 4.0", 'epsilon = 1.0\nperiod = "day"\n{}') + SECURE
+EARLY = plan_of(SCHEMA.format('send = "early"\ncount_devices = true'))
+AFTER = plan_of(SCHEMA.format(""))
+MAIN, SMALL = (batch_key("day", MONDAY, combination, False) for combination in (0, 1))
+
+
+def came(uploads, at=MONDAY):
+    return Arrivals(uploads, at, at)
+
+
+def test_a_monthly_metric_has_one_batch_for_all_the_days_of_its_month():
+    first = batch_key("month", MONDAY, 0, False).start
+    assert len({batch_key("month", first + day * DAY, 0, False) for day in range(28)}) == 1
+
+
+def test_a_schema_implies_its_listed_segments_times_new_or_returning():
+    assert (implied_batches(AFTER), implied_batches(EARLY)) == (3, 6)
+
+
+@pytest.mark.parametrize(
+    ("plan", "too_soon", "due"), [(EARLY, END - 1, END + HOUR), (AFTER, END + HOUR, END + DAY)]
+)
+def test_a_period_is_revealed_once_its_uploads_are_in(plan, too_soon, due):
+    assert ripe(plan, {MAIN: came(1000)}, {}, too_soon) == []
+    assert ripe(plan, {MAIN: came(1000)}, {}, due) == [MAIN]
+
+
+def test_a_burst_of_old_uploads_is_one_batch_but_a_trickle_can_not_put_it_off():
+    now = END + 9 * DAY
+    assert ripe(EARLY, {MAIN: Arrivals(500, now - 30, now)}, {}, now) == []
+    assert ripe(EARLY, {MAIN: Arrivals(500, now - 100, now - 70)}, {}, now) == [MAIN]
+    assert ripe(EARLY, {MAIN: Arrivals(500, now - HOUR, now)}, {}, now) == [MAIN]
+
+
+def test_late_uploads_wait_a_week_for_each_other():
+    late, revealed = {MAIN: came(400, END + DAY)}, {MAIN: 1000}
+    assert ripe(EARLY, late, revealed, END + 7 * DAY) == []
+    assert ripe(EARLY, late, revealed, END + 8 * DAY) == [MAIN]
+
+
+def test_a_batch_with_more_noise_than_news_is_held_back_for_a_time():
+    waiting = {MAIN: came(1000), SMALL: came(2)}
+    assert ripe(EARLY, waiting, {}, END + HOUR) == [MAIN]
+    assert ripe(EARLY, {SMALL: came(2)}, {MAIN: 1000}, END + 39 * DAY) == []
+    assert ripe(EARLY, {SMALL: came(2)}, {MAIN: 1000}, END + 40 * DAY) == [SMALL]
+
+
+def test_no_more_than_a_twentieth_of_a_period_is_held_back():
+    waiting = {batch_key("day", MONDAY, at, False): came(2) for at in range(100)}
+    assert len(ripe(EARLY, waiting, {}, END + HOUR)) == 95
+    assert ripe(EARLY, {SMALL: came(2)}, {}, END + HOUR) == [SMALL]
