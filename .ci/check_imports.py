@@ -22,6 +22,7 @@ OURS = set(PACKAGES.values())
 NEVER_SHIPPED = {"tests", "benchmarks", "examples"}
 SDK_LIBRARIES = {"msgpack", *sys.stdlib_module_names}
 SECURE_LIBRARIES = {"cryptography", "Cryptodome"}
+EXCHANGE_LIBRARIES = {"msgspec", "opendp"}  # of the servers' shared code, which no device imports
 
 PURE = ("hubbub.core", "hubbub_analysis")
 # All that a pure folder may import. `secrets` and `cryptography` draw randomness, and no more.
@@ -54,6 +55,7 @@ def import_problem(folder, module, name):
             return f"{name} is private to {top}"
     elif package == "hubbub":
         extra = SECURE_LIBRARIES if under(module, "hubbub.core.secure") else set()
+        extra = EXCHANGE_LIBRARIES if under(module, "hubbub.exchange") else extra
         if top not in SDK_LIBRARIES | extra:
             return f"{package} may not import {top}"
     if under(module, *PURE) and not under(name, *PURE_IMPORTS):
