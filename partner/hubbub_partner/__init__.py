@@ -1,4 +1,9 @@
-"""Secure mode's second server.
+"""Secure mode's second server. It verifies its share of each upload, and reveals only noisy sums.
 
 Internal to Hubbub: use it through `hubbub partner`.
 """
+
+from hubbub_partner._app import Apps, Limits, create_partner, serving_partner
+from hubbub_partner._folder import STORE, FolderError
+
+__all__ = ["STORE", "Apps", "FolderError", "Limits", "create_partner", "serving_partner"]

@@ -34,7 +34,7 @@ def wait_until(condition, timeout=60):
 class Server:
     """`hubbub ARGS...`, started at once. As a context manager it waits until it serves."""
 
-    def __init__(self, *args, env=None):
+    def __init__(self, *args, env=None, cwd=None):
         self._folder = tempfile.TemporaryDirectory()
         self._log = Path(self._folder.name, "output")
         with self._log.open("wb") as log:
@@ -44,6 +44,7 @@ class Server:
                 stdout=log,
                 stderr=log,
                 env=environment(**(env or {})),
+                cwd=cwd,
             )
 
     def __enter__(self):

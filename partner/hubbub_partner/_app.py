@@ -1,0 +1,151 @@
+"""Putting the partner together: its files, store, workers and routes, and the store's upkeep."""
+
+import asyncio
+import contextlib
+import logging
+import time
+from collections.abc import AsyncIterator, Callable
+from pathlib import Path
+from typing import NamedTuple
+
+from aiohttp import web
+
+from hubbub.core.periods import DAY
+from hubbub.core.secure.trust import fingerprint
+from hubbub.exchange.messages import MAX_BODY
+from hubbub.exchange.pairing import Pairing, checked_name, checked_url
+from hubbub.exchange.workers import Workers
+from hubbub_partner import _counter, _tables
+from hubbub_partner._folder import (
+    STORE,
+    FolderError,
+    claim_folder,
+    holding_keys,
+    make_private,
+    write_keys,
+)
+from hubbub_partner._guards import Pace, guards
+from hubbub_partner._metrics import Metrics
+from hubbub_partner._refusals import Refused
+from hubbub_partner._routes import Routes
+from hubbub_store import StoreError
+from hubbub_store.database import Database, scrub
+
+log = logging.getLogger("hubbub.partner")
+
+_UPKEEP_EVERY = 5.0
+_SWEEP_EVERY = 600.0
+
+
+class Limits(NamedTuple):
+    keep_days: int = 100  # a month, the 40 days that a small batch may be held, and time to spare
+    rate_limit: int = 600_000  # uploads and requests a minute; 0 is off
+    workers: int | None = None
+
+
+class Apps(NamedTuple):
+    """What to serve. `public` has /metrics too, for those with the pairing secret."""
+
+    public: web.Application
+    metrics: web.Application
+    pairing: Pairing
+
+
+async def create_partner(folder: Path, name: str, url: str, store: Path | None = None) -> Pairing:
+    """Write a new partner's files. Raises `FolderError`, `StoreError` or `ValueError`."""
+    name, url, store = checked_name(name), checked_url(url), store or folder / STORE
+    claim_folder(folder, store)
+    await (await _open_store(store)).close()
+    return write_keys(folder, name, url)
+
+
+async def _open_store(path: Path) -> Database:
+    make_private(path)
+    return await Database.open(str(path), _tables.SCHEMA)
+
+
+@contextlib.asynccontextmanager
+async def serving_partner(
+    folder: Path,
+    store: Path | None = None,
+    limits: Limits = Limits(),  # noqa: B008 (immutable)
+    clock: Callable[[], float] = time.time,
+) -> AsyncIterator[Apps]:
+    """Raises `FolderError`, `PairingError` or `StoreError`."""
+    store = store or folder / STORE
+    async with contextlib.AsyncExitStack() as stack:
+        keys = stack.enter_context(holding_keys(folder))
+        database = await _open_store(store)
+        stack.push_async_callback(database.close)
+        workers = await stack.enter_async_context(Workers(limits.workers))
+        metrics, pace = Metrics(), Pace(limits.rate_limit)
+        upkeep = _Upkeep(folder, database, limits, clock)
+        metrics.store_up.set_function(lambda: upkeep.is_ready)
+        await upkeep.check()
+        stack.callback(asyncio.create_task(upkeep.run()).cancel)
+
+        public = web.Application(
+            client_max_size=MAX_BODY, middlewares=[guards(keys.pairing, pace, metrics)]
+        )
+        public.add_routes(Routes(folder, keys, database, workers, pace, metrics, clock).table())
+        public.add_routes([*_identity(keys.pairing), web.get("/readyz", upkeep.reply)])
+        private = web.Application()
+        for app in (public, private):
+            app.add_routes([web.get("/metrics", metrics.reply), web.get("/healthz", _alive)])
+        yield Apps(public, private, keys.pairing)
+
+
+async def _alive(request: web.Request) -> web.Response:
+    return web.Response(text="ok\n")
+
+
+def _identity(pairing: Pairing) -> list[web.RouteDef]:
+    """Anyone can check here that a lock's partner is who it claims to be."""
+    about = {**pairing.public(), "fingerprint": fingerprint(pairing.public_key)}
+
+    async def in_words(request: web.Request) -> web.Response:
+        return web.Response(
+            text=f"Hubbub partner: {pairing.name}\nKey fingerprint: {about['fingerprint']}\n"
+        )
+
+    async def in_json(request: web.Request) -> web.Response:
+        return web.json_response(about)
+
+    return [web.get("/", in_words), web.get("/partner.json", in_json)]
+
+
+class _Upkeep:
+    """Proves every few seconds that the store takes writes, and forgets old periods."""
+
+    def __init__(
+        self, folder: Path, database: Database, limits: Limits, clock: Callable[[], float]
+    ) -> None:
+        self._folder, self._database, self._clock = folder, database, clock
+        self._keep = limits.keep_days * DAY
+        self.is_ready = True
+
+    async def check(self) -> None:
+        await self._database.run(_counter.reconcile, self._folder, self._clock())
+        await self._database.write(_tables.stop_accepting, int(self._clock()) - self._keep)
+
+    async def run(self) -> None:
+        next_sweep = 0.0
+        while True:
+            try:
+                await self.check()
+                if time.monotonic() >= next_sweep:
+                    while await self._database.write(_tables.sweep):  # noqa: ASYNC110
+                        await asyncio.sleep(0.02)
+                    next_sweep = time.monotonic() + _SWEEP_EVERY
+                await self._database.run(scrub)  # the log still holds seeds that were spent
+                self.is_ready = True
+            except (StoreError, FolderError) as error:
+                if self.is_ready:
+                    log.error("%s", error)
+                self.is_ready = False
+            await asyncio.sleep(_UPKEEP_EVERY)
+
+    async def reply(self, request: web.Request) -> web.Response:
+        if not self.is_ready:
+            raise Refused(503, "store", "The partner can't write to its store.")
+        return web.Response(text="ok\n")

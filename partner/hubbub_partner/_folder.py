@@ -1,0 +1,149 @@
+"""The partner's files: its key, the counter beside it, and the two that the maker gets."""
+
+import contextlib
+import json
+import os
+import secrets
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated, Literal, NamedTuple
+
+import msgspec
+
+from hubbub.core.secure.envelope import new_private_key, public_key
+from hubbub.core.secure.verify import VERIFY_KEY_LENGTH
+from hubbub.exchange.pairing import Pairing
+
+KEY, COUNTER, PUBLIC, PAIRING = "partner.key", "partner.counter", "partner.json", "pairing.json"
+STORE = "partner.db"
+_PRIVATE = 0o600
+
+
+class FolderError(Exception):
+    """A file of the partner's is missing or unusable. The message names it and the fix."""
+
+
+class Keys(NamedTuple):
+    private_key: bytes
+    pairing: Pairing
+
+
+class _KeyFile(msgspec.Struct):
+    format: Literal[1]
+    private_key: Annotated[str, msgspec.Meta(pattern="^[0-9a-f]{64}$")]
+
+
+class Counter(msgspec.Struct, kw_only=True):
+    """How far the store had come at the last reveal."""
+
+    format: Literal[1] = 1
+    reveals: int
+    token: str  # drawn for each reveal, so that two histories of one length differ
+    latest_start: int  # of any period that was revealed
+
+
+FIRST_COUNTER = Counter(reveals=0, token="", latest_start=-1)
+
+
+def claim_folder(folder: Path, store: Path) -> None:
+    """Make the folder if need be, and see that a new partner would replace nothing."""
+    for path in (*(folder / file for file in (KEY, COUNTER, PUBLIC, PAIRING)), store):
+        if os.path.lexists(path):
+            raise FolderError(
+                f"{path} exists, and apps may rely on it. To make another partner, use an empty "
+                "folder."
+            )
+    with _naming_the_file():
+        folder.mkdir(0o700, parents=True, exist_ok=True)
+
+
+def write_keys(folder: Path, name: str, url: str) -> Pairing:
+    """Draw the keys and write the files. The key comes last, so one that is there has the rest."""
+    private_key = new_private_key()
+    secret, verify_key = secrets.token_bytes(32), secrets.token_bytes(VERIFY_KEY_LENGTH)
+    pairing = Pairing(name, url, public_key(private_key), secret, verify_key)
+    with _naming_the_file():
+        write_counter(folder, FIRST_COUNTER)
+        _write(folder / PAIRING, pairing.stored())
+        _write(folder / PUBLIC, pairing.public(), 0o644)
+        _write(folder / KEY, _KeyFile(1, private_key.hex()))
+    return pairing
+
+
+@contextlib.contextmanager
+def holding_keys(folder: Path) -> Iterator[Keys]:
+    """Read the keys, and keep any other server out of the folder until the block ends."""
+    path = folder / KEY
+    if not os.path.lexists(path):
+        raise FolderError(
+            f"There is no {KEY} in {folder.absolute()}. Run this in the partner's folder, or make "
+            "one with `hubbub partner init`."
+        )
+    with _naming_the_file():
+        file = path.open("rb")
+    with file:
+        if sys.platform != "win32":
+            import fcntl
+
+            try:
+                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                raise FolderError(f"Another partner is running in {folder.absolute()}.") from None
+        try:
+            private_key = bytes.fromhex(msgspec.json.decode(file.read(), type=_KeyFile).private_key)
+        except msgspec.DecodeError:
+            raise FolderError(f"{path} is damaged, or from a newer release of Hubbub.") from None
+        pairing = Pairing.load(folder / PAIRING)
+        if pairing.public_key != public_key(private_key):
+            raise FolderError(f"{folder / PAIRING} belongs to another key than {path}.")
+        yield Keys(private_key, pairing)
+
+
+def make_private(path: Path) -> None:
+    """Make an empty file if there is none. SQLite gives its log the same mode."""
+    with _naming_the_file():
+        os.close(os.open(path, os.O_CREAT | os.O_RDONLY, _PRIVATE))
+
+
+def read_counter(folder: Path) -> Counter | None:
+    """None if it is lost or damaged."""
+    with _naming_the_file():
+        try:
+            return msgspec.json.decode((folder / COUNTER).read_bytes(), type=Counter)
+        except (FileNotFoundError, msgspec.DecodeError):
+            return None
+
+
+def write_counter(folder: Path, counter: Counter) -> None:
+    with _naming_the_file():
+        _write(folder / COUNTER, counter)
+
+
+def _write(path: Path, contents: object, mode: int = _PRIVATE) -> None:
+    """Replace a file whole, and return only once the disk has it."""
+    draft = path.with_name(f"{path.name}.new")
+    draft.unlink(missing_ok=True)
+    with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
+        text = json.dumps(msgspec.to_builtins(contents), indent=2, ensure_ascii=False)
+        file.write(f"{text}\n".encode())
+        file.flush()
+        os.fsync(file.fileno())
+    draft.replace(path)
+    if sys.platform != "win32":
+        folder = os.open(path.parent, os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)
+
+
+@contextlib.contextmanager
+def _naming_the_file() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise FolderError(
+            f"{error.filename or 'A file'}: {error.strerror}. The partner must be able to read and "
+            "write in its folder."
+        ) from None

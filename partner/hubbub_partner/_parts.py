@@ -1,0 +1,51 @@
+"""Spending verified reports on a part, all or none. A report can be spent once."""
+
+from collections.abc import Sequence
+
+from hubbub import Plan
+from hubbub.core.secure.verify import partner_output
+from hubbub.exchange.messages import Part, Verdict
+from hubbub.exchange.sums import add, as_sum, shared_by_period
+from hubbub_partner._refusals import Refused
+from hubbub_partner._tables import fault_of_period
+from hubbub_store.database import Db, one
+
+_REPORT = "FROM reports WHERE (start, lock, period, id) = (?, ?, ?, ?)"
+
+
+def read_seeds(db: Db, lock: int, name: bytes, part: Part) -> list[bytes] | None:
+    """None if the part has been summed already."""
+    if fault := fault_of_period(db, part.start):
+        raise Refused.because(fault)
+    if one(db, "SELECT 1 FROM parts WHERE name = ?", name):
+        return None
+    keys = set(_keys(lock, part))
+    rows = [db.execute(f"SELECT seeds {_REPORT}", key).fetchone() for key in keys]
+    if None in rows or len(rows) < len(part.split_ids()):
+        raise Refused.because(Verdict.REPLAYED)
+    return [seeds for (seeds,) in rows]
+
+
+def add_up(plan: Plan, period: str, reports: Sequence[bytes]) -> bytes:
+    """Run in a worker: the sum of the output shares that these seeds stand for."""
+    indexes = shared_by_period(plan)[period]
+    length = len(reports[0]) // len(indexes)
+    return add(
+        as_sum(
+            partner_output(plan, index, seeds[at * length : (at + 1) * length])
+            for at, index in enumerate(indexes)
+        )
+        for seeds in reports
+    )
+
+
+def spend(db: Db, lock: int, name: bytes, part: Part, total: bytes) -> None:
+    # Checked again, as another request may have spent them while they were added up.
+    if seeds := read_seeds(db, lock, name, part):
+        db.executemany(f"DELETE {_REPORT}", _keys(lock, part))
+        values = (name, part.start, lock, part.period, len(seeds), total)
+        db.execute("INSERT INTO parts VALUES (?, ?, ?, ?, ?, NULL, ?)", values)
+
+
+def _keys(lock: int, part: Part) -> list[tuple[int, int, str, bytes]]:
+    return [(part.start, lock, part.period, upload_id) for upload_id in part.split_ids()]

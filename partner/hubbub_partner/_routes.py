@@ -1,0 +1,79 @@
+"""The maker's four requests: show a lock, verify uploads, sum a part, reveal a batch."""
+
+import hashlib
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from aiohttp import web
+from msgspec import Struct, msgpack
+
+from hubbub.exchange import messages
+from hubbub.exchange.workers import Workers
+from hubbub_partner import _batches, _parts, _verifying
+from hubbub_partner._folder import Keys
+from hubbub_partner._guards import Pace
+from hubbub_partner._locks import Lock, add_lock, find_lock
+from hubbub_partner._metrics import Metrics
+from hubbub_store.database import Database
+
+_LOCK = "/v1/locks/{sha256:[0-9a-f]{64}}"
+
+
+@dataclass(frozen=True, repr=False)
+class Routes:
+    folder: Path
+    keys: Keys
+    database: Database
+    workers: Workers
+    pace: Pace
+    metrics: Metrics
+    clock: Callable[[], float]
+
+    def table(self) -> list[web.RouteDef]:
+        return [
+            web.put(_LOCK, self._take_lock),
+            web.post(f"{_LOCK}/verify", self._verify),
+            web.post(f"{_LOCK}/parts", self._sum_part),
+            web.post(f"{_LOCK}/batches", self._reveal),
+        ]
+
+    async def _lock(self, request: web.Request) -> Lock:
+        return await find_lock(self.database, bytes.fromhex(request.match_info["sha256"]))
+
+    async def _take_lock(self, request: web.Request) -> web.Response:
+        pairing, sha256 = self.keys.pairing, bytes.fromhex(request.match_info["sha256"])
+        await add_lock(self.database, pairing.public_key, sha256, await request.read())
+        return _reply(messages.LockTaken(hashlib.sha256(pairing.verify_key).digest()))
+
+    async def _verify(self, request: web.Request) -> web.Response:
+        uploads = msgpack.decode(await request.read(), type=messages.Verify).uploads
+        lock = await self._lock(request)
+        self.pace.charge(len(uploads) - 1)
+        keys = self.keys.pairing.verify_key, self.keys.private_key
+        checked = await self.workers.run(_verifying.check, lock.plan, *keys, uploads)
+        verdicts = await self.database.write(_verifying.record, lock.number, checked, self.clock())
+        for verdict in set(verdicts):
+            self.metrics.verdicts.labels(verdict.value).inc(verdicts.count(verdict))
+        return _reply(messages.Verdicts(verdicts))
+
+    async def _sum_part(self, request: web.Request) -> web.Response:
+        part = msgpack.decode(await request.read(), type=messages.Part)
+        number, plan = await self._lock(request)
+        name = part.name(plan.sha256)
+        if seeds := await self.database.read(_parts.read_seeds, number, name, part):
+            total = await self.workers.run(_parts.add_up, plan, part.period, seeds)
+            await self.database.write(_parts.spend, number, name, part, total)
+        return _reply(messages.PartTaken(name))
+
+    async def _reveal(self, request: web.Request) -> web.Response:
+        batch = msgpack.decode(await request.read(), type=messages.Batch)
+        number, plan = await self._lock(request)
+        arguments = self.folder, number, plan, batch, self.clock()
+        answer = await self.database.run(_batches.reveal, *arguments)
+        self.metrics.batches.inc()
+        return web.Response(body=answer, content_type=messages.CONTENT_TYPE)
+
+
+def _reply(message: Struct) -> web.Response:
+    return web.Response(body=msgpack.encode(message), content_type=messages.CONTENT_TYPE)

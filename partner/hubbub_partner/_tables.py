@@ -1,0 +1,73 @@
+"""The partner's store. It holds no address, no time of arrival, and no share of the maker's.
+
+An upload's reports move one way: into `reports` when it is verified, out of there into one part,
+and with that part into one batch. Its row in `uploads` outlasts them, so it can't come again.
+"""
+
+from hubbub.exchange.messages import Verdict
+from hubbub_store.database import Db, Schema, one
+
+SCHEMA = Schema(
+    application_id=int.from_bytes(b"HubP"),
+    version=1,
+    tables={
+        "state": """(
+            reveals INTEGER NOT NULL, token TEXT NOT NULL, latest_start INTEGER NOT NULL,
+            previous_token TEXT, refused_until INTEGER NOT NULL,
+            forgotten_before INTEGER NOT NULL, oldest_start INTEGER NOT NULL
+        )""",
+        "locks": "(number INTEGER PRIMARY KEY, sha256 BLOB NOT NULL UNIQUE, lock BLOB NOT NULL)",
+        "uploads": """(
+            start INTEGER, lock INTEGER, id BLOB, request BLOB NOT NULL, verdict TEXT NOT NULL,
+            PRIMARY KEY (start, lock, id)
+        ) WITHOUT ROWID""",
+        "reports": """(
+            start INTEGER, lock INTEGER, period TEXT, id BLOB, seeds BLOB NOT NULL,
+            PRIMARY KEY (start, lock, period, id)
+        ) WITHOUT ROWID""",
+        "parts": """(
+            name BLOB PRIMARY KEY, start INTEGER NOT NULL, lock INTEGER NOT NULL,
+            period TEXT NOT NULL, uploads INTEGER NOT NULL, batch BLOB, total BLOB
+        )""",
+        "batches": """(
+            name BLOB PRIMARY KEY, start INTEGER NOT NULL, parts BLOB NOT NULL, answer BLOB NOT NULL
+        )""",
+    },
+    fill=lambda db: db.execute("INSERT INTO state VALUES (0, '', -1, NULL, -1, 0, 0)"),
+)
+_SWEPT_AT_ONCE = 5000
+_KEYS = {
+    "uploads": "start, lock, id",
+    "reports": "start, lock, period, id",
+    "parts": "rowid",
+    "batches": "rowid",
+}
+
+
+def fault_of_period(db: Db, start: int) -> Verdict | None:
+    """Why the store can't vouch that it remembers this period's ids, if it can't."""
+    oldest, refused_until = db.execute("SELECT oldest_start, refused_until FROM state").fetchone()
+    if start < oldest:
+        return Verdict.TOO_OLD
+    return Verdict.RESTORED if start <= refused_until else None
+
+
+def stop_accepting(db: Db, before: int) -> None:
+    """No clock or flag can bring back a period whose ids may be gone. But one that ran ahead by
+    mistake bars no more than that, once it is put right.
+    """
+    last_due = one(db, "SELECT max(start) + 1 FROM uploads WHERE start < ?", before)
+    db.execute("UPDATE state SET forgotten_before = max(forgotten_before, ?)", (last_due or 0,))
+    db.execute("UPDATE state SET oldest_start = max(forgotten_before, ?)", (before,))
+
+
+def sweep(db: Db) -> bool:
+    """Delete some of what is no longer accepted, and say whether there was any."""
+    deleted = 0
+    for table, key in _KEYS.items():
+        deleted += db.execute(
+            f"DELETE FROM {table} WHERE ({key}) IN (SELECT {key} FROM {table}"
+            " WHERE start < (SELECT forgotten_before FROM state) LIMIT ?)",
+            (_SWEPT_AT_ONCE,),
+        ).rowcount
+    return deleted > 0

@@ -1,0 +1,79 @@
+"""Verifying uploads. An id gets one verdict, so a maker can't try other shares against it."""
+
+import hashlib
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from hubbub import Plan
+from hubbub.core.periods import CLOCK_SLACK
+from hubbub.core.secure.verify import Rejected, partner_share, read_request
+from hubbub.exchange.messages import Verdict
+from hubbub.exchange.sums import shared_by_period
+from hubbub_partner._tables import fault_of_period
+from hubbub_store.database import Db, one
+
+_DIGEST_LENGTH = 16
+
+
+class Checked(NamedTuple):
+    start: int
+    upload_id: bytes
+    request: bytes  # a digest, to tell a retry from a second try with other shares
+    verdict: Verdict
+    seeds: dict[str, bytes]  # by period, end to end; none unless it is valid
+
+
+def check(
+    plan: Plan, verify_key: bytes, private_key: bytes, requests: Sequence[bytes]
+) -> list[Checked | None]:
+    """Run in a worker. None stands for a request too malformed to have an id."""
+    return [_check(plan, verify_key, private_key, request) for request in requests]
+
+
+def _check(plan: Plan, verify_key: bytes, private_key: bytes, packed: bytes) -> Checked | None:
+    try:
+        request = read_request(plan, packed)
+    except Rejected:
+        return None
+    header = request.header
+    known_by = header.start, header.upload_id, hashlib.sha256(packed).digest()[:_DIGEST_LENGTH]
+    try:
+        seeds = partner_share(plan, verify_key, private_key, request)
+    except Rejected as rejected:
+        return Checked(*known_by, Verdict.of_rejection(rejected.reason), {})
+    by_period = {
+        period: b"".join(seeds[index] for index in metrics)
+        for period, metrics in shared_by_period(plan).items()
+        if seeds.keys() >= metrics.keys()
+    }
+    return Checked(*known_by, Verdict.VALID, by_period)
+
+
+def record(db: Db, lock: int, uploads: Sequence[Checked | None], now: float) -> list[Verdict]:
+    """The verdicts to give out, once this transaction is committed."""
+    return [_record(db, lock, upload, now) if upload else Verdict.BAD_SHARES for upload in uploads]
+
+
+def _record(db: Db, lock: int, upload: Checked, now: float) -> Verdict:
+    if upload.start > now + CLOCK_SLACK:
+        return Verdict.FUTURE_PERIOD
+    if fault := fault_of_period(db, upload.start):
+        return fault
+    if upload.verdict is Verdict.UNDECRYPTABLE:  # no device sent this, so it uses up no id
+        return upload.verdict
+    key = upload.start, lock, upload.upload_id
+    earlier = db.execute(
+        "SELECT request, verdict FROM uploads WHERE (start, lock, id) = (?, ?, ?)", key
+    ).fetchone()
+    if earlier is None:
+        values = (*key, upload.request, upload.verdict.value)
+        db.execute("INSERT INTO uploads VALUES (?, ?, ?, ?, ?)", values)
+        db.executemany(
+            "INSERT INTO reports (start, lock, id, period, seeds) VALUES (?, ?, ?, ?, ?)",
+            [(*key, *report) for report in upload.seeds.items()],
+        )
+        return upload.verdict
+    unspent = "SELECT 1 FROM reports WHERE (start, lock, id, period) = (?, ?, ?, ?)"
+    if earlier[0] == upload.request and all(one(db, unspent, *key, p) for p in upload.seeds):
+        return Verdict(earlier[1])
+    return Verdict.REPLAYED
