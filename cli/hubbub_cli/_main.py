@@ -22,6 +22,8 @@ _COMMANDS = (
     "collector",
     "aggregator",
     "dashboard",
+    "partner",
+    "reveal",
     "backup",
     "restore",
     "delete",

@@ -1,0 +1,29 @@
+"""The maker's side of secure mode: verifying uploads with the partner, and revealing their sums.
+
+An upload moves one way, and each move is one commit:
+
+    the queue -> a received parcel -> a part, once verified -> a batch that is asked for -> cells
+
+Between commits come only requests that the partner answers the same way each time. So any number
+of aggregators may run, and either server may die at any moment. docs/secure.md has the protocol.
+"""
+
+from hubbub_aggregator.secure._deleting import drop_waiting
+from hubbub_aggregator.secure._link import PartnerError, PartnerLink
+from hubbub_aggregator.secure._loop import reveal_now, run_reveals
+from hubbub_aggregator.secure._outcomes import DROP_REASONS, Revealed
+from hubbub_aggregator.secure._parcels import parcels_of
+from hubbub_aggregator.secure._waiting import Waiting, waiting_of
+
+__all__ = [
+    "DROP_REASONS",
+    "PartnerError",
+    "PartnerLink",
+    "Revealed",
+    "Waiting",
+    "drop_waiting",
+    "parcels_of",
+    "reveal_now",
+    "run_reveals",
+    "waiting_of",
+]

@@ -1,0 +1,133 @@
+"""The aggregator's requests to a partner. Each can be repeated, and gets the same answer."""
+
+import asyncio
+import hashlib
+import io
+from typing import TypeVar
+
+import aiohttp
+import msgspec
+from aiohttp import hdrs
+from msgspec import Struct, msgpack
+
+from hubbub import Plan
+from hubbub.exchange import messages
+from hubbub.exchange.messages import Batch, NoisyShare, Part, Refusal, Verdict
+from hubbub.exchange.pairing import Pairing
+
+T = TypeVar("T")
+
+_TIMEOUT = aiohttp.ClientTimeout(total=300, sock_connect=10, sock_read=120)
+_LONGEST_WAIT = 60
+_LONGEST_QUOTE = 300
+
+
+class PartnerError(Exception):
+    """The partner is away or unusable. Nothing is lost, and the message says what to do."""
+
+
+class Conflict(PartnerError):
+    """The partner will never serve this request."""
+
+    def __init__(self, message: str, refusal: Refusal) -> None:
+        super().__init__(message)
+        self.refusal = refusal
+
+
+class PartnerLink:
+    def __init__(self, session: aiohttp.ClientSession, pairing: Pairing) -> None:
+        self._session = session
+        self.pairing = pairing
+        self._shown: set[bytes] = set()
+
+    async def verify(self, plan: Plan, requests: list[bytes]) -> list[Verdict]:
+        reply = await self._post(plan, "verify", messages.Verify(requests), messages.Verdicts)
+        self._expect(len(reply.verdicts) == len(requests))
+        return reply.verdicts
+
+    async def send_part(self, plan: Plan, part: Part) -> None:
+        reply = await self._post(plan, "parts", part, messages.PartTaken)
+        self._expect(reply.name == part.name(plan.sha256))
+
+    async def reveal(self, plan: Plan, batch: Batch) -> NoisyShare:
+        reply = await self._post(plan, "batches", batch, NoisyShare)
+        self._expect(reply.batch == batch.name())
+        return reply
+
+    def error(self, trouble: str) -> PartnerError:
+        return PartnerError(f"The partner {self.pairing.name} at {self.pairing.url} {trouble}")
+
+    def _expect(self, holds: bool) -> None:
+        if not holds:
+            raise self.error("answered another question than was asked. Tell its operator.")
+
+    async def _post(self, plan: Plan, route: str, message: Struct, reply: type[T]) -> T:
+        if plan.sha256 not in self._shown:
+            await self._show(plan)
+        request = "POST", f"{plan.sha256.hex()}/{route}", msgpack.encode(message)
+        try:
+            return await self._request(*request, reply)
+        except Conflict as conflict:
+            if conflict.refusal.reason != messages.UNKNOWN_LOCK:
+                raise
+        await self._show(plan)
+        return await self._request(*request, reply)
+
+    async def _show(self, plan: Plan) -> None:
+        reply = await self._request("PUT", plan.sha256.hex(), bytes(plan), messages.LockTaken)
+        if reply.verify_key_sha256 != hashlib.sha256(self.pairing.verify_key).digest():
+            raise self.error("has another verification key. Ask it for its pairing.json again.")
+        self._shown.add(plan.sha256)
+
+    async def _request(self, method: str, path: str, body: bytes, reply: type[T]) -> T:
+        while True:
+            status, wait, answer = await self._exchange(method, path, body)
+            try:
+                if status == 200:
+                    return msgpack.decode(answer, type=reply)
+                refusal = msgspec.json.decode(answer, type=Refusal)
+            except (msgspec.DecodeError, UnicodeError, RecursionError):
+                raise self.error(
+                    f"answered {status}, and not as a Hubbub partner does. It may be down behind "
+                    "its proxy, or the url in pairing.json may be wrong."
+                ) from None
+            if refusal.reason not in messages.TRY_AGAIN:
+                raise self._refused(status, refusal)
+            await asyncio.sleep(min(int(wait) if wait.isdecimal() else 1, _LONGEST_WAIT) or 1)
+
+    async def _exchange(self, method: str, path: str, body: bytes) -> tuple[int, str, bytes]:
+        headers = {
+            hdrs.AUTHORIZATION: self.pairing.authorization,
+            hdrs.CONTENT_TYPE: messages.CONTENT_TYPE,
+            hdrs.ACCEPT_ENCODING: "identity",
+        }
+        try:
+            async with self._session.request(
+                method,
+                f"{self.pairing.url}/v1/locks/{path}",
+                data=io.BytesIO(body),
+                headers=headers,
+                timeout=_TIMEOUT,
+                allow_redirects=False,
+                auto_decompress=False,
+            ) as response:
+                answer = bytearray()
+                async for chunk in response.content.iter_any():
+                    answer += chunk
+                    self._expect(len(answer) <= messages.MAX_BODY)
+                wait = response.headers.get(hdrs.RETRY_AFTER, "")[:9]
+                return response.status, wait, bytes(answer)
+        except (aiohttp.ClientError, OSError) as error:  # a timeout is an OSError
+            cause = _quoted(str(error)) or "it took too long"
+            raise self.error(f"can't be reached ({cause}). Ask its operator if it runs.") from None
+
+    def _refused(self, status: int, refusal: Refusal) -> PartnerError:
+        if status == 401:
+            return self.error("refuses the pairing secret. Ask it for its pairing.json again.")
+        error = self.error(f"refuses: {_quoted(refusal.message)}")
+        return Conflict(str(error), refusal) if status in (404, 409) else error
+
+
+def _quoted(text: str) -> str:
+    """The partner's words go into logs and terminals."""
+    return "".join(filter(str.isprintable, text[:_LONGEST_QUOTE]))

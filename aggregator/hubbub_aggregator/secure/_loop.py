@@ -1,0 +1,159 @@
+"""Verifying uploads as they come, and revealing each batch when it is ripe or when told to."""
+
+import asyncio
+import contextlib
+import logging
+import random
+import time
+from collections.abc import AsyncIterator, Sequence
+
+import aiohttp
+
+from hubbub import Plan
+from hubbub.exchange.pairing import Pairing
+from hubbub.exchange.workers import Workers
+from hubbub_aggregator.secure._link import PartnerError, PartnerLink
+from hubbub_aggregator.secure._outcomes import Revealed
+from hubbub_aggregator.secure._revealing import Reveal
+from hubbub_aggregator.secure._shelf import Shelf
+from hubbub_aggregator.secure._verifying import Clock, Verifier
+from hubbub_aggregator.secure._waiting import NOTE_EVERY, Verified, note
+from hubbub_analysis.batches import BatchKey, ripe
+from hubbub_store import Store, StoreError
+
+log = logging.getLogger("hubbub.aggregator")
+
+POLL = 1.0
+_POLL_PER_SHELF = 0.05  # so that hundreds of plans on many shards don't keep the store busy
+_LONGEST_RETRY = 30.0
+_CONNECTIONS = 16  # to one partner, which serves twice as many requests at once
+_TRIES = 20  # at one batch, which a restored store or another aggregator can make several
+
+
+@contextlib.asynccontextmanager
+async def _links(pairings: Sequence[Pairing]) -> AsyncIterator[list[PartnerLink]]:
+    connector = aiohttp.TCPConnector(limit_per_host=_CONNECTIONS, keepalive_timeout=5)
+    async with aiohttp.ClientSession(connector=connector) as session:
+        yield [PartnerLink(session, pairing) for pairing in pairings]
+
+
+def _serves(link: PartnerLink, plan: Plan) -> bool:
+    return plan.secure is not None and plan.secure.partner.public_key == link.pairing.public_key
+
+
+async def run_reveals(
+    store: Store,
+    stop: asyncio.Event,
+    pairings: Sequence[Pairing],
+    workers: int | None = None,
+    clock: Clock = time.time,
+) -> None:
+    """Until `stop` is set, through any outage of the store or of a partner."""
+    async with Workers(workers) as pool, _links(pairings) as links, asyncio.TaskGroup() as group:
+        loops = [_PartnerLoop(store, link, pool, clock) for link in links]
+        tasks = [group.create_task(job()) for each in loops for job in (each.work, each.report)]
+        await stop.wait()
+        for task in tasks:
+            task.cancel()
+
+
+class _PartnerLoop:
+    def __init__(self, store: Store, link: PartnerLink, workers: Workers, clock: Clock) -> None:
+        self._store, self._link, self._workers, self._clock = store, link, workers, clock
+        self._troubles: dict[str, str] = {}  # by app; empty where there is none
+        self._changed = asyncio.Event()
+
+    async def work(self) -> None:
+        pause = POLL
+        while True:
+            plans = []
+            with contextlib.suppress(StoreError):  # the loop that tallies logs it
+                plans = [plan for plan in await self._store.plans() if _serves(self._link, plan)]
+            self._tell({plan.app: self._troubles.get(plan.app, "") for plan in plans})
+            troubles = dict.fromkeys(self._troubles, "")
+            for plan in plans:
+                troubles[plan.app] = await self._trouble_with(plan) or troubles[plan.app]
+            self._tell(troubles)
+            pause = min(2 * pause, _LONGEST_RETRY) if any(troubles.values()) else POLL
+            least = _POLL_PER_SHELF * len(plans) * self._store.shards
+            await asyncio.sleep(max(pause, least) * random.uniform(0.5, 1.5))
+
+    async def _trouble_with(self, plan: Plan) -> str:
+        try:
+            await self._advance(Shelf(self._store, plan))
+        except (PartnerError, StoreError) as error:
+            return str(error)
+        except Exception as error:  # whatever one plan's parcels do, the others must go on
+            trouble = f"Release {plan.release} fails with {type(error).__name__}. See the log."
+            if trouble != self._troubles.get(plan.app):
+                log.exception("Secure uploads of %s %s can't be handled.", plan.app, plan.release)
+            return trouble
+        return ""
+
+    async def _advance(self, shelf: Shelf) -> None:
+        verifier = Verifier(shelf, self._link, self._workers, self._clock)
+        await verifier.verify_all()
+        found = await Verified.read(shelf)
+        revealed = {batch: record.revealed for batch, record in found.records.items()}
+        begun = {batch for batch, record in found.records.items() if record.asking}
+        for batch in sorted(begun.union(ripe(shelf.plan, found.arrivals, revealed, self._clock()))):
+            await Reveal(shelf, self._link, batch, found.records[batch]).run()
+        for batch in found.untidy:
+            await Reveal(shelf, self._link, batch, found.records[batch]).tidy()
+        _check_clocks(verifier, self._link)
+
+    def _tell(self, troubles: dict[str, str]) -> None:
+        for app, trouble in troubles.items():
+            if trouble and trouble != self._troubles.get(app):
+                log.warning("Secure uploads of %s wait, and none is lost. %s", app, trouble)
+            elif self._troubles.get(app) and not trouble:
+                log.info("Secure uploads of %s are moving again.", app)
+        if troubles != self._troubles:
+            self._troubles = troubles
+            self._changed.set()
+
+    async def report(self) -> None:
+        while True:
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(self._changed.wait(), NOTE_EVERY)
+            self._changed.clear()
+            key, now = self._link.pairing.public_key, self._clock()
+            if notes := [note(key, app, now, text) for app, text in self._troubles.items()]:
+                with contextlib.suppress(StoreError):
+                    await self._store.note(notes)
+
+
+def _check_clocks(verifier: Verifier, link: PartnerLink) -> None:
+    if verifier.is_early:
+        raise link.error("says that some uploads' period has not begun. Check both clocks.")
+
+
+async def reveal_now(
+    store: Store,
+    pairings: Sequence[Pairing],
+    app: str,
+    workers: int | None = None,
+    clock: Clock = time.time,
+) -> Revealed:
+    """Reveal the app's tallied uploads that these partners serve. Raises `PartnerError`."""
+    outcome = Revealed()
+    async with Workers(workers) as pool, _links(pairings) as links:
+        for link in links:
+            verifiers = []
+            for plan in await store.plans():
+                if plan.app == app and _serves(link, plan):
+                    shelf = Shelf(store, plan, outcome)
+                    verifiers.append(Verifier(shelf, link, pool, clock))
+                    await verifiers[-1].verify_all()
+                    for batch in sorted({part.batch for part in await shelf.parts()}):
+                        await _reveal_all(shelf, link, batch)
+            for verifier in verifiers:
+                _check_clocks(verifier, link)
+    return outcome
+
+
+async def _reveal_all(shelf: Shelf, link: PartnerLink, batch: BatchKey) -> None:
+    for _ in range(_TRIES):
+        if await Reveal(shelf, link, batch, await shelf.record(batch)).run():
+            return
+    raise link.error("keeps refusing a batch whose parts it took. Tell its operator.")

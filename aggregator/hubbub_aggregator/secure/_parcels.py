@@ -1,0 +1,133 @@
+"""The three kinds of parcel in which secure uploads wait.
+
+    r  received uploads, as rows               on the shard that took them
+    p  a part: verified reports, added up      on the same shard
+    b  the record of one `BatchKey`'s batches  on the first shard
+
+The key of a received parcel or a part says all that is public about it, so that what waits can be
+counted from keys alone. Such a key never holds two different values.
+"""
+
+import secrets
+import struct
+import time
+from typing import NamedTuple
+
+from msgspec import Struct, msgpack
+
+from hubbub import Plan
+from hubbub.core.periods import PERIODS
+from hubbub.exchange.messages import Part
+from hubbub.exchange.sums import shared_by_period
+from hubbub_analysis.batches import BatchKey
+from hubbub_store import layout_of
+
+RECEIVED, PART, RECORD = b"r", b"p", b"b"
+PARCEL_UPLOADS, PARCEL_BYTES = 128, 1 << 19  # at most, unless one row is longer
+_RECEIVED = struct.Struct(">c16sqHq")
+_BATCH = struct.Struct(">cBqH?")
+_PART = struct.Struct(">?qHqq32s")
+_OPEN_PART = struct.Struct(">?q")
+
+
+class ReceivedKey(NamedTuple):
+    salt: bytes  # first, so that two aggregators can begin at different places
+    start: int
+    uploads: int
+    at: int
+
+    def __bytes__(self) -> bytes:
+        return _RECEIVED.pack(RECEIVED, *self)
+
+    @classmethod
+    def read(cls, key: bytes) -> "ReceivedKey":
+        return cls(*_RECEIVED.unpack(key)[1:])
+
+    @classmethod
+    def new(cls, start: int, uploads: int) -> "ReceivedKey":
+        return cls(secrets.token_bytes(16), start, uploads, int(time.time()))
+
+
+class Received(Struct, array_like=True):
+    periods: list[str]  # of the metrics to count: those due, unless an operator deleted some
+    rows: bytes
+
+
+class PartKey(NamedTuple):
+    batch: BatchKey
+    closed: bool  # only a closed part is shown to the partner, and only an open one grows
+    start: int  # of its uploads' own period
+    uploads: int
+    first: int  # when the first and the last of them were verified
+    last: int
+    name: bytes
+
+    def __bytes__(self) -> bytes:
+        return batch_prefix(PART, self.batch) + _PART.pack(*self[1:])
+
+    @classmethod
+    def read(cls, key: bytes) -> "PartKey":
+        return cls(batch_of(key), *_PART.unpack_from(key, _BATCH.size))
+
+
+class Summed(Struct, array_like=True):
+    """A part's reports: their ids, and the sum of the maker's shares."""
+
+    ids: bytes
+    total: bytes
+
+    def message(self, batch: BatchKey, start: int) -> Part:
+        return Part(batch.period, start, self.ids)
+
+
+class Asking(Struct, array_like=True):
+    """A batch that the partner may have revealed, with the maker's share and its noise."""
+
+    parts: list[bytes]
+    uploads: int
+    shares: dict[int, bytes]
+
+
+class Record(Struct, array_like=True):
+    """Parts lie on many shards, and no commit spans two. So a part's fate is decided here, and
+    one that is `settled` counts no more, whether or not it has been deleted yet.
+    """
+
+    settled: tuple[bytes, ...] = ()
+    revealed: int = 0
+    asking: Asking | None = None
+
+
+def batch_prefix(kind: bytes, batch: BatchKey) -> bytes:
+    return _BATCH.pack(kind, PERIODS.index(batch.period), *batch[1:])
+
+
+def period_prefix(kind: bytes, batch: BatchKey) -> bytes:
+    return batch_prefix(kind, batch)[: struct.calcsize(">cBq")]
+
+
+def open_part_prefix(batch: BatchKey, start: int) -> bytes:
+    return batch_prefix(PART, batch) + _OPEN_PART.pack(False, start)
+
+
+def batch_of(key: bytes) -> BatchKey:
+    _, period, *rest = _BATCH.unpack_from(key)
+    return BatchKey(PERIODS[period], *rest)
+
+
+def parcels_of(plan: Plan, start: int, rows: bytes) -> dict[bytes, bytes]:
+    """Received parcels for rows of one period and layout, if they have secure reports."""
+    due = layout_of(plan, rows).due
+    return received(plan, start, [each for each in shared_by_period(plan) if each in due], rows)
+
+
+def received(plan: Plan, start: int, periods: list[str], rows: bytes) -> dict[bytes, bytes]:
+    width = layout_of(plan, rows).width
+    if len(rows) % width:
+        raise ValueError("the rows are not as long as their plan says")
+    size = width * max(1, min(PARCEL_UPLOADS, PARCEL_BYTES // width))
+    groups = [rows[at : at + size] for at in range(0, len(rows), size)] if periods else []
+    return {
+        bytes(ReceivedKey.new(start, len(group) // width)): msgpack.encode(Received(periods, group))
+        for group in groups
+    }

@@ -1,0 +1,183 @@
+"""Revealing one batch.
+
+    1. Close its parts, so that they grow no more.
+    2. Have the partner add up the same reports, part by part.
+    3. Commit the list of parts, with the maker's share and its noise.
+    4. Ask for the partner's noisy share. Commit the total to the cells, and settle the parts.
+    5. Delete the parts.
+
+Steps 3 and 4 hold only if the batch's record is still as it was read. So of two aggregators one
+wins, and the other's noise is never seen. One that finds a batch at step 4 finishes it.
+"""
+
+import asyncio
+from collections.abc import Collection, Mapping
+from functools import partial
+
+from msgspec import msgpack
+
+from hubbub import Plan
+from hubbub.core.secure.verify import signed
+from hubbub.exchange.messages import MAX_PARTS, OVERLAP, UNKNOWN_PART, Batch, NoisyShare, Verdict
+from hubbub.exchange.sums import add, elements, with_noise
+from hubbub_aggregator.secure._link import Conflict, PartnerLink
+from hubbub_aggregator.secure._outcomes import DROP_REASONS, MISMATCH
+from hubbub_aggregator.secure._parcels import (
+    PART,
+    RECORD,
+    Asking,
+    PartKey,
+    Record,
+    Summed,
+    batch_prefix,
+    open_part_prefix,
+)
+from hubbub_aggregator.secure._shelf import Change, Shelf
+from hubbub_analysis.batches import BatchKey
+
+_PARTS_AT_ONCE = 8
+_WIDEST_NOISE = 40  # times sigma; two honest draws pass it with a chance below 1e-170
+
+
+class Reveal:
+    """It stops quietly when another aggregator is ahead of it."""
+
+    def __init__(self, shelf: Shelf, link: PartnerLink, batch: BatchKey, record: Record) -> None:
+        self._shelf, self._plan, self._link = shelf, shelf.plan, link
+        self._batch, self._record = batch, record
+        self._prefix = batch_prefix(PART, batch)
+
+    async def run(self) -> bool:
+        """Take the batch as far as it goes, and say whether all that waited is now settled."""
+        if await self._shelf.record(self._batch) != self._record:
+            return False
+        if is_new := not self._record.asking:
+            await self._close()
+            await self._prepare(await self._unsettled())
+        if asking := self._record.asking:
+            await self._ask(asking)
+        await self.tidy()
+        return is_new and not await self._unsettled()
+
+    async def tidy(self) -> None:
+        settled, parts = set(self._record.settled), await self._shelf.parts(self._prefix)
+        for shard in {shard for part, shard in parts.items() if part.name in settled}:
+            await self._shelf.delete(shard, [bytes(p) for p in parts if p.name in settled])
+
+    async def _close(self) -> None:
+        async def closing(shard: int, start: int) -> Change:
+            change, prefix = Change(), open_part_prefix(self._batch, start)
+            async for key, value in self._shelf.items(shard, prefix):
+                change.parcels[key] = b""
+                change.parcels[bytes(PartKey.read(key)._replace(closed=True))] = value
+            return change
+
+        parts = await self._shelf.parts(self._prefix)
+        for shard, start in {(shard, p.start) for p, shard in parts.items() if not p.closed}:
+            await self._shelf.change(shard, partial(closing, shard, start))
+
+    async def _unsettled(self) -> dict[PartKey, int]:
+        settled, parts = set(self._record.settled), await self._shelf.parts(self._prefix)
+        named = {p.name: p for p in parts if p.closed and p.name not in settled}
+        return {part: parts[part] for part in list(named.values())[:MAX_PARTS]}
+
+    async def _prepare(self, parts: Mapping[PartKey, int]) -> None:
+        total, taken, refused = b"", [], dict[PartKey, str]()
+        listed = list(parts)
+        for at in range(0, len(listed), _PARTS_AT_ONCE):
+            some = listed[at : at + _PARTS_AT_ONCE]
+            sending = (self._send(parts[part], part) for part in some)
+            results = await asyncio.gather(*sending, return_exceptions=True)
+            for part, result in zip(some, results, strict=True):
+                if isinstance(result, Conflict) and result.refusal.reason in DROP_REASONS:
+                    refused[part] = result.refusal.reason
+                elif isinstance(result, BaseException):
+                    raise result
+                elif result is None:
+                    return
+                else:
+                    total = add([total, result])
+                    taken.append(part)
+        asking = None
+        if taken:
+            shares = await asyncio.to_thread(with_noise, self._plan, self._batch.period, total)
+            asking = Asking([p.name for p in taken], sum(p.uploads for p in taken), shares)
+        if parts:
+            await self._drop(refused, asking)
+
+    async def _send(self, shard: int, part: PartKey) -> bytes | None:
+        """The maker's sum, once the partner has its own. None if the part is gone."""
+        if (value := await self._shelf.get(shard, bytes(part))) is None:
+            return None
+        summed = msgpack.decode(value, type=Summed)
+        await self._link.send_part(self._plan, summed.message(self._batch, part.start))
+        return summed.total
+
+    async def _ask(self, asking: Asking) -> None:
+        try:
+            answer = await self._link.reveal(self._plan, Batch(asking.parts))
+        except Conflict as conflict:
+            if conflict.refusal.reason == OVERLAP:
+                await self._follow(conflict.refusal.parts, asking)
+            elif conflict.refusal.reason in (UNKNOWN_PART, *DROP_REASONS):
+                await self._drop({}, None)  # the next try finds which parts it still takes
+            else:
+                raise
+            return
+        change = Change()
+        if sums := _totals(self._plan, asking, answer):
+            change.cells.add_revealed(self._plan, self._batch, asking.uploads, sums)
+            change.outcome.uploads, change.outcome.batches = asking.uploads, 1
+        else:
+            change.cells.add_lost(self._plan, self._batch, asking.uploads)
+            change.outcome.dropped[MISMATCH] = asking.uploads
+        await self._commit(change, asking.parts, None)
+
+    async def _follow(self, earlier: Collection[bytes], asking: Asking) -> None:
+        """The partner has revealed some of the parts in a batch that this store knows nothing of,
+        so the store was restored. That batch can be had again, but only with all of its parts.
+        """
+        names = set(earlier) or set(asking.parts)
+        held = {p: shard for p, shard in (await self._unsettled()).items() if p.name in names}
+        if len(held) < len(names) or not earlier:
+            await self._drop(dict.fromkeys(held, Verdict.REPLAYED.value), None)
+        elif await self._drop({}, None):
+            await self._prepare(held)
+
+    async def _drop(self, refused: Mapping[PartKey, str], asking: Asking | None) -> bool:
+        change = Change()
+        for part, reason in refused.items():
+            change.cells.add_lost(self._plan, self._batch, part.uploads)
+            change.outcome.dropped[reason] += part.uploads
+        return await self._commit(change, [part.name for part in refused], asking)
+
+    async def _commit(self, change: Change, settled: list[bytes], asking: Asking | None) -> bool:
+        old = self._record
+        new = Record((*old.settled, *settled), old.revealed + change.outcome.uploads, asking)
+        change.parcels[batch_prefix(RECORD, self._batch)] = msgpack.encode(new)
+
+        async def if_unchanged() -> Change | None:
+            return change if await self._shelf.record(self._batch) == old else None
+
+        if is_done := await self._shelf.change(0, if_unchanged):
+            self._record = new
+        return is_done
+
+
+def _totals(plan: Plan, asking: Asking, answer: NoisyShare) -> dict[int, list[int]] | None:
+    """None unless they are what so many devices and two draws of noise can add up to. Shares of
+    different reports would give random field elements, and spoil the period's cells for good.
+    """
+    if answer.uploads != asking.uploads:
+        return None
+    totals = {}
+    for index, own in asking.shares.items():
+        mechanism, theirs = plan.shared[index], answer.shares.get(index, b"")
+        if len(theirs) != len(own):
+            return None
+        pairs = zip(elements(own), elements(theirs), strict=True)
+        totals[index] = [signed(mine + other, mechanism.modulus) for mine, other in pairs]
+        limit = asking.uploads * mechanism.largest_entry + _WIDEST_NOISE * mechanism.sigma
+        if max(map(abs, totals[index])) > limit:
+            return None
+    return totals

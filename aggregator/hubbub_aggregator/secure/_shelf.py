@@ -1,0 +1,109 @@
+"""Reading and changing one plan's parcels, while other aggregators do the same."""
+
+import asyncio
+import random
+import time
+from collections import Counter
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from dataclasses import dataclass, field
+
+from msgspec import msgpack
+
+from hubbub import Plan
+from hubbub.core.periods import period_start
+from hubbub_aggregator._cells import Additions
+from hubbub_aggregator.secure._outcomes import Revealed
+from hubbub_aggregator.secure._parcels import (
+    PART,
+    RECORD,
+    PartKey,
+    Record,
+    batch_of,
+    batch_prefix,
+    period_prefix,
+)
+from hubbub_analysis.batches import BatchKey
+from hubbub_store import Parcels, Store
+
+_LONGEST_PAUSE = 0.25
+
+
+@dataclass
+class Change:
+    """One commit. An empty value deletes its parcel."""
+
+    parcels: dict[bytes, bytes] = field(default_factory=dict)
+    cells: Additions = field(default_factory=Additions)
+    outcome: Revealed = field(default_factory=Revealed)
+
+
+@dataclass
+class Shelf:
+    store: Store
+    plan: Plan
+    outcome: Revealed = field(default_factory=Revealed)  # of the changes made through it
+
+    async def page(self, shard: int, prefix: bytes, after: bytes = b"") -> dict[bytes, bytes]:
+        return (await self.store.read_parcels(shard, self.plan.digest, prefix, after)).values
+
+    async def items(
+        self, shard: int, prefix: bytes, after: bytes = b"", keys_only: bool = False
+    ) -> AsyncIterator[tuple[bytes, bytes]]:
+        digest, read = self.plan.digest, self.store.read_parcels
+        while found := (await read(shard, digest, prefix, after, keys_only=keys_only)).values:
+            for after, value in found.items():
+                yield after, value
+
+    async def get(self, shard: int, key: bytes) -> bytes | None:
+        return (await self.page(shard, key)).get(key)
+
+    async def parts(self, prefix: bytes = PART) -> dict[PartKey, int]:
+        """Each with its shard."""
+        return {
+            PartKey.read(key): shard
+            for shard in range(self.store.shards)
+            async for key, _ in self.items(shard, prefix, keys_only=True)
+        }
+
+    async def record(self, batch: BatchKey) -> Record:
+        value = await self.get(0, batch_prefix(RECORD, batch))
+        return msgpack.decode(value, type=Record) if value else Record()
+
+    async def records(self, batches: Mapping[BatchKey, object]) -> dict[BatchKey, Record]:
+        """Those of these batches, and of all others in the same periods."""
+        stored = {
+            batch_of(key): msgpack.decode(value, type=Record)
+            for prefix in {period_prefix(RECORD, batch) for batch in batches}
+            async for key, value in self.items(0, prefix)
+        }
+        return {batch: Record() for batch in batches} | stored
+
+    async def change(self, shard: int, prepare: Callable[[], Awaitable[Change | None]]) -> bool:
+        """Commit what `prepare` makes of what it reads from the shard, as one transaction.
+
+        It is called again whenever the shard has changed meanwhile, and gives up by returning None.
+        """
+        digest, pause = self.plan.digest, 0.005
+        while True:
+            revision, _ = await self.store.read_parcels(shard, digest, limit=1, keys_only=True)
+            change = await prepare() if self.plan in await self.store.plans() else None
+            if change is None or not change.parcels:
+                return False
+            parcels = [Parcels(digest, change.parcels)]
+            if await change.cells.commit(self.store, shard, revision, parcels=parcels):
+                self.outcome.add(change.outcome)
+                await self._count_reasons(change.outcome.dropped)
+                return True
+            await asyncio.sleep(random.uniform(0, pause))
+            pause = min(2 * pause, _LONGEST_PAUSE)
+
+    async def delete(self, shard: int, keys: list[bytes]) -> None:
+        async def prepare() -> Change:
+            return Change(dict.fromkeys(keys, b""))
+
+        await self.change(shard, prepare)
+
+    async def _count_reasons(self, dropped: Counter[str]) -> None:
+        if dropped:
+            counts = {(self.plan.app, reason): count for reason, count in dropped.items()}
+            await self.store.count_rejections(period_start("day", time.time()), counts)

@@ -1,0 +1,189 @@
+"""Verifying received uploads with the partner, and adding the valid ones to parts.
+
+The partner remembers its verdicts, so work that dies before its commit is simply done again.
+"""
+
+import asyncio
+import secrets
+from collections import defaultdict
+from collections.abc import AsyncIterator, Callable, Sequence
+from functools import partial
+from typing import NamedTuple
+
+from msgspec import msgpack
+
+from hubbub.core.marks import Marks
+from hubbub.core.secure.binding import Header
+from hubbub.exchange.maker import Unverified, prepare_shares
+from hubbub.exchange.messages import PART_SIZE, Verdict
+from hubbub.exchange.sums import add
+from hubbub.exchange.workers import Workers
+from hubbub_aggregator.secure._link import PartnerLink
+from hubbub_aggregator.secure._parcels import (
+    PARCEL_BYTES,
+    PARCEL_UPLOADS,
+    RECEIVED,
+    PartKey,
+    Received,
+    ReceivedKey,
+    Summed,
+    open_part_prefix,
+)
+from hubbub_aggregator.secure._shelf import Change, Shelf
+from hubbub_analysis.batches import BatchKey, batch_key
+from hubbub_store import layout_of
+
+_JOBS_PER_WORKER = 4  # in one commit; while the partner checks some, the workers prepare others
+
+Clock = Callable[[], float]
+Job = dict[bytes, bytes]  # received parcels, for one request
+
+
+class Judged(NamedTuple):
+    """An upload, its verdict, and the maker's output shares for each batch that it is due in."""
+
+    upload_id: bytes
+    verdict: Verdict
+    sums: dict[BatchKey, bytes]
+
+
+class Verifier:
+    def __init__(self, shelf: Shelf, link: PartnerLink, workers: Workers, clock: Clock) -> None:
+        self._shelf, self._plan, self._link, self._workers = shelf, shelf.plan, link, workers
+        self._clock = clock
+        self._round = -(-_JOBS_PER_WORKER * max(1, workers.count) // shelf.store.shards)
+        self.is_early = False  # whether some uploads wait for their period to begin
+
+    async def verify_all(self) -> None:
+        """One pass over each shard. A failure is raised once the other shards are done."""
+        shards = range(self._shelf.store.shards)
+        _raise_any(await asyncio.gather(*map(self._pass, shards), return_exceptions=True))
+
+    async def _pass(self, shard: int) -> None:
+        for after in (RECEIVED + secrets.token_bytes(1), b""):
+            jobs: list[Job] = []
+            async for job in self._jobs(shard, after):
+                jobs.append(job)
+                if len(jobs) == self._round:
+                    await self._verify(shard, jobs)
+                    jobs = []
+            await self._verify(shard, jobs)
+
+    async def _jobs(self, shard: int, after: bytes) -> AsyncIterator[Job]:
+        job: Job = {}
+        uploads = size = 0
+        async for key, value in self._shelf.items(shard, RECEIVED, after):
+            more = ReceivedKey.read(key).uploads
+            if job and (uploads + more > PARCEL_UPLOADS or size + len(value) > PARCEL_BYTES):
+                yield job
+                job, uploads, size = {}, 0, 0
+            job[key] = value
+            uploads, size = uploads + more, size + len(value)
+        if job:
+            yield job
+
+    async def _verify(self, shard: int, jobs: Sequence[Job]) -> None:
+        results = await asyncio.gather(*map(self._judge, jobs), return_exceptions=True)
+        judged = {k: v for result in results if isinstance(result, dict) for k, v in result.items()}
+        if judged:
+            await self._shelf.change(shard, partial(self._sort, shard, judged))
+        _raise_any(results)
+
+    async def _judge(self, job: Job) -> dict[bytes, list[Judged]]:
+        """Each parcel's uploads, unless it is too early for them."""
+        places, uploads = [], []
+        for key, value in job.items():
+            start, parcel = ReceivedKey.read(key).start, msgpack.decode(value, type=Received)
+            layout = layout_of(self._plan, parcel.rows)
+            for at in range(0, len(parcel.rows), layout.width):
+                row = layout.unpack(parcel.rows[at : at + layout.width])
+                new = Marks.of(row.marks).new
+                batches = [batch_key(each, start, row.combination, new) for each in parcel.periods]
+                header = Header(row.id, start, layout.combinations[row.combination], row.marks)
+                places.append((key, row.id, batches))
+                uploads.append(Unverified(header, row.reports, row.envelope))
+        verify_key = self._link.pairing.verify_key
+        shares = await self._workers.run(prepare_shares, self._plan, verify_key, uploads)
+        requests = [share.request for share in shares if share]
+        verdicts = iter(await self._link.verify(self._plan, requests) if requests else ())
+        judged, early = defaultdict(list), set()
+        for (key, upload_id, batches), share in zip(places, shares, strict=True):
+            verdict = next(verdicts) if share else Verdict.BAD_SHARES
+            sums = {batch: share.sums[batch.period] if share else b"" for batch in batches}
+            judged[key].append(Judged(upload_id, verdict, sums))
+            if verdict is Verdict.FUTURE_PERIOD:
+                early.add(key)
+                self.is_early = True
+        return {key: each for key, each in judged.items() if key not in early}
+
+    async def _sort(self, shard: int, judged: dict[bytes, list[Judged]]) -> Change:
+        """Parcels that another aggregator has sorted meanwhile are left out."""
+        change = Change()
+        valid = defaultdict[tuple[BatchKey, int], list[tuple[bytes, bytes]]](list)
+        for key in await self._still_there(shard, list(judged)):
+            change.parcels[key] = b""
+            start = ReceivedKey.read(key).start
+            for upload_id, verdict, sums in judged[key]:
+                for batch, shares in sums.items():
+                    if verdict is Verdict.VALID:
+                        valid[batch, start].append((upload_id, shares))
+                    else:
+                        change.cells.add_lost(self._plan, batch, 1)
+                if verdict is not Verdict.VALID:
+                    change.outcome.dropped[verdict.value] += 1
+        for (batch, start), reports in valid.items():
+            await self._extend(shard, batch, start, reports, change)
+        return change
+
+    async def _still_there(self, shard: int, keys: list[bytes]) -> list[bytes]:
+        found, wanted, last = [], set(keys), max(keys)
+        async for key, _ in self._shelf.items(shard, RECEIVED, min(keys)[:-1], keys_only=True):
+            if key in wanted:
+                found.append(key)
+            if key >= last:
+                break
+        return found
+
+    async def _extend(
+        self,
+        shard: int,
+        batch: BatchKey,
+        start: int,
+        reports: list[tuple[bytes, bytes]],
+        change: Change,
+    ) -> None:
+        """Fill the open part, and begin others as needed."""
+        first = now = int(self._clock())
+        ids: dict[bytes, None] = {}
+        sums: list[bytes] = []
+        opened = await self._shelf.page(shard, open_part_prefix(batch, start))
+        if key := next(iter(opened), None):
+            summed = msgpack.decode(opened[key], type=Summed)
+            ids = dict.fromkeys(summed.message(batch, start).split_ids())
+            sums, first = [summed.total], PartKey.read(key).first
+            change.parcels[key] = b""
+
+        def write() -> None:
+            summed = Summed(b"".join(ids), add(sums))
+            name = summed.message(batch, start).name(self._plan.sha256)
+            key = PartKey(batch, len(ids) == PART_SIZE, start, len(ids), first, now, name)
+            change.parcels[bytes(key)] = msgpack.encode(summed)
+
+        for upload_id, shares in reports:
+            if upload_id in ids:  # the store had forgotten the id, as after --max-age is raised
+                change.cells.add_lost(self._plan, batch, 1)
+                change.outcome.dropped[Verdict.REPLAYED.value] += 1
+                continue
+            ids[upload_id] = None
+            sums.append(shares)
+            if len(ids) == PART_SIZE:
+                write()
+                ids, sums, first = {}, [], now
+        if ids:
+            write()
+
+
+def _raise_any(results: Sequence[object]) -> None:
+    for result in results:
+        if isinstance(result, BaseException):
+            raise result

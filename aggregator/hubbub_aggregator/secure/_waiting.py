@@ -1,0 +1,127 @@
+"""What waits to be revealed, and why."""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import NamedTuple
+
+from hubbub import Plan
+from hubbub.core.secure.trust import Partner, fingerprint
+from hubbub_aggregator.secure._parcels import RECEIVED, PartKey, ReceivedKey, Record
+from hubbub_aggregator.secure._shelf import Shelf
+from hubbub_analysis.batches import Arrivals, BatchKey, reveal_time
+from hubbub_store import Note, Store
+
+NOTE_EVERY = 20.0
+_NOTE_LASTS = 6 * NOTE_EVERY
+_TOPIC = "partner:"
+
+
+class Waiting(NamedTuple):
+    """The uploads of one app that wait for one partner."""
+
+    app: str
+    partner: str
+    fingerprint: str
+    unverified: int
+    verified: int
+    since: float | None
+    why: str  # empty if nothing waits
+    stuck: bool  # until an operator acts
+
+
+@dataclass
+class Verified:
+    """A plan's parts, and the records of their periods."""
+
+    arrivals: dict[BatchKey, Arrivals]  # of the parts that are not settled
+    records: dict[BatchKey, Record]
+    untidy: set[BatchKey]  # with parts that are
+
+    @classmethod
+    async def read(cls, shelf: Shelf) -> "Verified":
+        parts = defaultdict[BatchKey, list[PartKey]](list)
+        for part in await shelf.parts():
+            parts[part.batch].append(part)
+        found = cls({}, await shelf.records(parts), set())
+        for batch, listed in parts.items():
+            settled = set(found.records[batch].settled)
+            if left := [part for part in listed if part.name not in settled]:
+                found.arrivals[batch] = Arrivals(
+                    sum(part.uploads for part in left),
+                    min(part.first for part in left),
+                    max(part.last for part in left),
+                )
+            if len(left) < len(listed):
+                found.untidy.add(batch)
+        return found
+
+
+def note(public_key: bytes, app: str, now: float, trouble: str) -> Note:
+    """Tells the dashboard that an aggregator has this pairing, and what holds it up."""
+    return Note(_TOPIC + fingerprint(public_key), app, now, text=trouble)
+
+
+async def waiting_of(store: Store, now: float) -> list[Waiting]:
+    """One for each app and partner that have a secure plan."""
+    notes = {(each.topic, each.app): each for each in await store.notes(_TOPIC)}
+    plans = defaultdict[tuple[str, str], list[Plan]](list)
+    partners: dict[str, Partner] = {}
+    for plan in await store.plans():
+        if plan.secure:
+            plans[plan.app, plan.secure.partner.fingerprint].append(plan)
+            partners[plan.secure.partner.fingerprint] = plan.secure.partner
+    return [
+        await _waiting(store, some, partners[key], notes.get((_TOPIC + key, app)), now)
+        for (app, key), some in plans.items()
+    ]
+
+
+async def _waiting(
+    store: Store, plans: Sequence[Plan], partner: Partner, latest: Note | None, now: float
+) -> Waiting:
+    unverified = verified = 0
+    since, ready = float("inf"), list[int]()
+    for plan in plans:
+        shelf = Shelf(store, plan)
+        for shard in range(store.shards):
+            async for key, _ in shelf.items(shard, RECEIVED, keys_only=True):
+                parcel = ReceivedKey.read(key)
+                unverified, since = unverified + parcel.uploads, min(since, parcel.at)
+        arrivals = (await Verified.read(shelf)).arrivals
+        verified += _uploads(arrivals)
+        since = min([since, *(each.first for each in arrivals.values())])
+        ready += [reveal_time(plan, batch) for batch in arrivals]
+    about = plans[0].app, partner.name, partner.fingerprint, unverified, verified
+    if not unverified + verified:
+        return Waiting(*about, None, "", False)
+    if latest is None or latest.at < now - _NOTE_LASTS:
+        why = (
+            f"No aggregator with a pairing for {partner.name} is running. Start `hubbub serve` or "
+            "`hubbub aggregator` with --pairing pairing.json."
+        )
+        return Waiting(*about, since, why, True)
+    return Waiting(*about, since, latest.text or _why(ready, now), bool(latest.text))
+
+
+def _uploads(arrivals: Mapping[BatchKey, Arrivals]) -> int:
+    """One upload can wait in a batch of each kind of period, so only the largest kind counts."""
+    by_period = Counter[str]()
+    for batch, each in arrivals.items():
+        by_period[batch.period] += each.uploads
+    return max(by_period.values(), default=0)
+
+
+def _why(ready: Sequence[int], now: float) -> str:
+    if not ready:
+        return "They are being verified with the partner."
+    sentences = []
+    if coming := [at for at in ready if at > now]:
+        sentences.append(
+            "Each batch adds noise, so a period is revealed once, after it ends. The next is at "
+            f"{datetime.fromtimestamp(min(coming), UTC):%Y-%m-%d %H:%M} UTC."
+        )
+    if len(coming) < len(ready):
+        sentences.append("Uploads of past periods wait for others to share their noise.")
+    return " ".join([*sentences, "`hubbub reveal` reveals all of them now."])
