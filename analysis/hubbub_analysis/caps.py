@@ -13,7 +13,7 @@ from hubbub import Plan
 from hubbub.core.metrics.set import SetMetric
 from hubbub.core.subset import Subset
 from hubbub_analysis._statistics.subsets import rates
-from hubbub_analysis.kinds.base import Floats
+from hubbub_analysis.arrays import Floats
 from hubbub_analysis.planner import chance_drawn, metric_with_odds
 from hubbub_analysis.schema import MetricSchema
 

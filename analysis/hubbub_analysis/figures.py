@@ -10,6 +10,7 @@ def note(text: str) -> Meta:
 
 
 Fraction = Annotated[float, Meta(ge=0, le=1)]
+Beyond = Literal["above", "below"] | None
 Reason = Literal[
     "no_uploads",  # nothing is selected
     "pending",  # secure mode has yet to reveal enough of the uploads
@@ -35,7 +36,7 @@ class Quantile(Struct, gc=False):
     low: float | None
     high: float | None
     beyond: Annotated[
-        Literal["above", "below"] | None,
+        Beyond,
         note("It lies in an open bucket, on this side of `value`, which is that bucket's edge."),
     ] = None
 
@@ -100,6 +101,14 @@ class Conditional(Struct):
     low: Fraction
     high: Fraction
 
+    @property
+    def name(self) -> str:
+        return f"{_named({self.part: self.value})} given {_named(self.given)}"
+
+
+def _named(values: dict[str, str | None]) -> str:
+    return ", ".join(f"{part}={'(none)' if it is None else it}" for part, it in values.items())
+
 
 class Figure(NamedTuple):
     """Any estimate in an answer, in one form, for exports and for scoring."""
@@ -111,4 +120,4 @@ class Figure(NamedTuple):
     high: float | None
     is_share: bool = True
     item: Item | None = None
-    beyond: Literal["above", "below"] | None = None
+    beyond: Beyond = None

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from hubbub import Plan
-from hubbub_analysis.kinds.base import Counts
+from hubbub_analysis.arrays import Counts
 
 
 @dataclass(frozen=True)

@@ -44,6 +44,7 @@ class Answer(Struct, tag_field="shape", kw_only=True):
     provisional: Annotated[bool, note("Uploads for the latest period are still arriving.")]
     warnings: Annotated[list[str], note("What to know before relying on the figures.")]
     notes: Annotated[list[str], note("What the figures mean. Nothing is wrong.")]
+    filters: Annotated[dict[str, str], note("The parameters that select it; not in a group.")] = {}
     by: str | UnsetType = UNSET
     groups: "list[AnyAnswer] | UnsetType" = UNSET
 
@@ -114,8 +115,7 @@ class Table(Itemized, tag="table", kw_only=True):
     def figures(self) -> Iterator[Figure]:
         yield from super().figures()
         for each in self.conditionals:
-            name = f"{_named({each.part: each.value})} given {_named(each.given)}"
-            yield Figure("conditional", name, each.share, each.low, each.high)
+            yield Figure("conditional", each.name, each.share, each.low, each.high)
 
 
 class Mean(Answer, tag="mean", kw_only=True):
@@ -150,7 +150,3 @@ def _shares(**named: _Optional) -> Iterator[Figure]:
     for name, share in named.items():
         if isinstance(share, Interval):
             yield Figure(name, name, share.value, share.low, share.high)
-
-
-def _named(values: dict[str, str | None]) -> str:
-    return ", ".join(f"{part}={'(none)' if it is None else it}" for part, it in values.items())

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from hubbub import Plan
+from hubbub.core.metrics.base import Metric
 from hubbub_analysis.arrays import Counts
 
 
@@ -22,6 +23,7 @@ class Tally(NamedTuple):
     first_period: Counts  # the start of the first of the metric's periods that has uploads
     last_period: Counts
     sums: Counts  # [row, entry]: for each of `sources`, its reports and its counts; then zeros
+    due: Counts  # a code from 0 for the set of due periods
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,10 @@ class Selected:
     tally: Tally
     turnout: Counts  # the uploads of each of the metric's periods, in any order
     first_uploads: bool = False  # only devices' first ever, so that no device has two
+
+    @property
+    def latest(self) -> Metric:
+        return self.plans[-1].metrics[self.metric]
 
 
 @dataclass(frozen=True)

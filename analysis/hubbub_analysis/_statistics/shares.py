@@ -1,137 +1,245 @@
-"""Unbiased shares, and their intervals, from counts of reports."""
+"""Unbiased shares, and their intervals, from counts of reports.
 
-from dataclasses import dataclass
+The uploads are the population. So each report adds its mechanism's noise, and where only some
+uploads carried the metric, the number of holders among those is hypergeometric. That makes the
+variance of a stratum's estimate a quadratic in its true share, and the third cumulant a cubic.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
+from math import comb
+from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
-from hubbub_analysis._statistics.tails import SIDES, anchors, reach, tail_score
-from hubbub_analysis.kinds.base import Floats
+from hubbub_analysis._statistics.groups import Groups
+from hubbub_analysis._statistics.tails import SIDES, anchors, reach, tail_score, trust_in
+from hubbub_analysis.arrays import Counts, Floats, Mask
+from hubbub_analysis.noise import coin_cumulants
+from hubbub_analysis.sample import Sample, unsampled
 
-# How far one plan's share is expected to lie from the pooled one, as a variance. It only decides
-# when a plan has enough reports to have its noise judged at its own share.
-_BETWEEN_PLANS = 0.05
+Polynomial = Sequence[Floats]  # its coefficients, from the constant up
+_TINY = 1e-30
 
 
 @dataclass(frozen=True)
 class Shares:
-    """Several items' counts under several plans. Every array is [plan, item].
-
-    A plan's own estimate is (hits / reports - other_rate) / (held_rate - other_rate), and an
-    item's estimate is the mean of those, weighted by uploads. Each item needs one report at least.
+    """Several items in several groups. Fields are [stratum, item], or broadcast to that, and
+    results are [group, item]. Where an item has no report in a group, its results mean nothing.
     """
 
-    plan_uploads: Floats  # 0 where the plan does not list the item
-    plan_reports: Floats  # likewise
-    hits: Floats  # the reports that hold the item
-    held_rate: Floats
-    other_rate: Floats
+    groups: Groups
+    stratum_uploads: Floats  # 0 where the plan does not list the item
+    stratum_reports: Floats
+    stratum_shares: Floats
+    step: Floats  # what one more hit adds to an estimated number of holders
+    noise: Floats  # [order, holder, ...], as in `Noise.share_cumulants`
+    unsampled: Floats
+    added: Floats  # a variance of the number of holders that no report explains
+    devices: Floats  # [group, item]; see `Sample.devices`
+    blur: Floats  # [group, item]: a further variance of the estimate
 
-    def take(self, items: NDArray[np.intp] | list[int]) -> "Shares":
-        arrays = (self.plan_uploads, self.plan_reports, self.hits, self.held_rate, self.other_rate)
-        return Shares(*(array[:, items] for array in arrays))
+    @classmethod
+    def of(cls, sample: Sample[Any], symbols: Sequence[Counts]) -> Self:
+        """The shares of the items whose symbols in each of the strata are given; -1 for none."""
+        at = {id(each): row for each, row in zip(sample.strata, symbols, strict=True)}
+
+        def listed(uploads: Floats, row: Counts) -> Floats:
+            uploads = uploads if uploads.shape[1] == 1 else uploads[:, row]
+            return uploads if (row >= 0).all() else uploads * (row >= 0)
+
+        uploads = sample.stack(lambda each: listed(each.uploads, at[id(each)]))
+        return cls(
+            sample.groups,
+            uploads,
+            sample.stack(lambda each: each.reports) * (uploads > 0),
+            sample.stack(lambda each: each.shares[:, at[id(each)]]),
+            sample.stack(lambda each: np.full((1, 1), 1 / each.noise.gap)),
+            sample.stack(lambda each: each.noise.share_cumulants()[..., None, None]),
+            sample.stack(lambda each: each.unsampled),
+            sample.stack(lambda each: each.batches * each.noise.batch_variance * each.noise.fold),
+            sample.devices(sample.groups.sum(uploads)),
+            np.zeros((1, 1)),
+        )
+
+    @classmethod
+    def of_coins(
+        cls, groups: Groups, uploads: Floats, reports: Floats, shares: Floats, rates: Floats
+    ) -> Self:
+        """Where each report is a hit at one of two `rates`, [holder, stratum, item]."""
+        step, nothing = 1 / (rates[1] - rates[0]), np.zeros((1, 1))
+        noise, sampling = coin_cumulants(rates), unsampled(uploads, reports)
+        return cls(
+            groups,
+            uploads,
+            reports,
+            shares,
+            step,
+            noise,
+            sampling,
+            nothing,
+            nothing + np.inf,
+            nothing,
+        )
+
+    def take(self, items: Counts) -> Self:
+        arrays = {each.name: getattr(self, each.name) for each in fields(self)[1:]}
+        taken = {name: each[..., items] for name, each in arrays.items() if each.shape[-1] > 1}
+        return replace(self, **taken | {"stratum_shares": self.stratum_shares[:, items]})
 
     @cached_property
     def uploads(self) -> Floats:
-        return np.asarray(self.plan_uploads.sum(axis=0))
+        return self.groups.sum(self.stratum_uploads)
+
+    @cached_property
+    def reports(self) -> Floats:
+        return self.groups.sum(self.stratum_reports)
+
+    @cached_property
+    def _heard(self) -> Floats:
+        return np.where(self.stratum_reports > 0, self.stratum_uploads, 0.0)
 
     @cached_property
     def _weights(self) -> Floats:
-        heard = np.where(self.plan_reports > 0, self.plan_uploads, 0.0)
-        weights: Floats = heard / heard.sum(axis=0)
-        return weights
+        return self._heard / self.groups.spread(np.maximum(self.groups.sum(self._heard), _TINY))
 
     @cached_property
-    def _jumps(self) -> Floats:
-        """How far one more hit under a plan moves the estimate."""
-        gap = self.held_rate - self.other_rate
-        return self._weights / (np.maximum(self.plan_reports, 1) * gap)
-
-    @cached_property
-    def _plan_shares(self) -> Floats:
-        observed = self.hits / np.maximum(self.plan_reports, 1)
-        return (observed - self.other_rate) / (self.held_rate - self.other_rate)
+    def _report_weights(self) -> Floats:
+        return self._weights / np.maximum(self.stratum_reports, 1)
 
     @cached_property
     def unbiased(self) -> Floats:
-        return np.asarray((self._weights * self._plan_shares).sum(axis=0))
+        return self.groups.sum(self._weights * self.stratum_shares)
 
     @cached_property
-    def _plan_offsets(self) -> Floats:
-        """How far each plan's true share seems to lie from the pooled share."""
-        noisiest = 0.25 / np.maximum(self.plan_reports, 1) / (self.held_rate - self.other_rate) ** 2
-        trust = _BETWEEN_PLANS / (_BETWEEN_PLANS + noisiest)
-        return trust * (np.clip(self._plan_shares, 0, 1) - np.clip(self.unbiased, 0, 1))
-
-    @cached_property
-    def _terms(self) -> tuple[Floats, ...]:
-        """The coefficients of `_cumulants`, which is called many times."""
-        held, other = self.held_rate, self.other_rate
-        gap, held_noise, other_noise = held - other, held * (1 - held), other * (1 - other)
-        sampled = self.plan_reports / np.maximum(self.plan_uploads, 1)
-        unsampled = (self.plan_uploads - self.plan_reports) / np.maximum(self.plan_uploads - 1, 1)
-        second = self.plan_reports * self._jumps**2
-        third = second * self._jumps
-        return (
-            second * other_noise,
-            second * (held_noise - other_noise),
-            second * unsampled * gap**2,
-            third * other_noise * (1 - 2 * other),
-            third * (held_noise * (1 - 2 * held) - other_noise * (1 - 2 * other)),
-            third * unsampled * 3 * gap * (held_noise - other_noise),
-            third * unsampled * (1 - 2 * sampled) * gap**3,
-        )
-
-    def _cumulants(self, share: Floats) -> tuple[Floats, Floats]:
-        """The variance and third cumulant of the estimate if `share`, [..., item], were true.
-
-        The uploads are the population. So each report adds a coin's noise, at the held or the
-        other rate, and where only some uploads carried the metric, the number of holders among
-        those is hypergeometric.
-        """
-        base, slope, sampling, base3, slope3, cross3, sampling3 = self._terms
-        own = np.clip(share[..., None, :] + self._plan_offsets, 0, 1)
-        mixed = own * (1 - own)
-        variance = base + slope * own + sampling * mixed
-        third = base3 + slope3 * own + mixed * (cross3 + sampling3 * (1 - 2 * own))
-        return variance.sum(axis=-2), third.sum(axis=-2)
-
-    @cached_property
-    def std_error(self) -> Floats:
-        return np.sqrt(self._cumulants(np.clip(self.unbiased, 0, 1))[0])
+    def _pooled(self) -> Floats:
+        return np.clip(self.unbiased, 0, 1)
 
     @cached_property
     def jump(self) -> Floats:
-        """The most that one report moves the estimate."""
-        return np.asarray(self._jumps.max(axis=0))
+        """The most that one report, or in a comparison one device, moves the estimate."""
+        jump = self.groups.reduce(np.maximum, self._report_weights * self.step)
+        return np.where(jump > 0, np.maximum(jump, 1 / self.devices), 1)
 
-    def bounds(self, critical: float) -> tuple[Floats, Floats]:
-        """Lower and upper bounds at that normal score, not clipped to [0, 1]."""
+    @cached_property
+    def _polynomials(self) -> tuple[Polynomial, Polynomial]:
+        """What each stratum adds to the variance and the third cumulant, by its true share."""
+        (base, held), (base3, held3) = self.noise
+        second = self.stratum_reports * self._report_weights**2
+        third = second * self._report_weights
+        sampling, cross = second * self.unsampled, 3 * third * self.unsampled * (held - base)
+        skew = third * self.unsampled * (2 * np.minimum(self.unsampled, 1) - 1)
+        constant = second * base + self._report_weights**2 * self.added
+        return (
+            (constant, second * (held - base) + sampling, -sampling),
+            (third * base3, third * (held3 - base3) + cross + skew, -cross - 3 * skew, 2 * skew),
+        )
+
+    def _stratum_offsets(self) -> Floats:
+        """How far each stratum's true share seems to lie from the pooled one."""
+        reports = np.maximum(self.stratum_reports, 1)
+        trust = trust_in((self.step**2 / 4 + self.added / reports) / reports)
+        return trust * (np.clip(self.stratum_shares, 0, 1) - self.groups.spread(self._pooled))
+
+    def _centered(self, shares: Floats) -> Floats:
+        """The strata's shares within [0, 1], drawn towards one end until they pool rightly."""
+        shares = np.clip(shares, 0, 1)
+        pooled = self.groups.sum(self._weights * shares)
+        down = np.minimum(self._pooled / np.maximum(pooled, _TINY), 1)
+        up = np.minimum((1 - self._pooled) / np.maximum(1 - pooled, _TINY), 1)
+        return 1 - (1 - shares * self.groups.spread(down)) * self.groups.spread(up)
+
+    @cached_property
+    def _likely_shares(self) -> Floats:
+        return self._centered(self.groups.spread(self._pooled) + self._stratum_offsets())
+
+    @cached_property
+    def _paths(self) -> list[tuple[Polynomial, Polynomial]]:
+        """The cumulants by how far the pooled share is from its estimate, on each side.
+
+        An error could come from all the strata alike, or mostly from those with few reports for
+        their weight. One path takes each view, and a bound follows the noisier.
+        """
+        views = (
+            (self._likely_shares, 1.0),
+            (self._centered(self.stratum_shares), self._report_weights),
+        )
+        paths = []
+        for start, mobility in views:
+            room = np.stack([start, 1 - start]) * mobility + _TINY
+            pace = room / self.groups.spread(self.groups.sum(self._weights * room) + _TINY)
+            variance, third = (
+                [self.groups.sum(term) for term in _along(each, start, pace)]
+                for each in self._polynomials
+            )
+            paths.append((variance, third))
+        return paths
+
+    def cumulants(self, share: Floats) -> tuple[Floats, Floats]:
+        """The estimate's variance and third cumulant if `share`, [side, ...], were true."""
+        if self.groups.merges:
+            moved = share - self._pooled
+            alike, few = ([_at(each, moved) for each in path] for path in self._paths)
+            variance, third = np.where(few[0] > alike[0], few, alike)
+        else:
+            variance, third = (_at(list(map(self.groups.sum, p)), share) for p in self._polynomials)
+        if np.isinf(self.devices).all():
+            return variance + self.blur, third
+        chance = share * (1 - share) / self.devices
+        return variance + self.blur + chance, third + chance * (1 - 2 * share) / self.devices
+
+    @cached_property
+    def std_error(self) -> Floats:
+        own = self._likely_shares if self.groups.merges else np.clip(self.stratum_shares, 0, 1)
+        return np.sqrt(np.maximum(self.groups.sum(_at(self._polynomials[0], own)), 0) + self.blur)
+
+    def bounds(self, critical: Floats | float) -> Floats:
+        """[side, group, item]: bounds at that normal score, not clipped to [0, 1]."""
         start = anchors(self.unbiased, self.std_error)
 
         def score(distance: Floats) -> Floats:
-            variance, third = self._cumulants(np.clip(start + SIDES * distance, 0, 1))
+            variance, third = self.cumulants(np.clip(start + SIDES * distance, 0, 1))
             return tail_score(distance, variance, -SIDES * third, self.jump)
 
         guess = 1.25 * critical * self.std_error + self.jump
         low, high = start + SIDES * reach(score, np.stack([guess, guess]), critical)
-        # Uploads of a plan that has no report yet could have any share.
-        unheard = np.where(self.plan_reports > 0, 0, self.plan_uploads).sum(axis=0) / self.uploads
-        return low - unheard * np.maximum(low, 0), high + unheard * np.maximum(1 - high, 0)
+        # Uploads of a stratum that has no report yet could have any share.
+        unheard = 1 - self.groups.sum(self._heard) / np.maximum(self.uploads, _TINY)
+        return np.array(
+            [low - unheard * np.maximum(low, 0), high + unheard * np.maximum(1 - high, 0)]
+        )
 
-    def impossible(self, critical: float) -> NDArray[np.bool_]:
-        """Which estimates lie further outside [0, 1] than honest noise would put them."""
-        nearest = np.clip(self.unbiased, 0, 1)
-        excess = self.unbiased - nearest
-        if not (np.abs(excess) > self.std_error * critical / 2).any():
-            return np.zeros(len(excess), dtype=bool)
-        variance, third = self._cumulants(nearest)
-        return tail_score(np.abs(excess), variance, np.sign(excess) * third, self.jump) > critical
+    def rare_above(self, share: float, critical: float) -> Floats:
+        """The estimate that is exceeded only at that normal score, if `share` is true."""
+        true = np.full((2, *self.unbiased.shape), share)
+        variance, third = (each[1] for each in self.cumulants(true))
+        guess = critical * np.sqrt(variance) + self.jump
+        return share + reach(lambda by: tail_score(by, variance, third, self.jump), guess, critical)
+
+    def impossible(self, critical: float) -> Mask:
+        """[group]: whether an estimate lies further outside [0, 1] than honest noise puts it."""
+        suspects = np.abs(self.unbiased - self._pooled) > self.std_error * critical / 2
+        if not suspects.any():
+            return np.zeros(self.groups.count, dtype=bool)
+        some = self.take(np.flatnonzero(suspects.any(axis=0)))
+        excess = some.unbiased - some._pooled
+        variance, third = (each[0] for each in some.cumulants(np.stack([some._pooled] * 2)))
+        score = tail_score(np.abs(excess), variance, np.sign(excess) * third, some.jump)
+        return np.asarray((score > critical).any(axis=1))
 
 
-def rank_ranges(low: Floats, high: Floats) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-    """The best and worst rank of each item, given bounds that all hold together."""
-    surely_above = len(low) - np.searchsorted(np.sort(low), high, side="right")
-    perhaps_above = len(high) - np.searchsorted(np.sort(high), low, side="left")
-    return surely_above + 1, perhaps_above
+def _at(polynomial: Polynomial, x: Floats) -> Floats:
+    value = polynomial[-1]
+    for coefficient in polynomial[-2::-1]:
+        value = value * x + coefficient
+    return value
+
+
+def _along(polynomial: Polynomial, start: Floats, pace: Floats) -> Polynomial:
+    """The polynomial in t whose value is this one's at start + pace * t."""
+    return [
+        _at([comb(at, order) * each for at, each in enumerate(polynomial)][order:], start)
+        * (pace**order if order else 1)
+        for order in range(len(polynomial))
+    ]

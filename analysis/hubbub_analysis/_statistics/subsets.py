@@ -1,4 +1,4 @@
-"""The subset mechanism as the server sees it: its rates, its best parameters, its tallies."""
+"""The subset mechanism as the server sees it: its rates and its best parameters."""
 
 from fractions import Fraction
 from functools import lru_cache
@@ -9,12 +9,11 @@ import numpy as np
 from scipy.special import gammaln
 
 from hubbub.core.subset import Subset
-from hubbub_analysis.kinds.base import Counts, Floats, Json, Reports
+from hubbub_analysis.arrays import Floats
 
 # The best threshold is near log2(odds) at most, and the best subsets seldom share more than that.
 _MAX_THRESHOLD = 40
 _MAX_OVERLAP = 160
-_BITS_AT_ONCE = 1 << 24
 
 
 class Rates(NamedTuple):
@@ -50,7 +49,7 @@ def exact_rates(mechanism: Subset) -> tuple[Fraction, Fraction]:
     )
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=8192)
 def rates(mechanism: Subset) -> Rates:
     held, other = exact_rates(mechanism)
     return Rates(float(held), float(other))
@@ -94,7 +93,9 @@ def _candidates(symbols: int, members: int) -> tuple[Floats, Floats, Floats, Flo
     )
 
 
-def best_subset(symbols: int, members: int, odds: Fraction, share: float) -> tuple[Json, float]:
+def best_subset(
+    symbols: int, members: int, odds: Fraction, share: float
+) -> tuple[dict[str, object], float]:
     """The lock's `mechanism` with the least variance at that share, and n times that variance."""
     size, threshold, outright, if_held, if_other = _candidates(symbols, members)
     bonus = float(odds - 1)
@@ -107,21 +108,6 @@ def best_subset(symbols: int, members: int, odds: Fraction, share: float) -> tup
     return subset_table(int(size[best]), int(threshold[best]), odds), float(variance[best])
 
 
-def subset_table(size: int, threshold: int, odds: Fraction) -> Json:
+def subset_table(size: int, threshold: int, odds: Fraction) -> dict[str, object]:
     odds_text = f"{odds.numerator}/{odds.denominator}"
     return {"name": "subset", "size": size, "threshold": threshold, "odds": odds_text}
-
-
-def tally_subsets(mechanism: Subset, reports: Reports) -> Counts:
-    """How many of the reports hold each symbol."""
-    if not mechanism.bitmap:
-        symbols = np.ascontiguousarray(reports).view(f">u{mechanism.width}")
-        return np.bincount(symbols.ravel(), minlength=mechanism.symbols)
-    counts = np.zeros(mechanism.symbols, dtype=np.int64)
-    rows = max(1, _BITS_AT_ONCE // mechanism.symbols)
-    for start in range(0, len(reports), rows):
-        bits = np.unpackbits(
-            reports[start : start + rows], axis=1, count=mechanism.symbols, bitorder="little"
-        )
-        counts += bits.sum(axis=0, dtype=np.uint32)
-    return counts

@@ -12,18 +12,29 @@ from collections.abc import Callable
 import numpy as np
 from scipy.special import ndtri
 
-from hubbub_analysis.kinds.base import Floats
+from hubbub_analysis.arrays import Counts, Floats
 
 # Rows of the arrays that `reach` works on: the true value lies below the estimate, or above it.
-SIDES = np.array([[-1.0], [1.0]])
+SIDES = np.array([-1.0, 1.0])[:, None, None]
 _TINY = 1e-12
 _MAX_DOUBLINGS = 64
 _HALVINGS = 4
+# How far one stratum's figure is expected to lie from the pooled one, as a variance.
+_BETWEEN_STRATA = 0.05
 
 
 def critical_score(confidence: float, figures: int = 1) -> float:
     """The normal score at which two-sided intervals on that many figures all hold together."""
-    return float(-ndtri((1 - confidence) / (2 * max(figures, 1))))
+    return float(critical_scores(confidence, np.array(figures)))
+
+
+def critical_scores(confidence: float, figures: Counts) -> Floats:
+    return np.asarray(-ndtri((1 - confidence) / (2 * np.maximum(figures, 1))))
+
+
+def trust_in(variance: Floats) -> Floats:
+    """How far a stratum's noise is judged at its own estimate, and not at the pooled one."""
+    return _BETWEEN_STRATA / (_BETWEEN_STRATA + variance)
 
 
 def tail_score(excess: Floats, variance: Floats, third: Floats, jump: Floats) -> Floats:
@@ -51,7 +62,7 @@ def tail_score(excess: Floats, variance: Floats, third: Floats, jump: Floats) ->
     return np.where(near, np.maximum(corrected / deviation, -1.0), score)
 
 
-def reach(score: Callable[[Floats], Floats], guess: Floats, critical: float) -> Floats:
+def reach(score: Callable[[Floats], Floats], guess: Floats, critical: Floats | float) -> Floats:
     """The distances at which `score`, which rises with distance, meets `critical`."""
     inner, inner_score = np.zeros_like(guess), np.zeros_like(guess)
     outer, outer_score = guess, score(guess)

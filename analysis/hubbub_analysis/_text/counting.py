@@ -7,41 +7,24 @@ from its other rows, and is left out.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
-from scipy.special import log_ndtr, ndtri
+from scipy.special import ndtri
 
 from hubbub.core.metrics.text import CELLS
 from hubbub_analysis._statistics.shares import Shares
 from hubbub_analysis._statistics.tails import critical_score
 from hubbub_analysis._text.sketch import Sketch, level_and_variance, mix_all, paths
-from hubbub_analysis.kinds.base import Floats
+from hubbub_analysis.arrays import Floats
 
 _OUTLIER_DEVIATIONS = 4
 _OUTLIER_JUMPS = 4  # at small counts, deviations understate the tail
 _TAIL = 0.98  # the quantile of the errors that an interval's variance is stretched to reach
-_SELECTION_SLACK = 0.02  # the part of the error rate that caps how far a bound is lowered
-_HALVINGS = 30
 
 
-@dataclass(frozen=True)
-class HashedShares(Shares):
-    """Shares whose error includes that of meeting other strings in a cell."""
-
-    blur: Floats  # [item]: the variance of that
-
-    def _cumulants(self, share: Floats) -> tuple[Floats, Floats]:
-        variance, third = super()._cumulants(share)
-        return variance + self.blur, third
-
-    def null_error(self) -> Floats:
-        """The standard error for a string that no device holds."""
-        return np.sqrt(self._cumulants(np.zeros_like(self.blur))[0])
-
-
-def count(sketch: Sketch, texts: Sequence[str]) -> HashedShares:
+def count(sketch: Sketch, texts: Sequence[str]) -> Shares:
     """The shares of normalized, non-empty strings."""
     first = sketch.metric.spelling_rows
     table, rows = sketch.table[first:], np.arange(first, sketch.rows)
@@ -58,16 +41,14 @@ def count(sketch: Sketch, texts: Sequence[str]) -> HashedShares:
     background, blur = (each[which] for each in interference)
 
     held, other = sketch.held_rate[:, None], sketch.other_rate[:, None]
-    reports = sketch.row_reports[:, rows] @ kept.T  # [plan, text]
+    reports = sketch.row_reports[:, rows] @ kept.T  # [stratum, text]
     hits = (sketch.counts[:, rows, cells] * kept).sum(axis=2)
     shares = (hits / np.maximum(reports, 1) - other) / (held - other) - background
     # Without one counting report, any share is possible.
     unheard = reports.sum(axis=0) < 1
     reports[:, unheard], shares[:, unheard], blur[unheard] = 1, 0, 1
     other = other + (held - other) * np.clip(background, 0, 0.5)
-    hits = reports * (other + (held - other) * shares)
-    wide = np.ones_like(reports)
-    return HashedShares(sketch.uploads[:, None] * wide, reports, hits, held * wide, other, blur)
+    return replace(sketch.shares(reports, shares, other), blur=blur[None])
 
 
 def _interference(sketch: Sketch, margins: Floats, deviations: Floats) -> tuple[Floats, Floats]:
@@ -94,24 +75,3 @@ def _normal_scores(rows: int) -> Floats:
     words = mix_all(np.arange(1, rows * CELLS + 1, dtype=np.uint64))
     scores: Floats = ndtri(words / 2.0**64).reshape(rows, CELLS)
     return scores
-
-
-def selection_allowance(shares: Shares, threshold: Floats, confidence: float) -> Floats:
-    """How much further down the lower bounds must reach, for estimates that are shown only
-    because they passed `threshold`.
-
-    Just past the threshold, an estimate is likely to be a lucky one. The bound is the true share
-    under which an estimate this high is rare among those that pass. That falls without limit near
-    the threshold, so it stops at a bound that hardly ever fails, selected or not.
-    """
-    tail = (1 - confidence) / 2
-    past = (shares.unbiased - threshold) / np.maximum(shares.std_error, shares.jump)
-    plain = critical_score(confidence)
-    near = np.full_like(past, plain)
-    far = np.full_like(past, critical_score(1 - (1 - confidence) * _SELECTION_SLACK))
-    for _ in range(_HALVINGS):
-        reach = (near + far) / 2
-        rare = log_ndtr(-reach) - log_ndtr(past - reach) < np.log(tail)
-        near, far = np.where(rare, (near, reach), (reach, far))
-    allowance: Floats = (near - plain) * shares.std_error
-    return allowance

@@ -10,7 +10,7 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
-from hubbub_analysis.kinds.base import Floats
+from hubbub_analysis.arrays import Floats
 
 _LOWER, _UPPER, _DIGITS = string.ascii_lowercase, string.ascii_uppercase, string.digits
 _SEPARATORS = " -_./:"

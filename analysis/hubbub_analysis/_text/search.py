@@ -7,7 +7,6 @@ it is to a popular string. The chances a of all the spellings tried add up to `F
 """
 
 import math
-from functools import lru_cache
 
 import numpy as np
 from scipy.special import expit, lambertw, log_expit, logit, logsumexp
@@ -16,7 +15,7 @@ from hubbub.core.metrics.text import CELLS
 from hubbub_analysis._text.counting import count
 from hubbub_analysis._text.sketch import Sketch, level_and_variance, paths
 from hubbub_analysis._text.spelling import Scores, spell
-from hubbub_analysis.kinds.base import Floats
+from hubbub_analysis.arrays import Floats
 
 FALSE_FIND = 0.01
 MAX_FOUND = 500
@@ -39,7 +38,6 @@ def share_with_evidence(nats: float, noise: float, jump: float) -> float:
     return (growth - 1) * empty * jump
 
 
-@lru_cache(maxsize=8)  # a comparison, or a page and then its export, ask about the same tallies
 def search(sketch: Sketch) -> tuple[str, ...]:
     """Confirmed strings. The work is bounded by `_ROUNDS` and `max_length` alone."""
     metric, rows = sketch.metric, np.arange(sketch.rows)
@@ -70,7 +68,7 @@ def search(sketch: Sketch) -> tuple[str, ...]:
         confirmed = [spelled[at] for at in np.flatnonzero(support > -np.log(chances))]
         if confirmed:
             found = (found + confirmed)[:MAX_FOUND]
-            shares = np.clip(count(sketch, found).unbiased, 0, 1)
+            shares = np.clip(count(sketch, found).unbiased[0], 0, 1)
             explained = np.zeros_like(explained)
             np.add.at(explained, (rows, paths(metric, found)), shares[:, None])
         elif multiple == 1:

@@ -1,8 +1,8 @@
 """A text metric's tallies as one table of shares, in which each string adds to one cell a row."""
 
-import hashlib
 from collections.abc import Sequence
-from functools import cached_property, lru_cache
+from dataclasses import replace
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,8 +18,8 @@ from hubbub.core.metrics.text import (
     prefix_hashes,
 )
 from hubbub_analysis._statistics.shares import Shares
-from hubbub_analysis._statistics.subsets import rates
-from hubbub_analysis.kinds.base import Floats, Part
+from hubbub_analysis.arrays import Floats
+from hubbub_analysis.sample import Sample
 
 Hashes = NDArray[np.uint64]
 Cells = NDArray[np.intp]
@@ -63,23 +63,22 @@ def paths(metric: TextMetric, texts: Sequence[str]) -> Cells:
 
 
 class Sketch:
-    """The plans' tallies, debiased apart and weighted by uploads. They share `max_length`."""
+    """One group's strata, debiased apart and weighted by uploads. They share `max_length`."""
 
-    def __init__(self, parts: Sequence[Part[TextMetric]]) -> None:
-        self.metric = parts[-1].metric
+    def __init__(self, sample: Sample[TextMetric]) -> None:
+        self.sample, self.metric = sample, sample.metric
         self.rows = self.metric.mechanism.rows
-        subsets = [part.metric.mechanism.subset for part in parts]
-        # [plan]
-        self.uploads = np.array([part.uploads for part in parts], dtype=float)
-        self.reports = np.array([part.reports for part in parts], dtype=float)
-        self.held_rate, self.other_rate = np.array([rates(subset) for subset in subsets]).T
+        # [stratum]
+        self.uploads = sample.stack(lambda each: each.uploads)[:, 0]
+        self.reports = sample.stack(lambda each: each.reports)[:, 0]
+        self.held_rate, self.other_rate, sizes = sample.stack(
+            lambda each: np.array([[each.noise.held, each.noise.other, each.noise.size]])
+        ).T
         heard = self.uploads * (self.reports > 0)
         self.weights: Floats = heard / heard.sum()
-        # [plan, row, symbol] and [plan, row]
-        self.counts = np.array([part.counts for part in parts], dtype=float).reshape(
-            len(parts), self.rows, CELLS + 1
-        )
-        self.row_reports: Floats = self.counts.sum(axis=2) / [[each.size] for each in subsets]
+        # [stratum, row, symbol] and [stratum, row]
+        self.counts = sample.stack(lambda each: each.counts).reshape(-1, self.rows, CELLS + 1)
+        self.row_reports: Floats = self.counts.sum(axis=2) / sizes[:, None]
 
         # Scaled by the reports that a row expects, since a row may have none.
         gap, expected = self.held_rate - self.other_rate, np.maximum(self.reports, 1) / self.rows
@@ -90,25 +89,17 @@ class Sketch:
         self.noise = float(jumps**2 @ (expected * self.other_rate * (1 - self.other_rate)))
         self.jump = float(jumps @ self.weights)
 
-    @cached_property
-    def _fingerprint(self) -> bytes:
-        fingerprint = hashlib.sha256(bytes([self.metric.max_length]))
-        for array in (self.counts, self.uploads, self.reports, self.held_rate, self.other_rate):
-            fingerprint.update(array.tobytes())
-        return fingerprint.digest()
-
-    def __hash__(self) -> int:
-        return hash(self._fingerprint)
-
-    def __eq__(self, other: object) -> bool:
-        """Equal tallies make equal sketches, so that a search of them can be remembered."""
-        return isinstance(other, Sketch) and self._fingerprint == other._fingerprint
+    def shares(self, reports: Floats, shares: Floats, other_rate: Floats) -> Shares:
+        """From arrays that are [stratum, item]."""
+        rates = np.array(np.broadcast_arrays(other_rate, self.held_rate[:, None]))
+        coins = Shares.of_coins(self.sample.groups, self.uploads[:, None], reports, shares, rates)
+        return replace(coins, devices=self.sample.devices(coins.uploads))
 
     def unrecorded(self) -> Shares:
         """Every row has the symbol for nothing, so every report counts here."""
-        hits = self.counts[..., NOTHING].sum(axis=1)
-        columns = (self.uploads, self.reports, hits, self.held_rate, self.other_rate)
-        return Shares(*(column[:, None] for column in columns))
+        observed = self.counts[..., NOTHING].sum(axis=1) / np.maximum(self.reports, 1)
+        shares = (observed - self.other_rate) / (self.held_rate - self.other_rate)
+        return self.shares(self.reports[:, None], shares[:, None], self.other_rate[:, None])
 
 
 def level_and_variance(cells: Floats) -> tuple[Floats, Floats]:

@@ -1,22 +1,18 @@
-"""What every type of metric does on the aggregator's side."""
+"""What every type of metric does on the server's side."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from fractions import Fraction
 from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
-import numpy as np
-from numpy.typing import NDArray
-
 from hubbub.core.fields import Fields
 from hubbub.core.metrics.base import Metric
+from hubbub_analysis.arrays import Floats
+from hubbub_analysis.sample import M, Sample
+from hubbub_analysis.shapes import AnyAnswer
 
-Counts = NDArray[np.int64]
-Floats = NDArray[np.float64]
-Reports = NDArray[np.uint8]  # one report to a row
 Json = dict[str, Any]
-M = TypeVar("M", bound=Metric)
+A = TypeVar("A", bound=AnyAnswer)
 
 
 class Design(NamedTuple):
@@ -25,42 +21,6 @@ class Design(NamedTuple):
     keys: Json  # what it adds to the metric's table in the lock, `mechanism` among them
     variance: float  # n times the variance of a typical figure, when every device reports
     spread: float  # that figure's variance between devices, which sampling metrics adds
-
-
-@dataclass(frozen=True)
-class Part(Generic[M]):
-    """One plan's tally of a metric. Plans are debiased apart, then weighted by their uploads."""
-
-    metric: M
-    uploads: int
-    reports: int
-    counts: Counts
-
-
-@dataclass(frozen=True)
-class Asked:
-    """What a query wants of an estimate."""
-
-    confidence: float = 0.95
-    min_crowd: int = 0
-    items: tuple[str, ...] | None = None  # estimate only these, without ranks
-
-
-class Figures(NamedTuple):
-    """Independent of display: unbiased figures with unclipped bounds, for taking differences."""
-
-    names: list[str]
-    values: Floats
-    low: Floats
-    high: Floats
-
-
-@dataclass
-class Estimate:
-    """A type's keys in the query's answer, and what the reader should be told about them."""
-
-    keys: Json
-    warnings: list[str] = field(default_factory=list)
 
 
 class Forecast(NamedTuple):
@@ -72,9 +32,19 @@ class Forecast(NamedTuple):
     notes: tuple[str, ...] = ()
 
 
-class Kind(ABC, Generic[M]):
-    """Pure functions for one type of metric. `parts` run from the oldest plan to the newest."""
+class Estimates(NamedTuple):
+    """Unbiased figures, as a comparison subtracts them."""
 
+    names: Sequence[str]
+    values: Floats
+    bounds: Callable[[float], Floats]  # [side, figure] at a normal score; not clipped
+    span: float = 1.0  # how far apart two true figures can be
+
+
+class Kind(ABC, Generic[M, A]):
+    """Pure functions for one type of metric, whose answers have the shape A."""
+
+    title: str  # what a page calls the type
     schema_keys: tuple[str, ...] = ()  # this type's own keys in a schema
     has_parts = False  # whether it reads other metrics, so that its keys depend on theirs
     shared_keys: ClassVar[Json | None] = {}  # its further keys in secure mode; None to stay local
@@ -94,41 +64,38 @@ class Kind(ABC, Generic[M]):
         """Choose the mechanism for the keys from `read`. Called often, so it must be quick."""
 
     @abstractmethod
-    def tally_length(self, metric: M) -> int: ...
+    def forecast(self, metric: M, uploads: int, reports: float) -> Forecast: ...
 
     @abstractmethod
-    def tally(self, metric: M, reports: Reports) -> Counts:
-        """The sum of the reports' vectors, `tally_length` long."""
+    def shape(self, metric: M) -> Callable[..., A]:
+        """What makes an answer with no estimate, from the fields that every shape has."""
 
     @abstractmethod
-    def estimate(self, parts: Sequence[Part[M]], asked: Asked) -> Estimate:
-        """At least one part has a report."""
+    def estimate(self, sample: Sample[M], answers: Sequence[A]) -> None:
+        """Put each group's figures and warnings in its answer."""
 
-    def names(self, metric: M) -> Sequence[str]:
-        """The items that the plan lists, in its order."""
-        return ()
-
-    def span(self, metric: M) -> float:
-        """How far apart two true figures can be."""
-        return 1.0
+    @abstractmethod
+    def compared(self, sample: Sample[M]) -> list[Estimates]:
+        """The figures of a sample of one group, leaving out those that it can't tell."""
 
     def incomparable(self, metrics: Sequence[M]) -> str | None:
         """Why a difference between these versions of a metric may not be one of use."""
         return None
 
-    def withheld(self, metric: M) -> Json:
-        """The keys of `estimate`, empty, for an answer from too few reports."""
-        return {"items": []}
+    def names(self, metric: M) -> Sequence[str]:
+        """The items that the plan lists, in its order."""
+        return metric.items
 
     @abstractmethod
-    def figures(self, parts: Sequence[Part[M]], asked: Asked) -> Figures:
-        """The figures that a comparison subtracts. At least one part has a report."""
-
-    @abstractmethod
-    def forecast(self, metric: M, uploads: int, reports: float) -> Forecast: ...
-
-    @abstractmethod
-    def truth(self, metric: M, held: Sequence[Any]) -> dict[str, float]:
+    def true_figures(self, metric: M, held: Iterable[Any]) -> dict[str, float]:
         """The exact figures of these devices' held values (None for nothing), by the names that
-        `figures` gives them. A name that is absent has a true share of 0.
+        an answer gives them. A share that is absent is 0. It reads `held` once.
         """
+
+    @abstractmethod
+    def probes(self, metric: M) -> tuple[object, object, object]:
+        """Values to record: two with nothing in common, and an odd one. None records nothing."""
+
+    def example(self, metric: M) -> object:
+        """A value that an app might record; None if it records none."""
+        return self.probes(metric)[0]

@@ -1,22 +1,16 @@
 """Choices: how devices divide among the items."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from fractions import Fraction
-from typing import TypeVar
-
-import numpy as np
+from functools import partial
 
 from hubbub.core.fields import Fields
 from hubbub.core.metrics.choice import ChoiceMetric
-from hubbub.core.metrics.histogram import HistogramMetric
-from hubbub_analysis._statistics.items import honesty_warnings, interval, largest_first
-from hubbub_analysis._statistics.simplex import shown_shares
 from hubbub_analysis._statistics.subsets import best_subset
-from hubbub_analysis._statistics.tails import critical_score
-from hubbub_analysis.kinds.base import Asked, Design, Estimate, Floats, Json, Part
-from hubbub_analysis.kinds.listed import ListedKind, read_items, symbol_shares
-
-C = TypeVar("C", ChoiceMetric, HistogramMetric)
+from hubbub_analysis.kinds.base import Design, Json
+from hubbub_analysis.kinds.listed import ListedKind, estimate_division, read_items, unlisted
+from hubbub_analysis.sample import Sample
+from hubbub_analysis.shapes import Ranking
 
 
 def design_choice(symbols: int, odds: Fraction) -> Design:
@@ -25,35 +19,8 @@ def design_choice(symbols: int, odds: Fraction) -> Design:
     return Design({"mechanism": mechanism}, variance, share * (1 - share))
 
 
-def estimate_choice(
-    kind: ListedKind[C], parts: Sequence[Part[C]], asked: Asked
-) -> tuple[Estimate, Floats]:
-    """`items` and `unrecorded`, for a type whose devices each hold exactly one symbol, and the
-    share shown for every item.
-    """
-    listing = kind.listing(parts)
-    items = listing.shares
-    cover = items.uploads / sum(part.uploads for part in parts)
-    dummies = [len(kind.names(part.metric)) for part in parts]
-    if dummies[0] == parts[0].metric.mechanism.symbols:  # a default leaves nothing unrecorded
-        shown = shown_shares(items.unbiased, items.std_error, cover)
-        estimate = kind.items(listing, shown, asked)
-        estimate.keys["unrecorded"] = interval(0, 0, 0)
-        return estimate, shown
-    unrecorded = symbol_shares(parts, [[dummy] for dummy in dummies])
-    shown = shown_shares(
-        np.append(items.unbiased, unrecorded.unbiased),
-        np.append(items.std_error, unrecorded.std_error),
-        np.append(cover, 1),
-    )
-    estimate = kind.items(listing, shown[:-1], asked)
-    low, high = unrecorded.bounds(critical_score(asked.confidence))
-    estimate.keys["unrecorded"] = interval(shown[-1], low[0], high[0])
-    estimate.warnings = list(dict.fromkeys(honesty_warnings(unrecorded) + estimate.warnings))
-    return estimate, shown[:-1]
-
-
-class ChoiceKind(ListedKind[ChoiceMetric]):
+class ChoiceKind(ListedKind[ChoiceMetric, Ranking]):
+    title = "Choice"
     schema_keys = ("items", "other")
 
     def read(self, fields: Fields) -> Json:
@@ -62,16 +29,12 @@ class ChoiceKind(ListedKind[ChoiceMetric]):
     def design(self, keys: Json, odds: Fraction) -> Design:
         return design_choice(len(keys["items"]) + 1, odds)
 
-    def names(self, metric: ChoiceMetric) -> Sequence[str]:
-        return metric.items
+    def shape(self, metric: ChoiceMetric) -> Callable[..., Ranking]:
+        return partial(Ranking, unrecorded=None)
 
-    def held_names(self, metric: ChoiceMetric, held: str | None) -> Sequence[str]:
-        return () if held is None else (held,)
+    def estimate(self, sample: Sample[ChoiceMetric], answers: Sequence[Ranking]) -> None:
+        for answer, share in zip(answers, estimate_division(sample, answers)[1], strict=True):
+            answer.unrecorded = share
 
-    def withheld(self, metric: ChoiceMetric) -> Json:
-        return {"items": [], "unrecorded": None}
-
-    def estimate(self, parts: Sequence[Part[ChoiceMetric]], asked: Asked) -> Estimate:
-        estimate, _ = estimate_choice(self, parts, asked)
-        estimate.keys["items"] = largest_first(estimate.keys["items"])
-        return estimate
+    def probes(self, metric: ChoiceMetric) -> tuple[object, object, object]:
+        return metric.items[0], metric.items[-1] if metric.items[1:] else None, unlisted(metric)

@@ -1,20 +1,22 @@
 """Flags: the share of devices on which something happened."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from fractions import Fraction
-
-import numpy as np
 
 from hubbub.core.fields import Fields
 from hubbub.core.metrics.flag import FlagMetric
 from hubbub_analysis._statistics.subsets import best_subset
-from hubbub_analysis.kinds.base import Asked, Design, Estimate, Json, Part
-from hubbub_analysis.kinds.listed import ListedKind
+from hubbub_analysis.kinds.base import Design, Json
+from hubbub_analysis.kinds.listed import ListedKind, estimate_apart, unlisted
+from hubbub_analysis.sample import Sample
+from hubbub_analysis.shapes import Share
 
 _ASSUMED_SHARE = 0.2
 
 
-class FlagKind(ListedKind[FlagMetric]):
+class FlagKind(ListedKind[FlagMetric, Share]):
+    title = "Flag"
+
     def read(self, fields: Fields) -> Json:
         return {}
 
@@ -22,12 +24,14 @@ class FlagKind(ListedKind[FlagMetric]):
         mechanism, variance = best_subset(2, 1, odds, _ASSUMED_SHARE)
         return Design({"mechanism": mechanism}, variance, _ASSUMED_SHARE * (1 - _ASSUMED_SHARE))
 
-    def names(self, metric: FlagMetric) -> Sequence[str]:
-        return metric.items
+    def shape(self, metric: FlagMetric) -> Callable[..., Share]:
+        return Share
+
+    def estimate(self, sample: Sample[FlagMetric], answers: Sequence[Share]) -> None:
+        estimate_apart(sample, answers)
 
     def held_names(self, metric: FlagMetric, held: bool | None) -> Sequence[str]:
         return metric.items if held else ()
 
-    def estimate(self, parts: Sequence[Part[FlagMetric]], asked: Asked) -> Estimate:
-        listing = self.listing(parts)
-        return self.items(listing, np.clip(listing.shares.unbiased, 0, 1), asked)
+    def probes(self, metric: FlagMetric) -> tuple[object, object, object]:
+        return True, False, unlisted(metric)

@@ -1,27 +1,33 @@
 """Histograms: how a number is distributed, and its quantiles."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from fractions import Fraction
-from functools import lru_cache
-from itertools import pairwise
+from functools import partial
 
-from hubbub.core.fields import Fields
+import numpy as np
+
+from hubbub.core.fields import Fields, decimal
 from hubbub.core.metrics.histogram import HistogramMetric
-from hubbub_analysis._statistics.quantiles import quantiles
-from hubbub_analysis.kinds.base import Asked, Design, Estimate, Json, Part
-from hubbub_analysis.kinds.choice import design_choice, estimate_choice
-from hubbub_analysis.kinds.listed import ListedKind
-from hubbub_analysis.kinds.number import decimal, read_combining
+from hubbub_analysis._statistics.quantiles import (
+    QUANTILES,
+    compared_quantiles,
+    estimate_quantiles,
+    shares_below,
+)
+from hubbub_analysis._statistics.tails import critical_score
+from hubbub_analysis.figures import Quantiles
+from hubbub_analysis.kinds.base import Design, Estimates, Json
+from hubbub_analysis.kinds.choice import design_choice
+from hubbub_analysis.kinds.listed import ListedKind, estimate_division
+from hubbub_analysis.kinds.number import FAR, read_combining
+from hubbub_analysis.sample import Sample
+from hubbub_analysis.shapes import Distribution
+
+_COMPARED = ("median", "p90")
 
 
-@lru_cache(maxsize=256)
-def _bucket_names(metric: HistogramMetric) -> tuple[str, ...]:
-    edges = [decimal(edge) for edge in metric.buckets]
-    between = (f"{low} to {high}" for low, high in pairwise(edges))
-    return (f"up to {edges[0]}", *between, f"over {edges[-1]}")
-
-
-class HistogramKind(ListedKind[HistogramMetric]):
+class HistogramKind(ListedKind[HistogramMetric, Distribution]):
+    title = "Histogram"
     schema_keys = ("buckets", "combine", "default")
 
     def read(self, fields: Fields) -> Json:
@@ -31,17 +37,34 @@ class HistogramKind(ListedKind[HistogramMetric]):
     def design(self, keys: Json, odds: Fraction) -> Design:
         return design_choice(len(keys["buckets"]) + 1 + ("default" not in keys), odds)
 
-    def names(self, metric: HistogramMetric) -> Sequence[str]:
-        return _bucket_names(metric)
+    def shape(self, metric: HistogramMetric) -> Callable[..., Distribution]:
+        return partial(Distribution, edges=list(metric.buckets))
 
-    def held_names(self, metric: HistogramMetric, held: list[float] | None) -> Sequence[str]:
-        symbol = metric.symbol(held)
-        return self.names(metric)[symbol : symbol + 1]
+    def estimate(self, sample: Sample[HistogramMetric], answers: Sequence[Distribution]) -> None:
+        shown, unrecorded = estimate_division(sample, answers)
+        below = shares_below(sample, critical_score(sample.confidence))
+        edges = np.array(sample.metric.buckets)
+        found = (estimate_quantiles(edges, below, shown, each) for each in QUANTILES.values())
+        for answer, none, *quantiles in zip(answers, unrecorded, *found, strict=True):
+            answer.unrecorded, answer.quantiles = none, Quantiles(*quantiles)
+            if quantiles[0].value is None:
+                answer.reason = "nobody_recorded"
 
-    def withheld(self, metric: HistogramMetric) -> Json:
-        return {"items": [], "unrecorded": None, "quantiles": None}
+    def compared(self, sample: Sample[HistogramMetric]) -> list[Estimates]:
+        at = partial(compared_quantiles, sample, [QUANTILES[name] for name in _COMPARED])
+        quantiles = Estimates(_COMPARED, at(1.0)[0], lambda critical: at(critical)[1:], np.inf)
+        return [*super().compared(sample), quantiles]
 
-    def estimate(self, parts: Sequence[Part[HistogramMetric]], asked: Asked) -> Estimate:
-        estimate, shown = estimate_choice(self, parts, asked)
-        estimate.keys["quantiles"] = quantiles(parts, shown, asked.confidence)
-        return estimate
+    def true_figures(
+        self, metric: HistogramMetric, held: Iterable[list[float] | None]
+    ) -> dict[str, float]:
+        every = np.fromiter((np.nan if n is None else n for n in map(metric.number, held)), float)
+        numbers = every[~np.isnan(every)]
+        buckets = np.bincount(np.searchsorted(metric.buckets, numbers), minlength=len(metric.items))
+        figures = dict(zip(metric.items, (buckets / len(every)).tolist(), strict=True))
+        for name, quantile in QUANTILES.items() if numbers.size else ():
+            figures[name] = float(np.quantile(numbers, quantile, method="inverted_cdf"))
+        return figures | {"unrecorded": 1 - len(numbers) / len(every)}
+
+    def probes(self, metric: HistogramMetric) -> tuple[object, object, object]:
+        return metric.buckets[0], metric.buckets[-1] + 1, -FAR

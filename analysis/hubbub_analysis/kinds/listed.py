@@ -1,45 +1,28 @@
-"""What the types with a list of items share: each item is one symbol of a subset mechanism."""
+"""What the types with a list of items share: each item is one symbol."""
 
 import math
-from abc import abstractmethod
-from collections.abc import Sequence
-from typing import Any, NamedTuple, TypeVar
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import Any, TypeVar
 
 import numpy as np
 
 from hubbub.core.fields import MAX_ITEMS, Fields
-from hubbub.core.metrics.base import OTHER
-from hubbub.core.metrics.choice import ChoiceMetric
-from hubbub.core.metrics.flag import FlagMetric
-from hubbub.core.metrics.histogram import HistogramMetric
-from hubbub.core.metrics.set import SetMetric
-from hubbub_analysis._statistics.items import honesty_warnings, item_rows
+from hubbub.core.metrics.base import OTHER, Metric
 from hubbub_analysis._statistics.shares import Shares
-from hubbub_analysis._statistics.subsets import rates, tally_subsets
+from hubbub_analysis._statistics.simplex import shown_shares
+from hubbub_analysis._statistics.subsets import rates
 from hubbub_analysis._statistics.tails import critical_score
-from hubbub_analysis.kinds.base import (
-    Asked,
-    Counts,
-    Estimate,
-    Figures,
-    Floats,
-    Forecast,
-    Json,
-    Kind,
-    Part,
-    Reports,
-)
+from hubbub_analysis.arrays import Floats
+from hubbub_analysis.figures import Interval
+from hubbub_analysis.kinds.base import Estimates, Forecast, Json, Kind
+from hubbub_analysis.listing import Listing, intervals, list_items, warn_if_forged
+from hubbub_analysis.sample import M, Sample
+from hubbub_analysis.shapes import Distribution, Itemized, Ranking, Share, Table
 
-L = TypeVar("L", SetMetric, ChoiceMetric, FlagMetric, HistogramMetric)
+S = TypeVar("S", bound=Share | Ranking | Distribution | Table)
 _LIKELY = 0.84  # the normal score of an 80% chance
 _TYPICAL_SHARE = 0.25
-
-
-class Listing(NamedTuple):
-    """The items that have a report, newest plan's order first, and their shares."""
-
-    names: list[str]
-    shares: Shares
 
 
 def read_items(fields: Fields) -> Json:
@@ -52,69 +35,78 @@ def read_items(fields: Fields) -> Json:
     return {"items": items if OTHER in items else [*items, OTHER], "other": True}
 
 
-def symbol_shares(parts: Sequence[Part[L]], symbols: Sequence[Sequence[int]]) -> Shares:
-    """Shares of items whose symbol under each part's plan is symbols[part][item]; -1 for none."""
-    at = np.array(symbols, dtype=np.intp)
-    listed = at >= 0
-    uploads, reports = np.array([(part.uploads, part.reports) for part in parts]).T[:, :, None]
-    held, other = np.array([rates(part.metric.mechanism) for part in parts]).T[:, :, None]
-    hits = np.array([part.counts[at[row]] for row, part in enumerate(parts)], dtype=float)
-    spread = np.ones(at.shape)
-    return Shares(uploads * listed, reports * listed, hits * listed, held * spread, other * spread)
+def unlisted(metric: Metric) -> object:
+    """A value that the metric does not list, if it takes one; otherwise nothing."""
+    text = "unlisted"
+    while text in metric.items:
+        text += "!"
+    try:
+        metric.hold(text)
+    except ValueError:
+        return None
+    return text
 
 
-class ListedKind(Kind[L]):
-    def tally_length(self, metric: L) -> int:
-        return metric.mechanism.symbols
+def listing_of(sample: Sample[Any], only: Sequence[str] | None = None) -> Listing:
+    """The items of all the plans, in the newest one's order, or `only` some of them."""
+    lists = [each.metric.items for each in sample.strata]
+    names = list(dict.fromkeys(name for items in dict.fromkeys(lists[::-1]) for name in items))
+    if only is not None:
+        names = list(filter(set(only).__contains__, names))
+    symbols = {}
+    for items in set(lists):
+        symbol_of = {name: at for at, name in enumerate(items)}
+        symbols[items] = np.array([symbol_of.get(name, -1) for name in names], dtype=np.int64)
+    return Listing(names, Shares.of(sample, [symbols[items] for items in lists]))
 
-    def tally(self, metric: L, reports: Reports) -> Counts:
-        return tally_subsets(metric.mechanism, reports)
 
-    def listing(self, parts: Sequence[Part[L]]) -> Listing:
-        heard = (part for part in reversed(parts) if part.reports)
-        names = list(dict.fromkeys(name for part in heard for name in self.names(part.metric)))
-        symbols = []
-        for part in parts:
-            symbol_of = {name: at for at, name in enumerate(self.names(part.metric))}
-            symbols.append([symbol_of.get(name, -1) for name in names])
-        return Listing(names, symbol_shares(parts, symbols))
+def estimate_apart(sample: Sample[Any], answers: Sequence[Itemized]) -> None:
+    """List items that a device may hold any number of."""
+    listing = listing_of(sample, sample.items)
+    warn_if_forged(answers, listing.shares)
+    list_items(sample, answers, listing, np.clip(listing.shares.unbiased, 0, 1))
 
-    def _wanted(self, listing: Listing, asked: Asked) -> list[int]:
-        """The positions of the items that are asked for and have a large enough crowd."""
-        crowded = np.flatnonzero(listing.shares.plan_reports.sum(axis=0) >= asked.min_crowd)
-        if asked.items is None:
-            return list(crowded.tolist())
-        return [at for at in crowded.tolist() if listing.names[at] in asked.items]
 
-    def items(self, listing: Listing, shown: Floats, asked: Asked) -> Estimate:
-        """`items`, in the listing's order, with what must be said about them."""
-        wanted = self._wanted(listing, asked)
-        names, shares = [listing.names[at] for at in wanted], listing.shares.take(wanted)
-        rows = item_rows(names, shares, shown[wanted], asked.confidence, asked.items is None)
-        warnings = honesty_warnings(listing.shares)
-        if (listing.shares.plan_uploads == 0).any():
-            warnings.append(
-                "Some items are not in every release. Each share is of the uploads whose release "
-                "lists the item."
-            )
-        reports = listing.shares.plan_reports.sum(axis=0)
-        if small := int((reports < asked.min_crowd).sum()):
-            warnings.append(
-                f"Items whose releases have fewer than {asked.min_crowd:,} reports are left out: "
-                f"{small:,} here."
-            )
-        if set(asked.items or ()) - set(listing.names):
-            warnings.append("An item that was asked for is in none of the releases selected.")
-        return Estimate({"items": rows}, warnings)
+def estimate_division(
+    sample: Sample[Any], answers: Sequence[Itemized]
+) -> tuple[Floats, list[Interval]]:
+    """List items of which a device holds at most one. Returns the shares shown for every item,
+    and each group's share with none.
+    """
+    listing = listing_of(sample)
+    every = [listing.shares]
+    if sample.metric.alphabet.blanks:
+        every.append(Shares.of(sample, [np.array([len(s.metric.items)]) for s in sample.strata]))
+    warn_if_forged(answers, *every)
+    uploads = sample.groups.sum(sample.stack(lambda each: each.uploads))
+    columns = [
+        np.broadcast_arrays(
+            each.unbiased, each.std_error, (each.reports > 0) * each.uploads / uploads
+        )
+        for each in every
+    ]
+    shown = shown_shares(*map(np.hstack, zip(*columns, strict=True)))
+    shown, none = np.hsplit(shown, [len(listing.names)])
+    asked = np.flatnonzero([name in (sample.items or (name,)) for name in listing.names])
+    some = listing if sample.items is None else listing.take(asked)
+    list_items(sample, answers, some, shown[:, asked])
+    if not none.size:
+        return shown, [Interval(0.0, 0.0, 0.0) for _ in answers]
+    return shown, intervals(none, *every[1].bounds(critical_score(sample.confidence)))
 
-    def figures(self, parts: Sequence[Part[L]], asked: Asked) -> Figures:
-        listing = self.listing(parts)
-        wanted = self._wanted(listing, asked)
-        shares = listing.shares.take(wanted)
-        low, high = shares.bounds(critical_score(asked.confidence))
-        return Figures([listing.names[at] for at in wanted], shares.unbiased, low, high)
 
-    def forecast(self, metric: L, uploads: int, reports: float) -> Forecast:
+def true_shares(names: Iterable[Iterable[str]]) -> dict[str, float]:
+    """For each name, the share of the devices that have it."""
+    holders, devices = Counter[str](), 0
+    for held in names:
+        devices += 1
+        for name in held:
+            holders[name] += 1
+    return {name: count / devices for name, count in holders.items()}
+
+
+class ListedKind(Kind[M, S]):
+    def forecast(self, metric: Any, uploads: int, reports: float) -> Forecast:
         held, other = own = rates(metric.mechanism)
 
         def std_error(share: float) -> float:
@@ -129,13 +121,16 @@ class ListedKind(Kind[L]):
         margin = critical_score(0.95) * std_error(_TYPICAL_SHARE) + jump / 2
         return Forecast(min(margin, 1), smallest_share=smallest)
 
-    @abstractmethod
-    def held_names(self, metric: L, held: Any) -> Sequence[str]:
-        """The items that a device with this held value truly has."""
+    def compared(self, sample: Sample[M]) -> list[Estimates]:
+        listing = listing_of(sample, sample.items)
+        crowded = listing.take(np.flatnonzero(listing.crowded(sample)[0]))
+        shares = crowded.shares
+        return [Estimates(crowded.names, shares.unbiased[0], lambda z: shares.bounds(z)[:, 0])]
 
-    def truth(self, metric: L, held: Sequence[Any]) -> dict[str, float]:
-        holders = dict.fromkeys(self.names(metric), 0)
-        for value in held:
-            for name in self.held_names(metric, value):
-                holders[name] += 1
-        return {name: count / len(held) for name, count in holders.items()}
+    def true_figures(self, metric: M, held: Iterable[Any]) -> dict[str, float]:
+        shares = true_shares(self.held_names(metric, value) for value in held)
+        return dict.fromkeys(metric.items, 0.0) | shares
+
+    def held_names(self, metric: M, held: Any) -> Iterable[str]:
+        """The figures towards which a device with this held value truly counts."""
+        return ("unrecorded" if held is None else held,)

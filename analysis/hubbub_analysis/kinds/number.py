@@ -1,43 +1,31 @@
 """Numbers: their mean."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from fractions import Fraction
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import ClassVar
 
 import numpy as np
 
-from hubbub.core.fields import Fields
+from hubbub.core.fields import Fields, decimal
 from hubbub.core.metrics.number import MAX_LEVELS, NumberMetric, read_range
 from hubbub.core.metrics.numeric import COMBINES
-from hubbub_analysis._statistics.items import honesty_warnings
-from hubbub_analysis._statistics.means import channel, estimate_mean, worst_variance
-from hubbub_analysis._statistics.shares import Shares
+from hubbub_analysis._statistics.means import estimate_mean, outcome_shares, worst_variance
 from hubbub_analysis._statistics.subsets import subset_table
 from hubbub_analysis._statistics.tails import critical_score
-from hubbub_analysis.kinds.base import (
-    Asked,
-    Counts,
-    Design,
-    Estimate,
-    Figures,
-    Forecast,
-    Json,
-    Kind,
-    Part,
-    Reports,
-)
+from hubbub_analysis.arrays import Floats
+from hubbub_analysis.figures import Interval
+from hubbub_analysis.kinds.base import Design, Estimates, Forecast, Json, Kind
+from hubbub_analysis.listing import warn_if_forged
+from hubbub_analysis.sample import Sample
+from hubbub_analysis.shapes import Mean
 
+FAR = 1e18  # past any range or bucket
 _MAX_LEVELS = 64
 _LAPLACE_LEVELS = 33  # rounding to these adds under 5% to the jitter's variance at any epsilon
 _STEP_PRECISION = 10**12
 _EVEN_SPREAD = 1 / 12  # the variance of numbers spread evenly over [0, 1]
-
-
-def decimal(number: float) -> str:
-    """The shortest text that reads back as this float."""
-    return repr(number + 0.0).removesuffix(".0")
 
 
 def read_combining(fields: Fields) -> Json:
@@ -75,17 +63,8 @@ def _design_laplace(odds: Fraction) -> Design:
     return Design(keys, 2 / math.log(odds) ** 2, _EVEN_SPREAD)
 
 
-def _outcome_warnings(part: Part[NumberMetric]) -> list[str]:
-    """No outcome can be rarer than its least likely input makes it, or commoner than its most."""
-    chances = channel(part.metric).chances
-    everyone = np.full((1, len(chances)), float(part.reports))
-    rarest, commonest = chances.min(axis=0)[None], chances.max(axis=0)[None]
-    return honesty_warnings(
-        Shares(everyone, everyone, part.counts[None].astype(float), commonest, rarest)
-    )
-
-
-class NumberKind(Kind[NumberMetric]):
+class NumberKind(Kind[NumberMetric, Mean]):
+    title = "Number"
     schema_keys = ("min", "max", "combine", "default", "mechanism")
     shared_keys: ClassVar[Json] = {"levels": MAX_LEVELS}
 
@@ -103,38 +82,6 @@ class NumberKind(Kind[NumberMetric]):
             return _design_laplace(odds)
         return _design_levels(odds, int("default" not in keys))
 
-    def tally_length(self, metric: NumberMetric) -> int:
-        return metric.mechanism.symbols
-
-    def tally(self, metric: NumberMetric, reports: Reports) -> Counts:
-        return np.bincount(reports[:, 0], minlength=metric.mechanism.symbols)
-
-    def span(self, metric: NumberMetric) -> float:
-        return metric.max - metric.min
-
-    def withheld(self, metric: NumberMetric) -> Json:
-        return {"mean": None}
-
-    def estimate(self, parts: Sequence[Part[NumberMetric]], asked: Asked) -> Estimate:
-        metric = parts[0].metric
-        mean = estimate_mean(parts, asked.confidence)
-        unit = np.array([mean.unbiased, mean.low, mean.high])
-        value, low, high = np.interp(unit, (0, 1), (metric.min, metric.max)).tolist()
-        found = (text for part in parts if part.reports for text in _outcome_warnings(part))
-        warnings = list(dict.fromkeys(found))
-        if not mean.known:
-            warnings.append(
-                "Too few devices are known to have recorded a value, so the mean could be "
-                "anywhere in its range."
-            )
-        return Estimate({"mean": {"value": value, "low": low, "high": high}}, warnings)
-
-    def figures(self, parts: Sequence[Part[NumberMetric]], asked: Asked) -> Figures:
-        metric = parts[0].metric
-        mean = estimate_mean(parts, asked.confidence)
-        unit = np.array([[mean.unbiased], [mean.low], [mean.high]])
-        return Figures(["mean"], *(metric.min + unit * (metric.max - metric.min)))
-
     def forecast(self, metric: NumberMetric, uploads: int, reports: float) -> Forecast:
         variance = worst_variance(metric) + _EVEN_SPREAD * (1 - reports / uploads)
         margin = min(critical_score(0.95) * math.sqrt(variance / reports), 1)
@@ -143,6 +90,40 @@ class NumberKind(Kind[NumberMetric]):
             notes = ("That is if every device records it; if half do, the margin about doubles.",)
         return Forecast(margin * (metric.max - metric.min), is_share=False, notes=notes)
 
-    def truth(self, metric: NumberMetric, held: Sequence[list[float] | None]) -> dict[str, float]:
-        numbers = [number for value in held if (number := metric.number(value)) is not None]
-        return {"mean": math.fsum(numbers) / len(numbers)} if numbers else {}
+    def shape(self, metric: NumberMetric) -> Callable[..., Mean]:
+        return partial(Mean, min=metric.min, max=metric.max, default=metric.default)
+
+    def estimate(self, sample: Sample[NumberMetric], answers: Sequence[Mean]) -> None:
+        for each in sample.strata:
+            if not each.noise.batch_variance:  # secure reports are proved to be in range
+                warn_if_forged([answers[at] for at in each.group], outcome_shares(each))
+        mean = estimate_mean(sample, critical_score(sample.confidence))
+        numbers = np.interp(np.hstack(mean[:3]), (0, 1), (sample.metric.min, sample.metric.max))
+        for answer, row, known in zip(answers, numbers.tolist(), mean.known[:, 0], strict=True):
+            answer.mean = Interval(*row)
+            if not known:
+                answer.reason = "nobody_recorded"
+                answer.warnings.append(
+                    "Too few devices are known to have recorded a value, so the mean could be "
+                    "anywhere in its range."
+                )
+
+    def compared(self, sample: Sample[NumberMetric]) -> list[Estimates]:
+        low, span = sample.metric.min, sample.metric.max - sample.metric.min
+
+        def at(critical: float) -> Floats:
+            return low + span * np.vstack(estimate_mean(sample, critical)[:3])
+
+        return [Estimates(["mean"], at(1.0)[0], lambda critical: at(critical)[1:], span)]
+
+    def true_figures(
+        self, metric: NumberMetric, held: Iterable[list[float] | None]
+    ) -> dict[str, float]:
+        numbers = np.fromiter((n for n in map(metric.number, held) if n is not None), float)
+        return {"mean": math.fsum(numbers) / len(numbers)} if numbers.size else {}
+
+    def probes(self, metric: NumberMetric) -> tuple[object, object, object]:
+        return metric.max, metric.min, FAR
+
+    def example(self, metric: NumberMetric) -> object:
+        return (metric.min + metric.max) / 2

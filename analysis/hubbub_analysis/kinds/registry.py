@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from hubbub.core.metrics.base import Metric
 from hubbub_analysis.kinds.base import Kind
 from hubbub_analysis.kinds.choice import ChoiceKind
 from hubbub_analysis.kinds.flag import FlagKind
@@ -10,8 +11,9 @@ from hubbub_analysis.kinds.joint import JointKind
 from hubbub_analysis.kinds.number import NumberKind
 from hubbub_analysis.kinds.set import SetKind
 from hubbub_analysis.kinds.text import TextKind
+from hubbub_analysis.kinds.vector import VectorKind
 
-KINDS: dict[str, Kind[Any]] = {
+KINDS: dict[str, Kind[Any, Any]] = {
     "set": SetKind(),
     "choice": ChoiceKind(),
     "flag": FlagKind(),
@@ -19,4 +21,9 @@ KINDS: dict[str, Kind[Any]] = {
     "histogram": HistogramKind(),
     "text": TextKind(),
     "joint": JointKind(),
+    "vector": VectorKind(),
 }
+
+
+def kind_of(metric: Metric) -> Kind[Any, Any]:
+    return KINDS[metric.type]

@@ -1,27 +1,33 @@
 """Sets: for each item, the share of devices that used it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from fractions import Fraction
+from functools import partial
 
 import numpy as np
 
 from hubbub.core.fields import Fields
 from hubbub.core.metrics.set import SetMetric
-from hubbub_analysis._statistics.items import interval, largest_first
+from hubbub_analysis._statistics.shares import Shares
 from hubbub_analysis._statistics.subsets import best_subset
 from hubbub_analysis._statistics.tails import critical_score
-from hubbub_analysis.kinds.base import Asked, Design, Estimate, Json, Part
-from hubbub_analysis.kinds.listed import ListedKind, read_items, symbol_shares
+from hubbub_analysis.kinds.base import Design, Json
+from hubbub_analysis.kinds.listed import ListedKind, estimate_apart, read_items, unlisted
+from hubbub_analysis.listing import intervals
+from hubbub_analysis.sample import Sample
+from hubbub_analysis.shapes import Ranking
 
 _ASSUMED_ITEMS = 2  # sets are sparse; the best parameters barely move with the true shares
 _MANY_AT_CAP = 0.1
 
 
 def _is_capped(metric: SetMetric) -> bool:
-    return metric.max_items < len(metric.items)
+    """Joints read a set before its cap."""
+    return metric.sent and metric.max_items < len(metric.items)
 
 
-class SetKind(ListedKind[SetMetric]):
+class SetKind(ListedKind[SetMetric, Ranking]):
+    title = "Set"
     schema_keys = ("items", "max_items", "other")
 
     def read(self, fields: Fields) -> Json:
@@ -35,38 +41,49 @@ class SetKind(ListedKind[SetMetric]):
         mechanism, variance = best_subset(count + cap, cap, odds, share)
         return Design({"mechanism": mechanism}, variance, share * (1 - share))
 
-    def names(self, metric: SetMetric) -> Sequence[str]:
-        return metric.items
+    def shape(self, metric: SetMetric) -> Callable[..., Ranking]:
+        if _is_capped(metric):
+            return partial(Ranking, max_items=metric.max_items, at_cap=None)
+        return Ranking
 
-    def held_names(self, metric: SetMetric, held: frozenset[str] | None) -> Sequence[str]:
-        return tuple(held or ())
+    def estimate(self, sample: Sample[SetMetric], answers: Sequence[Ranking]) -> None:
+        estimate_apart(sample, answers)
+        metrics = [each.metric for each in sample.strata]
+        if not any(map(_is_capped, metrics)):
+            return
+        # The first blank is held exactly when a set is below its cap.
+        blanks = [np.array([len(each.items) if _is_capped(each) else -1]) for each in metrics]
+        below = Shares.of(sample, blanks)
+        low, high = below.bounds(critical_score(sample.confidence))
+        shares = intervals(1 - below.unbiased, 1 - high, 1 - low)
+        caps = sample.stack(
+            lambda each: np.array([[each.metric.max_items if _is_capped(each.metric) else np.inf]])
+        )
+        lowest = sample.groups.reduce(np.minimum, caps)[:, 0].tolist()
+        crowded = (below.reports >= np.maximum(sample.min_crowd, 1))[:, 0].tolist()
+        for answer, at_cap, cap, is_shown in zip(answers, shares, lowest, crowded, strict=True):
+            answer.max_items = int(cap) if cap < np.inf else None
+            answer.at_cap = at_cap if is_shown else None
+            if is_shown and at_cap.value > _MANY_AT_CAP and at_cap.low > _MANY_AT_CAP / 5:
+                answer.warnings.append(
+                    f"{at_cap.low:.0%} to {at_cap.high:.0%} of devices are at the max_items "
+                    "cap. Larger sets are cut, so the shares understate use. Raise max_items."
+                )
 
     def incomparable(self, metrics: Sequence[SetMetric]) -> str | None:
         if len({metric.max_items if _is_capped(metric) else None for metric in metrics}) < 2:
             return None
         return "The releases differ in max_items. A lower cap lowers shares with no change in use."
 
-    def withheld(self, metric: SetMetric) -> Json:
-        return {"items": [], "at_cap": None} if _is_capped(metric) else {"items": []}
+    def held_names(self, metric: SetMetric, held: frozenset[str] | None) -> Sequence[str]:
+        items = tuple(held or ())
+        is_full = len(items) >= metric.max_items and "at_cap" not in metric.symbol_of
+        return (*items, "at_cap") if is_full and _is_capped(metric) else items
 
-    def estimate(self, parts: Sequence[Part[SetMetric]], asked: Asked) -> Estimate:
-        listing = self.listing(parts)
-        estimate = self.items(listing, np.clip(listing.shares.unbiased, 0, 1), asked)
-        estimate.keys["items"] = largest_first(estimate.keys["items"])
-        capped = [part for part in parts if _is_capped(part.metric)]
-        if not capped:
-            return estimate
-        estimate.keys["at_cap"] = None
-        if sum(part.reports for part in capped) < max(asked.min_crowd, 1):
-            return estimate
-        # The first dummy is held exactly when a set is below its cap.
-        below = symbol_shares(capped, [[len(part.metric.items)] for part in capped])
-        low, high = below.bounds(critical_score(asked.confidence))
-        at_cap = interval(1 - below.unbiased[0], 1 - high[0], 1 - low[0])
-        estimate.keys["at_cap"] = at_cap
-        if at_cap["value"] > _MANY_AT_CAP and at_cap["low"] > _MANY_AT_CAP / 5:
-            estimate.warnings.append(
-                f"{at_cap['low']:.0%} to {at_cap['high']:.0%} of devices are at the max_items "
-                "cap. Larger sets are cut, so the shares understate use. Raise max_items."
-            )
-        return estimate
+    def probes(self, metric: SetMetric) -> tuple[object, object, object]:
+        items, cap = metric.items, metric.max_items
+        # Where a second full set would overlap the first, the empty set's blanks don't.
+        return items[-cap:], items[:cap] if 2 * cap <= len(items) else (), unlisted(metric) or items
+
+    def example(self, metric: SetMetric) -> object:
+        return metric.items[0]

@@ -1,54 +1,39 @@
 """Text: the common strings that nobody listed, and their shares."""
 
 import math
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from fractions import Fraction
-from typing import NamedTuple
+from functools import partial
 
 import numpy as np
 
 from hubbub.core.fields import Fields
 from hubbub.core.metrics.text import CELLS, MAX_LENGTH, MIN_LENGTH, TextMetric, normalize
-from hubbub_analysis._statistics.items import honesty_warnings, interval, item_rows, largest_first
 from hubbub_analysis._statistics.shares import Shares
-from hubbub_analysis._statistics.subsets import best_subset, rates, tally_subsets
+from hubbub_analysis._statistics.subsets import best_subset, rates
 from hubbub_analysis._statistics.tails import critical_score
-from hubbub_analysis._text.counting import HashedShares, count, selection_allowance
-from hubbub_analysis._text.search import search, share_with_evidence
+from hubbub_analysis._text.counting import count
+from hubbub_analysis._text.search import share_with_evidence
+from hubbub_analysis._text.showing import Shown, strings_to_show
 from hubbub_analysis._text.sketch import Sketch
-from hubbub_analysis.kinds.base import (
-    Asked,
-    Counts,
-    Design,
-    Estimate,
-    Figures,
-    Floats,
-    Forecast,
-    Json,
-    Kind,
-    Part,
-    Reports,
-)
+from hubbub_analysis.figures import Interval, LeftOut
+from hubbub_analysis.kinds.base import Design, Estimates, Forecast, Json, Kind
+from hubbub_analysis.kinds.listed import true_shares
+from hubbub_analysis.listing import Listing, intervals, list_items, warn_if_forged
+from hubbub_analysis.sample import Sample
+from hubbub_analysis.shapes import Ranking
 
 DEFAULT_LENGTH = 24
 _COUNTING = 0.25  # of the reports
 _TYPICAL_SHARE = 0.01
-_SHOWN_SCORE = 4.0  # standard errors above nothing
 # Fitted to `python -m benchmarks.text`: the evidence that finds four words in five, and the
 # variance that a long tail of other strings adds to a cell.
 _LIKELY_NATS = 85
 _TAIL_VARIANCE = 0.0008**2
 
 
-class _Listing(NamedTuple):
-    names: list[str]  # as asked or as found
-    texts: list[str]  # as a device would hold them
-    shares: HashedShares
-    allowance: Floats  # what being selected takes off each lower bound
-
-
-class TextKind(Kind[TextMetric]):
+class TextKind(Kind[TextMetric, Ranking]):
+    title = "Text"
     schema_keys = ("max_length",)
     shared_keys = None
     open_ended = True
@@ -62,47 +47,6 @@ class TextKind(Kind[TextMetric]):
         variance = (variance + spread * (1 - _COUNTING)) / _COUNTING
         return Design({"mechanism": mechanism}, variance, spread)
 
-    def tally_length(self, metric: TextMetric) -> int:
-        return metric.mechanism.rows * (CELLS + 1)
-
-    def tally(self, metric: TextMetric, reports: Reports) -> Counts:
-        counts = np.zeros((metric.mechanism.rows, CELLS + 1), dtype=np.int64)
-        rows = np.ascontiguousarray(reports[:, 0])
-        for row in np.unique(rows):
-            counts[row] = tally_subsets(metric.mechanism.subset, reports[rows == row, 1:])
-        return counts.ravel()
-
-    def withheld(self, metric: TextMetric) -> Json:
-        return {"items": [], "undiscovered": None, "unrecorded": None}
-
-    def estimate(self, parts: Sequence[Part[TextMetric]], asked: Asked) -> Estimate:
-        sketch = Sketch(parts)
-        listing, unrecorded = _listing(sketch, asked), sketch.unrecorded()
-        shown = np.clip(listing.shares.unbiased, 0, 1)
-        ranked = asked.items is None
-        rows = item_rows(listing.names, listing.shares, shown, asked.confidence, ranked)
-        for row, allowance in zip(rows, listing.allowance.tolist(), strict=True):
-            row["low"] = max(row["low"] - allowance, 0.0)
-        low, high = unrecorded.bounds(critical_score(asked.confidence))
-        keys = {
-            "items": largest_first(rows),
-            "undiscovered": _undiscovered(listing, unrecorded, asked.confidence),
-            "unrecorded": interval(unrecorded.unbiased[0], low[0], high[0]),
-        }
-        warnings = honesty_warnings(unrecorded, listing.shares)
-        longest = sketch.metric.max_length
-        if any(len(normalize(name, 2 * MAX_LENGTH).encode()) > longest for name in listing.names):
-            warnings.append(
-                f"Devices cut a string to {longest} bytes, so the share of a longer one is that of "
-                "all the strings that start as it does."
-            )
-        return Estimate(keys, warnings)
-
-    def figures(self, parts: Sequence[Part[TextMetric]], asked: Asked) -> Figures:
-        listing = _listing(Sketch(parts), asked)
-        low, high = listing.shares.bounds(critical_score(asked.confidence))
-        return Figures(listing.names, listing.shares.unbiased, low - listing.allowance, high)
-
     def forecast(self, metric: TextMetric, uploads: int, reports: float) -> Forecast:
         held, other = own = rates(metric.mechanism.subset)
         jump = metric.mechanism.rows / (reports * (held - other))
@@ -115,35 +59,70 @@ class TextKind(Kind[TextMetric]):
         margin = critical_score(0.95) * std_error + 0.5 / (counted * (held - other))
         return Forecast(min(margin, 1), smallest_share=smallest)
 
-    def truth(self, metric: TextMetric, held: Sequence[str | None]) -> dict[str, float]:
-        return {text: holders / len(held) for text, holders in Counter(held).items() if text}
+    def shape(self, metric: TextMetric) -> Callable[..., Ranking]:
+        unknown = {"undiscovered": None, "unrecorded": None}
+        return partial(Ranking, open_ended=True, max_length=metric.max_length, **unknown)
+
+    def estimate(self, sample: Sample[TextMetric], answers: Sequence[Ranking]) -> None:
+        for group, answer in enumerate(answers):
+            _estimate_group(sample.of_groups(np.array([group])), answer)
+
+    def compared(self, sample: Sample[TextMetric]) -> list[Estimates]:
+        names = sample.items or ()
+        shares = count(Sketch(sample), list(map(sample.metric.hold, names)))
+        return [Estimates(names, shares.unbiased[0], lambda z: shares.bounds(z)[:, 0])]
+
+    def true_figures(self, metric: TextMetric, held: Iterable[str | None]) -> dict[str, float]:
+        shares = true_shares((text or "",) for text in held)
+        return {"unrecorded": shares.pop("", 0.0)} | shares
+
+    def probes(self, metric: TextMetric) -> tuple[object, object, object]:
+        return "z" * 300, "a", "語é\x1b" * 100
+
+    def example(self, metric: TextMetric) -> object:
+        return "example"
 
 
-def _listing(sketch: Sketch, asked: Asked) -> _Listing:
-    if asked.items is not None:
-        names = [name for name in asked.items if name]
-        texts = [sketch.metric.hold(name) for name in names]
-        return _Listing(names, texts, count(sketch, texts), np.zeros(len(names)))
-    found = search(sketch)
-    shares = count(sketch, found)
-    threshold = np.maximum(_SHOWN_SCORE * shares.null_error(), asked.min_crowd / shares.uploads)
-    shown = np.flatnonzero(shares.unbiased >= threshold)
-    texts = [found[at] for at in shown]
-    allowance = selection_allowance(shares, threshold, asked.confidence)
-    return _Listing(texts, texts, count(sketch, texts), allowance[shown])
+def _estimate_group(sample: Sample[TextMetric], answer: Ranking) -> None:
+    sketch, critical = Sketch(sample), critical_score(sample.confidence)
+    shown, unrecorded = strings_to_show(sketch), sketch.unrecorded()
+    warn_if_forged([answer], unrecorded, shown.shares)
+    listing = Listing(shown.names, shown.shares, own_crowds=False)
+    list_items(sample, [answer], listing, np.clip(shown.shares.unbiased, 0, 1))
+    (answer.unrecorded,) = intervals(unrecorded.unbiased, *unrecorded.bounds(critical))
+    answer.undiscovered = _undiscovered(shown, unrecorded, critical)
+    answer.left_out = [LeftOut(name, "too_few_devices", below) for name, below in shown.withheld]
+    longest = sample.metric.max_length
+    at = {name: position for position, name in enumerate(shown.names)}
+    for item in answer.items:
+        text = shown.texts[at[item.name]]
+        item.low = max(item.low - float(shown.allowance[at[item.name]]), 0.0)
+        item.counted_as = None if text == item.name else text
+        item.cut = _may_be_cut(text, longest) or text != normalize(item.name, 2 * MAX_LENGTH)
+    if any(item.cut and item.counted_as for item in answer.items):
+        answer.warnings.append(
+            f"Devices cut a string to {longest} bytes, so the share of a longer one is that of "
+            "all the strings that start as it does."
+        )
 
 
-def _undiscovered(listing: _Listing, unrecorded: Shares, confidence: float) -> Json:
+def _may_be_cut(text: str, longest: int) -> bool:
+    """Whether there is no room for one more character as long as its longest."""
+    return len((text + max(text)).encode()) > longest
+
+
+def _undiscovered(shown: Shown, unrecorded: Shares, critical: float) -> Interval:
     """The share that holds a string, but none of those listed.
 
     The errors add in squares, which overstates them a little, as a report that counts for one
     string is less likely to count for another. What selection adds does not average out.
     """
-    distinct = list({text: at for at, text in enumerate(listing.texts)}.values())
-    critical = critical_score(confidence)
-    values = np.append(listing.shares.unbiased[distinct], unrecorded.unbiased)
-    bounds = np.array(listing.shares.bounds(critical))[:, distinct]
-    bounds = np.hstack([bounds, np.array(unrecorded.bounds(critical))])
+    distinct = list({text: at for at, text in enumerate(shown.texts)}.values())
+    values = np.append(shown.shares.unbiased[0, distinct], unrecorded.unbiased)
+    bounds = np.hstack(
+        [shown.shares.bounds(critical)[:, 0, distinct], unrecorded.bounds(critical)[:, 0]]
+    )
     over, under = np.linalg.norm(bounds - values, axis=1)
     rest = 1 - values.sum()
-    return interval(rest, min(rest, 1) - under, max(rest, 0) + over + listing.allowance.sum())
+    figures = [rest, min(rest, 1) - under, max(rest, 0) + over + shown.allowance.sum()]
+    return intervals(*np.reshape(figures, (3, 1, 1)))[0]

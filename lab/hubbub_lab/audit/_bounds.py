@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import betaincinv
 
-from hubbub_analysis.kinds.base import Floats
+from hubbub_analysis.arrays import Floats
 
 _NORMAL_SCORE = 4.0  # a normal score near that of the test, so that what looks best tests best
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hubbub_analysis.kinds.base import Floats
+from hubbub_analysis.arrays import Floats
 from hubbub_lab.audit._bounds import Seen, rough_bound
 from hubbub_lab.audit._sample import Sample
 from hubbub_lab.audit._views import Indexes, View

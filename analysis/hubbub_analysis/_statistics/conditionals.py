@@ -1,0 +1,48 @@
+"""Of the devices that hold one of some symbols, the share that hold one of fewer."""
+
+from collections.abc import Callable
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from hubbub_analysis._statistics.ratios import Ratios, Scores, as_polynomial, estimate_ratios
+from hubbub_analysis.arrays import Floats
+from hubbub_analysis.noise import Noise
+from hubbub_analysis.sample import Sample
+
+
+def estimate_conditionals(
+    sample: Sample[Any],
+    sums_of: Callable[[Floats], tuple[Floats, Floats]],
+    critical: float,
+) -> Ratios:
+    """Given any [row, symbol] array, `sums_of` gives [row, figure] its sums over
+    the symbols that have the property, and over all that meet the condition.
+    """
+    readings = []
+    for each in sample.strata:
+        (inside,), (given,) = sums_of(np.ones((1, each.counts.shape[1])))
+        sizes = tuple(inside), tuple(np.broadcast_to(given, inside.shape) - inside)
+        having, meeting = sums_of(each.shares)
+        inputs = np.stack(np.broadcast_arrays(meeting - having, having, 1 - meeting))
+        everyone = (given == each.counts.shape[1]).all()
+        scores = _scores(each.noise, *sizes)
+        kept = slice(2 if everyone else 3)
+        readings.append((scores._replace(noise=scores.noise[:, :, kept]), inputs[kept]))
+    return estimate_ratios(sample, readings, critical)
+
+
+@lru_cache(maxsize=64)
+def _scores(noise: Noise, inside: tuple[float, ...], outside: tuple[float, ...]) -> Scores:
+    having, lacking = np.array(inside), np.array(outside)
+
+    def moments(mean: float) -> Floats:
+        second, third = noise.contrast_cumulants(having, lacking, mean)[..., [1, 0, 2]]
+        return np.array([second.T, third.T, second.T / noise.gap**2])[:, :, None]
+
+    def added(mean: float) -> Floats:
+        squares = having * (1 - mean) ** 2 + lacking * mean**2
+        return noise.batch_variance * noise.fold * squares[None]
+
+    return Scores(2, 0, as_polynomial(moments), as_polynomial(added))

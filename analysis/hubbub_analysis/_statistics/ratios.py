@@ -1,0 +1,191 @@
+"""Means over those who have a value: of a number in [0, 1], or of whether a condition holds.
+
+Each report has a *value score* and a *count score*, whose expectations are the device's number and
+1 if it has one, and 0 and 0 if it has none. The mean is the ratio of their sums. Under a true mean
+m, value - m * count sums to 0 on average; the interval is the m for which the observed sum is not
+rare, which is Fieller's.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from hubbub_analysis._statistics.tails import SIDES, anchors, reach, tail_score, trust_in
+from hubbub_analysis.arrays import Floats, Mask
+from hubbub_analysis.sample import Sample, Strata
+
+_POWERS = np.arange(5)
+_NODES = np.linspace(0, 1, len(_POWERS))
+_SOMEBODY = 3  # standard errors, and
+_STRAYS = 2  # stray reports, by which the count must clear zero
+_TINY = 1e-30
+
+
+class Scores(NamedTuple):
+    """The inputs that a mechanism tells apart, and the noise that it adds to value - m * count.
+
+    The inputs are evenly spaced levels from 0 to 1, then perhaps "no value".
+    """
+
+    levels: int
+    spacing: float  # of the levels to which devices round at random; 0 if they don't
+    noise: Floats  # [power of m, order, input, 1, figure]: a report's moments, from the second
+    added: Floats  # [power of m, 1, figure]: the variance that a batch adds
+
+
+class Ratios(NamedTuple):
+    """Each is [group, figure]. The bounds are not clipped."""
+
+    unbiased: Floats
+    low: Floats
+    high: Floats
+    known: Mask  # false where it could be that nobody has a value
+
+
+def as_polynomial(at: Callable[[float], Floats]) -> Floats:
+    """The coefficients, along a new first axis, of a function that is a quartic at most."""
+    inverse = np.linalg.inv(_NODES[:, None] ** _POWERS)
+    return np.tensordot(inverse, np.array([at(node) for node in _NODES]), 1)
+
+
+class _Terms:
+    """What some strata add to the sum. `inputs`, [input, stratum, figure], are unbiased shares."""
+
+    def __init__(self, strata: Strata[Any], scores: Scores, inputs: Floats, weight: Floats) -> None:
+        self.strata, self.scores, self.inputs, self.weight = strata, scores, inputs, weight
+        at = np.arange(len(inputs))[:, None, None, None]
+        self.counted = (at < scores.levels).astype(float)
+        self.values = self.counted * at / (scores.levels - 1)
+        self.value = (inputs * self.values[:, 0]).sum(axis=0)
+        self.count = inputs[: scores.levels].sum(axis=0)
+        self.reports = np.maximum(strata.reports, 1)
+        self.each = weight / self.reports  # the weight of one report
+
+    def stray_variance(self) -> Floats:
+        """The variance of the count if no device has a value."""
+        per_report = np.maximum(self.scores.noise[2, 0, -1], 0)
+        added = self.strata.batches * self.scores.added[2]
+        variance: Floats = self.each**2 * (self.strata.reports * per_report + added)
+        return variance
+
+    def moments(self, mean: Floats, moved: Floats, up: Mask, devices: Floats) -> Floats:
+        """[order, side, stratum, figure]: the second to fourth moment of the sum, under `mean`.
+
+        The inputs are taken as observed, with the part `moved` of them put at the far end of the
+        range. That allows for rare large numbers that no report has shown.
+        """
+        scores, unsampled = self.scores, self.strata.unsampled
+        inputs = self.inputs[:, None] * (1 - moved * self.counted)
+        inputs[0] += moved * self.count * ~up
+        inputs[scores.levels - 1] += moved * self.count * up
+
+        noise, added = _at(scores.noise[:, :, :, None], mean), _at(scores.added, mean)
+        moments = np.clip((noise * inputs).sum(axis=1), noise.min(axis=1), noise.max(axis=1))
+        expected = self.values - mean * self.counted
+        if unsampled.any():
+            # A stratum of few reports fits its own mean too well to show its spread.
+            trust = trust_in((0.25 + noise[0].max(axis=0)) / self.reports)
+            trust = np.where(self.weight < 1, trust, 1)
+            apart = expected - trust * np.clip((inputs * expected).sum(axis=0), -1, 1)
+            squares = inputs * apart**2
+            skew = (2 * np.minimum(unsampled, 1) - 1) * squares + 3 * inputs * noise[0]
+            moments[0] += unsampled * np.clip(squares.sum(axis=0), 0, 0.25)
+            moments[1] += unsampled * (skew * apart).sum(axis=0)
+            moments[2] += unsampled * np.maximum((squares * apart**2).sum(axis=0), 0)
+        if scores.spacing:
+            rounding = np.maximum(1 - unsampled, 0) * self._rounding(moved)
+            moments[0] += rounding
+            moments[2] += rounding * scores.spacing**2
+        moments *= self.strata.reports * self.each ** np.arange(2, 5)[:, None, None, None]
+        moments[0] += self.each**2 * self.strata.batches * added
+        if np.isfinite(devices).any():
+            second, third, fourth = ((inputs * expected**power).sum(axis=0) for power in (2, 3, 4))
+            second = np.clip(second, 0, 1)
+            chance = second, np.clip(third, -second, second) / devices, fourth.clip(0) / devices**2
+            moments += self.weight * np.array(chance) / devices
+        return np.asarray(moments)
+
+    def _rounding(self, moved: Floats) -> Floats:
+        """The most variance that random rounding can have added, which tallies don't show.
+
+        Numbers between two levels that put shares a and b on them add at most ab / (a + b)
+        squared spacings, and never more than a quarter of their own share. If the truth is far
+        from the estimate, rounding that happened to leave no trace may be the cause.
+        """
+        spacing, shares = self.scores.spacing, np.maximum(self.inputs[: self.scores.levels], 0)
+        left, right = shares[:-1], shares[1:]
+        pairs = (left * right / np.maximum(left + right, 1e-12)).sum(axis=0)
+        recorded = np.minimum(shares.sum(axis=0), 1)
+        return np.asarray(
+            spacing * np.minimum(spacing * pairs + moved * recorded, spacing * recorded / 4)
+        )
+
+
+def estimate_ratios(
+    sample: Sample[Any], readings: Sequence[tuple[Scores, Floats]], critical: float
+) -> Ratios:
+    """`readings` has, for each of the sample's strata, its scores and its inputs' shares."""
+    groups = sample.groups
+    uploads = groups.sum(sample.stack(lambda each: each.uploads))
+    terms = [
+        _Terms(each, scores, inputs, each.uploads * (each.reports > 0) / uploads[each.group])
+        for each, (scores, inputs) in zip(sample.strata, readings, strict=True)
+    ]
+    term_of = {id(term.strata): term for term in terms}
+
+    def stack(rows_of: Callable[[_Terms], Floats]) -> Floats:
+        return sample.stack(lambda each: rows_of(term_of[id(each)]))
+
+    value = groups.sum(stack(lambda term: term.weight * term.value))
+    count = groups.sum(stack(lambda term: term.weight * term.count))
+    stray = groups.sum(stack(_Terms.stray_variance))
+    step = groups.reduce(np.maximum, stack(lambda term: term.each))
+    known = count > _SOMEBODY * np.sqrt(stray) + _STRAYS * step * (stray > 1e-12 * step**2)
+    unbiased = np.where(count > 0, value / np.maximum(count, _TINY), 0.5)
+    unbiased = np.where(known, unbiased, np.clip(unbiased, 0, 1))
+    count, estimate = np.where(known, count, 1), np.clip(unbiased, 0, 1)
+    devices = sample.devices(uploads)
+    usual = groups.sum(stack(lambda term: term.weight * term.each))
+
+    def moments(mean: Floats) -> Floats:
+        """An error could come from all the strata alike, or mostly from those with few reports
+        for their weight. A bound follows the noisier view.
+        """
+        up = mean > estimate
+        moved = np.abs(mean - estimate) / np.maximum(np.abs(up - estimate), 1e-12)
+
+        def view(term: _Terms, by_few: bool) -> Floats:
+            at = term.strata.group
+            own = np.minimum(moved[:, at] * (term.each / usual[at] if by_few else 1), 1)
+            return term.moments(mean[:, at], own, up[:, at], devices[at])
+
+        total = groups.sum(stack(lambda term: view(term, False)))
+        if groups.merges:
+            few = groups.sum(stack(lambda term: view(term, True)))
+            total = np.where(few[0] > total[0], few, total)
+        return total
+
+    std_error = np.sqrt(np.maximum(moments(estimate[None])[0, 0], _TINY)) / count
+    start = anchors(unbiased, std_error)
+
+    def score(distance: Floats) -> Floats:
+        variance, third, fourth = moments(np.clip(start + SIDES * distance, 0, 1))
+        variance = np.maximum(variance, _TINY)
+        jump = np.sqrt(np.maximum(fourth / variance, 1e-4 * variance))
+        return tail_score(distance * count, variance, -SIDES * third, jump)
+
+    guess = 1.25 * critical * std_error + 1 / uploads
+    low, high = start + SIDES * reach(score, np.stack([guess, guess]), critical)
+    # Uploads of a stratum that has no report yet could have any number.
+    unheard = np.maximum(1 - groups.sum(stack(lambda term: term.weight)), 0)
+    unheard = unheard / (unheard + count)
+    low, high = low - unheard * np.maximum(low, 0), high + unheard * np.maximum(1 - high, 0)
+    return Ratios(unbiased, np.where(known, low, 0), np.where(known, high, 1), known)
+
+
+def _at(polynomial: Floats, x: Floats) -> Floats:
+    value: Floats = polynomial[-1]
+    for coefficient in polynomial[-2::-1]:
+        value = value * x + coefficient
+    return value

@@ -1,0 +1,28 @@
+"""What the uploads of each period say about the devices behind them, though none has an id."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from hubbub_analysis.arrays import Floats
+
+
+class Turnout(NamedTuple):
+    """A device has at most one upload in a period."""
+
+    uploads: Floats  # of each period that has any
+
+    def most_from(self, devices: int) -> float:
+        """The most uploads that so many devices can have made."""
+        return float(np.minimum(self.uploads, devices).sum())
+
+    def independent(self, uploads: Floats) -> Floats:
+        """How many independent devices so many of these uploads are worth, at the least.
+
+        Were one device's uploads all alike, a mean over N uploads would have the variance of a
+        mean over N**2 / P devices, where P counts the pairs of uploads from one device. Two
+        periods share at most as many devices as the smaller one has.
+        """
+        falling = np.sort(self.uploads)[::-1]
+        pairs = falling @ (2 * np.arange(len(falling)) + 1.0)
+        return np.maximum(np.maximum(uploads**2 / max(pairs, 1), uploads / max(len(falling), 1)), 1)

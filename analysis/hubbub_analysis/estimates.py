@@ -1,0 +1,50 @@
+"""Tallies become the answers that the query API returns. Nothing here reads a store or a clock."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from hubbub_analysis._headings import SETTLING_DAYS, headings, is_provisional
+from hubbub_analysis._strata import merged, sample_of
+from hubbub_analysis.figures import LeftOut
+from hubbub_analysis.kinds import kind_of
+from hubbub_analysis.shapes import AnyAnswer, Itemized
+from hubbub_analysis.tallies import Options, Selected
+
+__all__ = ["SETTLING_DAYS", "estimate", "estimate_groups", "is_provisional"]
+
+
+def estimate(selected: Selected, options: Options, now: float) -> AnyAnswer:
+    """The answer for all that is selected, whatever its groups."""
+    return _answers(replace(selected, tally=merged(selected.tally)), options, now, 1, False)[0]
+
+
+def estimate_groups(
+    selected: Selected, options: Options, now: float, names: Sequence[str | None]
+) -> list[AnyAnswer]:
+    """An answer for each group of the tally, under its name."""
+    whole = None
+    if kind_of(selected.latest).open_ended:
+        # Groups show the strings that the whole may show, so that they can be set side by side.
+        whole = estimate(selected, options, now)
+        assert isinstance(whole, Itemized)
+        options = replace(options, items=tuple(item.name for item in whole.items))
+    answers = _answers(selected, options, now, len(names), True)
+    for answer, name in zip(answers, names, strict=True):
+        answer.group = name
+        if whole and isinstance(answer, Itemized) and not answer.suppressed:
+            answer.left_out = [LeftOut(each.name, each.reason) for each in whole.left_out]
+    return answers
+
+
+def _answers(
+    selected: Selected, options: Options, now: float, groups: int, follows: bool
+) -> list[AnyAnswer]:
+    kind = kind_of(selected.latest)
+    sample = replace(sample_of(selected, options, groups), follows=follows)
+    answers = headings(selected, sample, now, kind.shape(selected.latest))
+    shown = np.flatnonzero([not answer.suppressed for answer in answers])
+    if shown.size:
+        kind.estimate(sample.of_groups(shown), [answers[group] for group in shown])
+    return answers
