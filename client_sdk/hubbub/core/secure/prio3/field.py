@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import struct
+from itertools import repeat
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
@@ -28,8 +31,8 @@ class Field:
 
     def integers(self, encoded: bytes) -> list[int]:
         """Each `size` bytes as an integer, which may be too large for the field."""
-        read, size = int.from_bytes, self.size
-        return [read(encoded[at : at + size], "little") for at in range(0, len(encoded), size)]
+        pieces = struct.unpack(f"{self.size}s" * (len(encoded) // self.size), encoded)
+        return list(map(int.from_bytes, pieces, repeat("little")))
 
     def decode(self, encoded: bytes, length: int) -> list[int]:
         """Raises ValueError unless `encoded` is exactly `length` elements."""
