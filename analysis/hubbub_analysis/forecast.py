@@ -1,6 +1,6 @@
 """What a plan will be able to tell, before any report exists.
 
-`uploads` are always those in which the metric is due.
+`uploads` are always those in which the metric is due, over so many `periods` of its own.
 """
 
 import math
@@ -10,6 +10,7 @@ from fractions import Fraction
 from hubbub import Plan
 from hubbub.core.metrics.base import Metric
 from hubbub.core.periods import MOST_IN_A_YEAR
+from hubbub.core.secure.shared import Shared
 from hubbub.core.subset import Subset
 from hubbub_analysis._statistics.subsets import rates
 from hubbub_analysis._statistics.tails import critical_score
@@ -17,6 +18,7 @@ from hubbub_analysis.kinds.base import Forecast
 from hubbub_analysis.kinds.registry import KINDS
 from hubbub_analysis.planner import chance_drawn
 from hubbub_analysis.schema import MetricSchema
+from hubbub_analysis.secure_forecast import shared_forecast, sum_variance
 
 _TYPICAL_SHARE = 0.25
 _CAPS = (2, 4, 8, 16)
@@ -35,40 +37,51 @@ def expected_reports(plan: Plan, name: str, uploads: int) -> float:
     return uploads * sum(chance_drawn(plan, source.name) for source in sources)
 
 
-def forecast(plan: Plan, name: str, uploads: int) -> Forecast:
+def forecast(plan: Plan, name: str, uploads: int, periods: int = 1) -> Forecast:
     metric = plan.metrics[name]
     if not metric.sent:
-        return _forecast_from_joints(plan, metric, uploads)
+        return _forecast_from_joints(plan, metric, uploads, periods)
+    if isinstance(metric.mechanism, Shared):
+        return shared_forecast(plan, metric, metric.mechanism.rho, uploads, periods)
     return KINDS[metric.type].forecast(metric, uploads, expected_reports(plan, name, uploads))
 
 
-def variant_forecasts(plan: Plan, schema: MetricSchema, uploads: int) -> dict[str, Forecast]:
+def variant_forecasts(
+    plan: Plan, schema: MetricSchema, uploads: int, periods: int = 1
+) -> dict[str, Forecast]:
     """What the same part of epsilon would give with one key changed, by that line of the schema."""
     metric, kind = plan.metrics[schema.name], KINDS[schema.type]
     if not metric.sent:
         return {}
-    odds, reports = Fraction(*metric.mechanism.odds), expected_reports(plan, schema.name, uploads)
+    mechanism, reports = metric.mechanism, expected_reports(plan, schema.name, uploads)
+
+    def of(variant: MetricSchema) -> Forecast:
+        if isinstance(mechanism, Shared):
+            return shared_forecast(plan, variant.with_odds(), mechanism.rho, uploads, periods)
+        return kind.forecast(variant.with_odds(Fraction(*mechanism.odds)), uploads, reports)
+
     return {
-        f"{key} = {value}": kind.forecast(
-            replace(schema, keys=schema.keys | {key: value}).with_odds(odds), uploads, reports
-        )
+        f"{key} = {value}": of(replace(schema, keys=schema.keys | {key: value}))
         for key, value in [
             ("max_items", cap) for cap in _CAPS if cap < schema.keys.get("max_items", 0)
         ]
     }
 
 
-def _forecast_from_joints(plan: Plan, metric: Metric, uploads: int) -> Forecast:
+def _forecast_from_joints(plan: Plan, metric: Metric, uploads: int, periods: int) -> Forecast:
     """Each joint that has a part gives an estimate of it. The worst part sets the margin."""
     precisions: dict[str, float] = {}
     for joint in plan.joints_of(metric):
-        assert isinstance(joint.mechanism, Subset)
         chance = chance_drawn(plan, joint.name)
         sampling = _TYPICAL_SHARE * (1 - _TYPICAL_SHARE) * (1 - chance)
         for part in (part for part in joint.parts if part.metric is metric):
-            variance = _sum_variance(joint.mechanism, len(joint.items) // len(part.values))
-            precision = uploads * chance / (variance + sampling)
-            precisions[part.name] = precisions.get(part.name, 0) + precision
+            cells = len(joint.items) // len(part.values)
+            if isinstance(joint.mechanism, Shared):
+                variance = sum_variance(plan, joint.mechanism, cells, uploads, periods)
+            else:
+                assert isinstance(joint.mechanism, Subset)
+                variance = (_sum_variance(joint.mechanism, cells) + sampling) / (uploads * chance)
+            precisions[part.name] = precisions.get(part.name, 0) + 1 / variance
     margin = critical_score(0.95) / math.sqrt(min(precisions.values()))
     joints = ", ".join(joint.name for joint in plan.joints_of(metric))
     only = "" if metric.name in precisions else f", and only for {', '.join(precisions)}"

@@ -1,13 +1,16 @@
 """Turning a schema into a plan."""
 
 import json
+from dataclasses import replace
 from fractions import Fraction
 
-from hubbub import Plan
+from hubbub import Plan, PlanError
 from hubbub.core.draws import in_order
 from hubbub.core.fields import decimal
+from hubbub.core.loss import USUAL_DELTA
 from hubbub.core.metrics.base import Metric
 from hubbub.core.plan import needs_format_2
+from hubbub.core.secure.trust import Partner, Secure
 from hubbub_analysis.budget import Budget, best_budget, due_shares, even_chance, odds_of
 from hubbub_analysis.kinds.base import Json
 from hubbub_analysis.kinds.registry import KINDS
@@ -27,6 +30,20 @@ def make_plan(schema: Schema, label: str | None = None, budget: Budget | None = 
         _metric_table(metric, schema.period) | _design(metric, budget) for metric in schema.metrics
     ]
     return Plan(json.dumps(_with_draws(lock, budget)), schema.source)
+
+
+def in_other_mode(schema: Schema) -> Plan | None:
+    """To set beside the schema's own plan: that of the other trust mode at the same epsilon, for
+    the metrics that either can carry. None if there is no such plan.
+    """
+    anyone = Secure(Partner("any", "https://example.org", bytes(32)), USUAL_DELTA, None)
+    secure = None if schema.secure else anyone
+    kinds = ((metric, KINDS[metric.type]) for metric in schema.metrics)
+    kept = [each for each, kind in kinds if not (kind.needs_secure or kind.shared_keys is None)]
+    try:
+        return make_plan(replace(schema, secure=secure, metrics=tuple(kept))) if kept else None
+    except PlanError:  # its uploads would be too large
+        return None
 
 
 def lock_text(plan: Plan) -> str:

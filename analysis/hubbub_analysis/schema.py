@@ -38,7 +38,7 @@ class MetricSchema:
     keys: Json  # the type's own keys, as the lock has them
     period: str = "day"
 
-    def with_odds(self, odds: Fraction) -> Metric:
+    def with_odds(self, odds: Fraction = _ANY_ODDS) -> Metric:
         """The metric as it would be planned alone within these odds, not linked to any parts."""
         kind = KINDS[self.type]
         design = {} if kind.has_parts else kind.design(self.keys, odds).keys
@@ -174,7 +174,7 @@ def _linked(table: Fields, metrics: list[MetricSchema]) -> tuple[MetricSchema, .
     """The metrics, with the keys that follow from their parts."""
     drafts: dict[str, Metric] = {}
     if any(KINDS[metric.type].has_parts for metric in metrics):
-        drafts = {metric.name: metric.with_odds(_ANY_ODDS) for metric in metrics}
+        drafts = {metric.name: metric.with_odds() for metric in metrics}
         for at, metric in enumerate(metrics):
             keys = KINDS[metric.type].link(table.child(metric.name), drafts[metric.name], drafts)
             metrics[at] = replace(metric, keys=metric.keys | keys)

@@ -1,4 +1,4 @@
-"""What `hubbub plan` prints: the budget, the privacy loss over time, and the accuracy to expect."""
+"""What `hubbub plan` prints: the budget, and the privacy loss over time."""
 
 import math
 
@@ -6,15 +6,11 @@ from hubbub import Plan
 from hubbub.core.composition import advanced_epsilon, optimal_epsilon, renyi_epsilon
 from hubbub.core.describe import rounded_up
 from hubbub.core.draws import Draw, in_order
+from hubbub.core.loss import USUAL_DELTA
 from hubbub.core.periods import MOST_IN_A_YEAR
 from hubbub.core.terms import spending_uploads
-from hubbub_analysis.forecast import expected_reports, forecast, own_periods, variant_forecasts
-from hubbub_analysis.kinds.base import Forecast
-from hubbub_analysis.schema import Schema
-from hubbub_analysis.words import counted
 from hubbub_cli._columns import columns, paragraph
 
-_DELTA = 1e-6
 # The most periods of each kind that a stretch of time has.
 SPANS = {
     "a week": {"hour": 168, "day": 7, "week": 1, "month": 1},
@@ -61,9 +57,9 @@ def privacy_lines(plan: Plan) -> list[str]:
         uploads = min(spending_uploads(plan, periods), most)
         losses = (
             uploads * plan.epsilon,
-            optimal_epsilon({plan.epsilon: uploads}, _DELTA),
-            advanced_epsilon(plan.epsilon, uploads, _DELTA),
-            renyi_epsilon(plan.epsilon, uploads, _DELTA),
+            optimal_epsilon({plan.epsilon: uploads}, USUAL_DELTA),
+            advanced_epsilon(plan.epsilon, uploads, USUAL_DELTA),
+            renyi_epsilon(plan.epsilon, uploads, USUAL_DELTA),
         )
         rows.append([span, f"{uploads:,}", *(f"{_up(loss):,.1f}" for loss in losses)])
     lines += ["", f"Epsilon adds up for a device that is used every {plan.period}:", *columns(rows)]
@@ -78,59 +74,3 @@ def _surest(epsilon: float) -> str:
     doubt = 100 / (1 + math.exp(epsilon))
     places = max(1, -math.floor(math.log10(doubt)))
     return f"{_up(100 - doubt, places):.15g}%"
-
-
-def _margin(forecast: Forecast) -> str:
-    if forecast.is_share:
-        return f"+/- {_two_digits(100 * forecast.margin)} points"
-    return f"+/- {_two_digits(forecast.margin)}"
-
-
-def _smallest(forecast: Forecast) -> str:
-    share = forecast.smallest_share
-    if share is None:
-        return ""
-    return "none yet" if share >= 1 else f"{_two_digits(100 * share)}%"
-
-
-def _two_digits(number: float) -> str:
-    places = 1 - math.floor(math.log10(number))
-    return f"{round(number, places):,.{max(places, 0)}f}"
-
-
-def accuracy_lines(schema: Schema, plan: Plan, devices: int, periods: int) -> list[str]:
-    rows = [["Metric", "Type", "Over", "Reports", "Margin (95%)", "Smallest share"]]
-    notes = []
-    for metric in schema.metrics:
-        name, own = metric.name, own_periods(plan, metric.name, periods)
-        uploads = devices * own
-        reports, expected = expected_reports(plan, name, uploads), forecast(plan, name, uploads)
-        span = counted(own, metric.period)
-        rows.append([name, metric.type, span, f"{reports:,.0f}", *_cells(expected)])
-        rows += [
-            [f"  with {line}", "", "", "", *_cells(variant)]
-            for line, variant in variant_forecasts(plan, metric, uploads).items()
-        ]
-        notes += [f"{name}: {note}" for note in expected.notes]
-        if reports < plan.min_crowd:
-            notes.append(f"{name}: nothing is shown from fewer than {plan.min_crowd:,} reports.")
-    notes.append(
-        "The smallest share is the least that is likely to be told from zero or, for text, found. "
-        "Four times the devices or periods halves a margin."
-    )
-    if len(rows) > 1 + len(plan.metrics):
-        notes.append(
-            "A lower max_items cuts larger sets, which understates use. `hubbub simulate` finds "
-            "the best one for your data."
-        )
-    if plan.metric_periods != {plan.period}:
-        notes.append(
-            f"A longer period has more devices than a {plan.period} has, so its margins will be "
-            "lower. How often metrics are due together is a guess."
-        )
-    lines = [f"With {counted(devices, 'device')} in each period:", *columns(rows, left=3), ""]
-    return lines + [line for note in notes for line in paragraph(note)]
-
-
-def _cells(expected: Forecast) -> tuple[str, str]:
-    return _margin(expected), _smallest(expected)

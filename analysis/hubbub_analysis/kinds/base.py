@@ -13,6 +13,8 @@ from hubbub_analysis.shapes import AnyAnswer
 
 Json = dict[str, Any]
 A = TypeVar("A", bound=AnyAnswer)
+LIKELY = 0.84  # the normal score of an 80% chance
+IF_ALL_RECORD = "That is if every device records it; if half do, the margin about doubles."
 
 
 class Design(NamedTuple):
@@ -64,7 +66,12 @@ class Kind(ABC, Generic[M, A]):
         """Choose the mechanism for the keys from `read`. Called often, so it must be quick."""
 
     @abstractmethod
-    def forecast(self, metric: M, uploads: int, reports: float) -> Forecast: ...
+    def forecast(self, metric: M, uploads: int, reports: float) -> Forecast:
+        """In local mode."""
+
+    def span(self, metric: M) -> float:
+        """How far apart two true figures can be."""
+        return 1.0
 
     @abstractmethod
     def shape(self, metric: M) -> Callable[..., A]:

@@ -15,13 +15,12 @@ from hubbub_analysis._statistics.subsets import rates
 from hubbub_analysis._statistics.tails import critical_score
 from hubbub_analysis.arrays import Floats
 from hubbub_analysis.figures import Interval
-from hubbub_analysis.kinds.base import Estimates, Forecast, Json, Kind
+from hubbub_analysis.kinds.base import LIKELY, Estimates, Forecast, Json, Kind
 from hubbub_analysis.listing import Listing, intervals, list_items, warn_if_forged
 from hubbub_analysis.sample import M, Sample
 from hubbub_analysis.shapes import Distribution, Itemized, Ranking, Share, Table
 
 S = TypeVar("S", bound=Share | Ranking | Distribution | Table)
-_LIKELY = 0.84  # the normal score of an 80% chance
 _TYPICAL_SHARE = 0.25
 
 
@@ -117,7 +116,7 @@ class ListedKind(Kind[M, S]):
         critical = critical_score(0.95, len(self.names(metric)))
         jump = 1 / (reports * (held - other))
         clear = critical * std_error(0) + jump * (0.5 + (critical**2 - 1) / 6 * (1 - 2 * other))
-        smallest = min(clear + _LIKELY * std_error(min(clear, 1)), 1)
+        smallest = min(clear + LIKELY * std_error(min(clear, 1)), 1)
         margin = critical_score(0.95) * std_error(_TYPICAL_SHARE) + jump / 2
         return Forecast(min(margin, 1), smallest_share=smallest)
 

@@ -16,7 +16,7 @@ from hubbub_analysis._statistics.subsets import subset_table
 from hubbub_analysis._statistics.tails import critical_score
 from hubbub_analysis.arrays import Floats
 from hubbub_analysis.figures import Interval
-from hubbub_analysis.kinds.base import Design, Estimates, Forecast, Json, Kind
+from hubbub_analysis.kinds.base import IF_ALL_RECORD, Design, Estimates, Forecast, Json, Kind
 from hubbub_analysis.listing import warn_if_forged
 from hubbub_analysis.sample import Sample
 from hubbub_analysis.shapes import Mean
@@ -85,10 +85,11 @@ class NumberKind(Kind[NumberMetric, Mean]):
     def forecast(self, metric: NumberMetric, uploads: int, reports: float) -> Forecast:
         variance = worst_variance(metric) + _EVEN_SPREAD * (1 - reports / uploads)
         margin = min(critical_score(0.95) * math.sqrt(variance / reports), 1)
-        notes: tuple[str, ...] = ()
-        if metric.default is None:
-            notes = ("That is if every device records it; if half do, the margin about doubles.",)
-        return Forecast(margin * (metric.max - metric.min), is_share=False, notes=notes)
+        notes = (IF_ALL_RECORD,) if metric.default is None else ()
+        return Forecast(margin * self.span(metric), is_share=False, notes=notes)
+
+    def span(self, metric: NumberMetric) -> float:
+        return metric.max - metric.min
 
     def shape(self, metric: NumberMetric) -> Callable[..., Mean]:
         return partial(Mean, min=metric.min, max=metric.max, default=metric.default)

@@ -40,6 +40,9 @@ class VectorKind(Kind[VectorMetric, Vector]):
         """Randomized on devices, it would tell nothing."""
         return Forecast(metric.clip, is_share=False)
 
+    def span(self, metric: VectorMetric) -> float:
+        return 2 * metric.clip
+
     def shape(self, metric: VectorMetric) -> Callable[..., Vector]:
         return partial(Vector, clip=metric.clip)
 
@@ -52,7 +55,7 @@ class VectorKind(Kind[VectorMetric, Vector]):
     def compared(self, sample: Sample[VectorMetric]) -> list[Estimates]:
         names, (mean, bounds) = self.names(sample.metric), _mean(sample)
         names = [name for name in names if name in (sample.items or (name,))]
-        at, span = list(map(int, names)), 2 * sample.metric.clip
+        at, span = list(map(int, names)), self.span(sample.metric)
         return [Estimates(names, mean[0, at], lambda critical: bounds(critical)[:, 0, at], span)]
 
     def true_figures(

@@ -8,7 +8,9 @@ from hubbub import Plan, PlanError
 from hubbub.core.plan import MAX_LABEL
 from hubbub_analysis.planner import lock_text, make_plan
 from hubbub_analysis.schema import Schema
-from hubbub_cli._plan_report import accuracy_lines, budget_lines, privacy_lines
+from hubbub_cli._forecast_report import accuracy_lines
+from hubbub_cli._plan_report import budget_lines, privacy_lines
+from hubbub_cli._secure_plan_report import secure_privacy_lines
 from hubbub_lab.schemas import load_schema
 
 _DEVICES = 10_000
@@ -61,7 +63,8 @@ def command(
     else:
         plan = make_plan(schema, label)
         _write(plan, lock, schema_path)
-        click.echo("\n".join([f"Wrote {lock}.", *budget_lines(plan), "", *privacy_lines(plan)]))
+        privacy = secure_privacy_lines(plan, plan.secure) if plan.secure else privacy_lines(plan)
+        click.echo("\n".join([f"Wrote {lock}.", *budget_lines(plan), "", *privacy]))
     if devices or periods:
         devices, periods = devices or _DEVICES, periods or 1
         click.echo("\n".join(["", *accuracy_lines(schema, plan, devices, periods)]))

@@ -7,7 +7,7 @@ import math
 from hubbub.core.alphabet import Alphabet
 from hubbub.core.mechanisms import read_mechanism
 from hubbub.core.metrics.base import Metric
-from hubbub.core.scalars import plain
+from hubbub.core.scalars import finite
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -49,12 +49,13 @@ class VectorMetric(Metric):
         try:
             # By position, so that no iterator is used up, and a set or a text is refused.
             fits = not isinstance(value, (bytes, bytearray, dict)) and len(value) == self.length
-            numbers = [plain(value[at]) for at in range(self.length)] if fits else []
-            if fits and all(type(each) in (int, float) and math.isfinite(each) for each in numbers):
-                return [float(each) for each in numbers]
-        except (TypeError, LookupError, OverflowError):
-            pass
-        raise self.refusal(value, f"a sequence of {self.length} finite numbers")
+            numbers = [finite(value[at]) for at in range(self.length)] if fits else []
+        except (TypeError, LookupError):
+            numbers = []
+        held = [each for each in numbers if each is not None]
+        if len(held) != self.length:
+            raise self.refusal(value, f"a sequence of {self.length} finite numbers")
+        return held
 
     def clipped(self, held: list[float] | None) -> list[float]:
         """The vector, scaled down to a norm of `clip` if it is longer."""

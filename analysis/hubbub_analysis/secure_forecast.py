@@ -1,0 +1,41 @@
+"""What a secure plan will be able to tell. Every device reports, so the only error is the noise
+that both servers add to each batch, and it shrinks in step with the crowd, not with its root.
+"""
+
+import math
+
+from hubbub import Plan
+from hubbub.core.metrics.base import Metric
+from hubbub.core.secure.shared import Shared, encoding_of
+from hubbub_analysis._statistics.tails import critical_score
+from hubbub_analysis.batches import implied_batches
+from hubbub_analysis.kinds.base import IF_ALL_RECORD, LIKELY, Forecast
+from hubbub_analysis.kinds.registry import KINDS
+
+_SERVERS = 2
+_MOST_ROUNDING = 0.25  # the variance of rounding one number to a level
+
+
+def shared_forecast(plan: Plan, metric: Metric, rho: float, uploads: int, periods: int) -> Forecast:
+    """For a metric, or a variant of it, that spends `rho` in an upload."""
+    kind, alphabet = KINDS[metric.type], metric.alphabet
+    encoding = encoding_of(alphabet)
+    variance = _draws(plan, periods) * encoding.squared_sensitivity / (2 * rho)
+    if alphabet.ordered:
+        variance += _MOST_ROUNDING * uploads
+    std_error = math.sqrt(variance) / (uploads * encoding.largest_entry)
+    margin = min(critical_score(0.95) * std_error, 1) * kind.span(metric)
+    if not alphabet.ordered:
+        clear = critical_score(0.95, len(metric.items)) + LIKELY
+        return Forecast(margin, smallest_share=min(clear * std_error, 1))
+    return Forecast(margin, is_share=False, notes=(IF_ALL_RECORD,) if alphabet.blanks else ())
+
+
+def sum_variance(plan: Plan, joint: Shared, cells: int, uploads: int, periods: int) -> float:
+    """Of the summed share of some cells of a joint."""
+    return cells * _draws(plan, periods) * (joint.sigma / uploads) ** 2
+
+
+def _draws(plan: Plan, periods: int) -> int:
+    """How many times noise is added to each count."""
+    return _SERVERS * implied_batches(plan) * periods
