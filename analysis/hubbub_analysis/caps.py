@@ -4,60 +4,79 @@ A lower cap means less noise, but cutting larger sets understates every share. B
 error follow exactly from the sets, so no cap has to be simulated.
 """
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable
 from typing import cast
 
 import numpy as np
 
-from hubbub import Plan
+from hubbub.core.alphabet import Alphabet
+from hubbub.core.metrics.base import Metric
 from hubbub.core.metrics.set import SetMetric
-from hubbub.core.subset import Subset
-from hubbub_analysis._statistics.subsets import rates
+from hubbub.core.secure.shared import Shared, encoding_of
 from hubbub_analysis.arrays import Floats
-from hubbub_analysis.planner import chance_drawn, metric_with_odds
+from hubbub_analysis.noise import Noise, noise_of
+from hubbub_analysis.planner import metric_with_odds
 from hubbub_analysis.schema import MetricSchema
 
-Sets = Sequence[frozenset[str] | None]  # each device-period's held value
+Sets = Iterable[Collection[str] | None]  # each upload's held value
 _STEPS = 200  # enough to try every cap up to 40, and beyond that steps of a few percent
 
 
 class HeldSets:
-    """Who holds what, as one entry for each item of each set."""
+    """How many sets of each size hold each item."""
 
     def __init__(self, metric: SetMetric, held: Sets) -> None:
-        sizes = np.array([len(items or ()) for items in held])
-        symbols = [metric.symbol_of[item] for items in held for item in items or ()]
-        self._symbols = np.array(symbols, dtype=np.intp)
-        self._set_sizes = np.repeat(sizes, sizes)
-        self._items, self._devices = len(metric.items), len(held)
-        self.largest = int(sizes.max())
+        self.metric, self.cap = metric, metric.max_items
+        self._sizes = Counter[int]()
+        holders = Counter[tuple[int, int]]()
+        for items in held:
+            self._sizes[len(items or ())] += 1
+            for item in items or ():
+                holders[metric.symbol_of[item], len(items or ())] += 1
+        table = np.array([(*key, count) for key, count in holders.items()], np.intp).reshape(-1, 3)
+        self._symbols, self._set_sizes, self._holders = table.T
+        self.count, self.largest = self._sizes.total(), max(self._sizes)
 
     def kept(self, cap: int, power: int = 1) -> Floats:
-        """For each item, the mean over devices of its chance of being in the cut set."""
-        chances = np.minimum(cap / self._set_sizes, 1) ** power
-        return np.bincount(self._symbols, chances, self._items) / self._devices
+        """For each item, the mean over sets of its chance of being in the cut set."""
+        chances = self._holders * np.minimum(cap / self._set_sizes, 1) ** power
+        return np.bincount(self._symbols, chances, len(self.metric.items)) / self.count
+
+    def cut_truth(self) -> dict[str, float]:
+        """The shares that estimates aim at, under the metric's own cap."""
+        return dict(zip(self.metric.items, self.kept(self.cap).tolist(), strict=True))
+
+    def share_cut(self) -> float:
+        return sum(sets for size, sets in self._sizes.items() if size > self.cap) / self.count
 
 
-def cap_errors(plan: Plan, name: str, held: Sets) -> dict[int, float]:
+def held_sets(metric: Metric, read: Callable[[], Sets]) -> HeldSets | None:
+    """None for a metric that has no cap to choose."""
+    has_cap = "max_items" in metric.keys and metric.sent
+    return HeldSets(cast(SetMetric, metric), read()) if has_cap else None
+
+
+def cap_errors(sets: HeldSets, drawn: float = 1.0, batches: int = 1) -> dict[int, float]:
     """By `max_items`, the expected RMSE of the unbiased shares against the uncut truth.
 
-    The metric keeps its odds and its chance of being drawn. The plan's own cap is among those
-    tried. A device that keeps an item with chance c adds the mechanism's noise, c (1 - c) for the
-    cut, and, where it reports with chance s, (1 - s) (c - share) ** 2 for the sampling.
+    The metric keeps its privacy loss, its chance of being `drawn` and, in secure mode, its
+    `batches`. The plan's own cap is among those tried. A device that keeps an item with chance c
+    adds the mechanism's noise, c (1 - c) for the cut, and (1 - drawn) (c - share) ** 2 for the
+    sampling.
     """
-    metric = plan.metrics[name]
-    assert isinstance(metric, SetMetric)
-    sets, drawn = HeldSets(metric, held), chance_drawn(plan, name)
     largest = max(sets.largest, 1)
     truth = sets.kept(largest)
-    caps = {metric.max_items, *np.geomspace(1, largest, _STEPS).round().astype(int).tolist()}
+    caps = {sets.cap, *np.geomspace(1, largest, _STEPS).round().astype(int).tolist()}
     errors = {}
     for cap in sorted(caps):
         share, squares = sets.kept(cap), sets.kept(cap, power=2)
-        own = rates(_mechanism(metric, cap))
-        noise = own.variance(0) + share * (own.variance(1) - own.variance(0))
-        variance = noise + share - squares + (1 - drawn) * (squares - share**2)
-        errors[cap] = float(np.sqrt(np.mean(variance / (drawn * len(held)) + (truth - share) ** 2)))
+        noise = _noise_with_cap(sets.metric, cap)
+        if_not_held, if_held = noise.share_cumulants()[0]
+        each = if_not_held + share * (if_held - if_not_held) + share - squares
+        variance = (each + (1 - drawn) * (squares - share**2)) / (drawn * sets.count)
+        variance += batches * noise.batch_variance / sets.count**2
+        errors[cap] = float(np.sqrt(np.mean(variance + (truth - share) ** 2)))
     return errors
 
 
@@ -66,9 +85,13 @@ def best_cap(errors: dict[int, float]) -> int:
     return min(errors, key=errors.__getitem__)
 
 
-def _mechanism(metric: SetMetric, cap: int) -> Subset:
+def _noise_with_cap(metric: SetMetric, cap: int) -> Noise:
     if cap == metric.max_items:
-        return metric.mechanism
+        return noise_of(metric.mechanism)
+    if isinstance(metric.mechanism, Shared):
+        encoding = encoding_of(Alphabet(len(metric.items) + cap, cap, cap))
+        sigma = (encoding.squared_sensitivity / (2 * metric.mechanism.rho)) ** 0.5
+        return noise_of(Shared(encoding, sigma, 1))
     keys = {"items": list(metric.items), "max_items": cap}
     capped = MetricSchema(metric.name, metric.type, "", False, 1, keys)
-    return cast(SetMetric, metric_with_odds(capped, metric.mechanism.odds)).mechanism
+    return noise_of(metric_with_odds(capped, metric.mechanism.odds).mechanism)

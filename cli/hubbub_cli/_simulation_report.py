@@ -2,80 +2,113 @@
 
 from collections.abc import Sequence
 
+from msgspec import UNSET
+
 from hubbub.core.terminal import printable
-from hubbub_analysis.kinds.base import Json
+from hubbub_analysis.words import counted
 from hubbub_cli._columns import columns, paragraph
 from hubbub_dashboards import digits
+from hubbub_lab.simulation import CapAdvice, Compared, Gap, MetricResult, Simulation
 
 _ROWS = 10
 _WORTH_CHANGING = 0.97  # of the present error
 
 
-def truth_table(figures: Sequence[Json], is_share: bool) -> list[str]:
+def truth_table(figures: Sequence[Compared]) -> list[str]:
     """Each figure's estimate and interval beside its truth, marking the intervals that miss."""
-    rows = [["", "Truth", "Estimate", "95% interval", ""]]
+    early = any(figure.sent is not UNSET for figure in figures)
+    rows = [["", "Truth", *["Sent"] * early, "Estimate", "95% interval", ""]]
     for figure in figures:
-        truth, name = figure["truth"], printable(figure["name"])
-        true = "none" if truth is None else f"{truth:.2%}" if is_share else f"{truth:,.6g}"
-        if figure["estimate"] is None:
-            rows.append([name, true, "not found", "", ""])
+        truths = [figure.truth, *[figure.sent or 0.0 if figure.sent is not None else None] * early]
+        row = [printable(figure.name), *(_exact(each, figure.is_share) for each in truths)]
+        if figure.estimate is None or figure.low is None or figure.high is None:
+            rows.append([*row, "not found" if figure.low is None else "unknown", "", ""])
             continue
-        low, high = figure["low"], figure["high"]
-        shown = (digits.share if is_share else digits.number)(figure["estimate"], low, high)
-        missed = truth is not None and not low <= truth <= high
-        rows.append([name, true, shown.value, shown.interval, "missed" if missed else ""])
+        rounded = digits.share if figure.is_share else digits.number
+        shown = rounded(figure.estimate, figure.low, figure.high)
+        rows.append([*row, shown.value, shown.interval, "missed" if figure.missed else ""])
     return columns(rows)
 
 
-def simulation_lines(result: Json) -> list[str]:
+def simulation_lines(result: Simulation) -> list[str]:
+    mode = " in secure mode" if result.trust == "secure" else ""
     lines = paragraph(
-        f"{result['app']} at epsilon {result['epsilon']:g}: {result['uploads']:,} uploads, "
-        f"{result['runs']:,} runs with --seed {result['seed']}. The tables show one run; error and "
-        "coverage are over all."
+        f"{result.app} at epsilon {result.epsilon:g}{mode}: {counted(result.uploads, 'upload')}, "
+        f"{counted(result.runs, 'run')} with --seed {result.seed}. The tables show one run; error "
+        "and coverage are over all."
     )
-    for metric in result["metrics"]:
-        lines += ["", f"{metric['metric']} ({metric['type']}), {metric['reports']:,} reports"]
-        lines += _metric_lines(metric, result)
+    if result.send == "early":
+        lines += paragraph(
+            "Truth is all that devices recorded in a period. Sent is what their uploads covered, "
+            "before noise: what is recorded after a first run waits for a later upload, if any."
+        )
+    for metric in result.metrics:
+        lines += ["", _heading(metric, result), *_metric_lines(metric, result)]
     return lines
 
 
-def _metric_lines(metric: Json, result: Json) -> list[str]:
-    figures, is_share = metric["figures"], metric["type"] != "number"
+def _heading(metric: MetricResult, result: Simulation) -> str:
+    period = f", each {metric.period}" if result.send == "early" else ""
+    batches = f" in {metric.batches:,} batch{'es' * (metric.batches > 1)}" if metric.batches else ""
+    return f"{metric.metric} ({metric.type}{period}), {metric.reports:,} reports{batches}"
+
+
+def _metric_lines(metric: MetricResult, result: Simulation) -> list[str]:
+    figures, is_share = metric.figures, all(figure.is_share for figure in metric.figures)
     lines, notes = [], []
-    if suppressed := metric["suppressed_runs"]:
+    if suppressed := metric.suppressed_runs:
         notes.append(
             f"In {suppressed:,} of the runs a query would show nothing, as it had fewer reports "
-            f"than min_crowd ({max(result['min_crowd'], 1):,}). Add devices, or lower min_crowd."
+            f"than min_crowd ({max(result.min_crowd, 1):,}). Add devices, or lower min_crowd."
         )
-    if suppressed < result["runs"]:
-        lines = truth_table(figures[:_ROWS], is_share) if figures else ["  Nothing was found."]
+    if suppressed < result.runs:
+        lines = truth_table(figures[:_ROWS]) if figures else ["  Nothing was found."]
         if len(figures) > _ROWS:
             lines.append(f"  ...and {len(figures) - _ROWS:,} more, which --json lists.")
-    if metric["rmse"] is not None:
-        error = _points(metric["rmse"]) if is_share else f"{metric['rmse']:,.3g}"
-        notes.append(f"Error (RMSE): {error}. Intervals that held: {metric['coverage']:.1%}.")
-    if "max_items" in metric:
-        notes += _cap_notes(metric["max_items"])
-    return lines + [line for note in notes + metric["warnings"] for line in paragraph(note, "  ")]
+    if metric.rmse is not None:
+        error = _amount(metric.rmse, is_share)
+        notes.append(f"Error (RMSE): {error}. Intervals that held: {metric.coverage:.1%}.")
+    if metric.gap:
+        notes += _gap_notes(metric.gap, is_share)
+    if metric.max_items:
+        notes += _cap_notes(metric.max_items)
+    return lines + [line for note in notes + metric.warnings for line in paragraph(note, "  ")]
 
 
-def _points(share: float) -> str:
-    return f"{100 * share:.3g} points"
+def _exact(value: float | None, is_share: bool) -> str:
+    return "none" if value is None else f"{value:.2%}" if is_share else f"{value:,.6g}"
 
 
-def _cap_notes(cap: Json) -> list[str]:
-    expected = {each["max_items"]: each["rmse"] for each in cap["expected"]}
-    current, best = cap["current"], cap["best"]
+def _amount(value: float, is_share: bool = True) -> str:
+    return f"{100 * value:.3g} points" if is_share else f"{value:,.3g}"
+
+
+def _gap_notes(gap: Gap, is_share: bool) -> list[str]:
+    if not round(gap.largest, 9):
+        return []
+    verb = "understates" if gap.largest < 0 else "overstates"
+    note = (
+        f"Early sending {verb} {printable(gap.figure)} by {_amount(abs(gap.largest), is_share)}, "
+        "which is its largest gap."
+    )
+    if gap.coverage_of_sent is not None:
+        note += f" Intervals are for what was sent, where {gap.coverage_of_sent:.1%} held."
+    return [note]
+
+
+def _cap_notes(cap: CapAdvice) -> list[str]:
+    expected = {each.max_items: each.rmse for each in cap.expected}
+    current, best = cap.current, cap.best
     notes = []
-    if cap["sets_cut"] and cap["coverage_after_cut"] is not None:
+    if cap.sets_cut and cap.coverage_after_cut is not None:
         notes.append(
-            f"max_items = {current} cuts {cap['sets_cut']:.1%} of the sets, which understates use. "
-            f"Intervals are for the cut sets, where {cap['coverage_after_cut']:.1%} held."
+            f"max_items = {current} cuts {cap.sets_cut:.1%} of the sets, which understates use. "
+            f"Intervals are for the cut sets, where {cap.coverage_after_cut:.1%} held."
         )
     if expected[best] < _WORTH_CHANGING * expected[current]:
         notes.append(
-            f"max_items = {best} would serve best: an expected error of {_points(expected[best])}, "
-            f"against {_points(expected[current])} at {current}."
+            f"max_items = {best} would serve best: an expected error of {_amount(expected[best])}, "
+            f"against {_amount(expected[current])} at {current}."
         )
     elif best == current:
         notes.append(f"max_items = {best} serves best; keep it.")

@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 import click
+import msgspec
 
 from hubbub_analysis.planner import make_plan
 from hubbub_cli._events_input import events_argument, load_events, reading_options
@@ -44,12 +45,14 @@ def command(
 ) -> None:
     """Show estimates beside the truth, from your own events.
 
-    Needs no server. Also gives the error, how often the intervals held, and each set's best
-    max_items.
+    Needs no server and no partner. Also gives the error, how often the intervals held, what early
+    sending leaves out, and each set's best max_items.
     """
     plan = make_plan(load_schema(schema_path))
     events = load_events(events_path, plan, **reading)
     with progress_bar("Simulating", runs) as advance:
-        uploads = [period.held for period in events.periods()]
-        result = simulate(plan, uploads, runs, seed, lambda: advance(1))
-    click.echo(json.dumps(result, indent=2) if as_json else "\n".join(simulation_lines(result)))
+        result = simulate(plan, events.uploads(), events.recorded, runs, seed, lambda: advance(1))
+    if as_json:
+        click.echo(json.dumps(msgspec.to_builtins(result), indent=2))
+    else:
+        click.echo("\n".join(simulation_lines(result)))

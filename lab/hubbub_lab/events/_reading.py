@@ -11,7 +11,7 @@ from typing import Any
 from hubbub import Plan
 from hubbub.core.periods import period_start
 from hubbub_analysis.words import listed
-from hubbub_lab.devices import Device, DevicePeriod, Record, Upload, by_period
+from hubbub_lab.devices import Device, DevicePeriod, Held, Record, Upload, by_period
 from hubbub_lab.events._checking import Checker
 from hubbub_lab.events._columns import Columns
 from hubbub_lab.events._csv import read_csv
@@ -44,6 +44,9 @@ class Events:
         """
         for device, records in self.histories():
             yield from by_period(self.plan, device, records, period or self.plan.period)
+
+    def recorded(self, period: str) -> Iterator[Held]:
+        return (each.held for each in self.periods(period))
 
     def uploads(self) -> Iterator[Upload]:
         """What the devices would send, if each began to use Hubbub at its first row."""

@@ -1,0 +1,79 @@
+"""What a simulation finds. `hubbub simulate --json` prints these as they are."""
+
+from msgspec import UNSET, Struct, UnsetType
+
+from hubbub_analysis.shapes import Trust
+
+
+class Compared(Struct):
+    """One run's estimate beside the truth. A string that was not found has no estimate."""
+
+    name: str
+    truth: float | None  # of all that was recorded; None for a mean of nothing
+    estimate: float | None
+    low: float | None
+    high: float | None
+    is_share: bool = True
+    sent: float | UnsetType | None = UNSET  # the truth of what the uploads covered, if sent early
+
+    @property
+    def missed(self) -> bool:
+        return self.truth is not None and not covers(self.low, self.high, self.truth)
+
+
+class Gap(Struct):
+    """What early sending leaves out or puts in a later period, which no crowd makes up for."""
+
+    figure: str  # the one that it moves most
+    largest: float  # what was sent, less what was recorded
+    coverage_of_sent: float | None
+
+
+class CapError(Struct):
+    max_items: int
+    rmse: float
+
+
+class CapAdvice(Struct):
+    current: int
+    best: int
+    sets_cut: float
+    coverage_after_cut: float | None
+    expected: list[CapError]
+
+
+class MetricResult(Struct, kw_only=True):
+    metric: str
+    type: str
+    period: str
+    uploads: int  # in which it was due
+    reports: int
+    batches: int  # how often secure mode drew noise for it
+    suppressed_runs: int
+    rmse: float | None
+    coverage: float | None
+    warnings: list[str]
+    figures: list[Compared]  # its items, its mean or its vector, which `rmse` and `coverage` are of
+    derived: list[Compared]  # quantiles, conditional shares and the like
+    derived_coverage: float | None
+    gap: Gap | UnsetType = UNSET
+    max_items: CapAdvice | UnsetType = UNSET
+
+
+class Simulation(Struct, kw_only=True):
+    app: str
+    epsilon: float
+    trust: Trust
+    send: str
+    uploads: int
+    runs: int
+    seed: int
+    confidence: float
+    min_crowd: int
+    metrics: list[MetricResult]
+
+
+def covers(low: float | None, high: float | None, truth: float) -> bool:
+    """A bound of None is no bound."""
+    rounding = 1e-9
+    return (low is None or low - rounding <= truth) and (high is None or truth <= high + rounding)
