@@ -1,0 +1,26 @@
+"""The example app's releases, and their plans."""
+
+from pathlib import Path
+
+from hubbub import Plan
+from hubbub_analysis.planner import make_plan
+from hubbub_lab.schemas import load_schema
+
+APP = "notes"
+DAYS = 90
+DEVICES = 25_000
+OLD, NEW = "3.1", "3.2"
+RELEASE_DAYS = {"3.0": 0, OLD: 28, NEW: 66}
+
+
+def release_plans() -> list[Plan]:
+    """A plan for each release, oldest first."""
+    return [make_plan(load_schema(_schema_path(release)), release) for release in RELEASE_DAYS]
+
+
+def _schema_path(name: str) -> Path:
+    # A wheel carries the schemas beside this file; a checkout has them among its examples.
+    folder = Path(__file__).with_name(APP)
+    if not folder.is_dir():
+        folder = Path(__file__).parents[3] / "examples" / APP
+    return folder / f"{name}.toml"
