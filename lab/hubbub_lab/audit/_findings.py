@@ -33,13 +33,33 @@ class Finding:
 
 
 @dataclass(frozen=True)
+class NoiseFinding:
+    """What a partner released to a maker who knew every value, and took them out."""
+
+    claim: float  # the standard deviation
+    measured: float
+    high: float  # the standard deviation is at most this
+    draws: int
+    claimed_distance: float  # the most that one device moves the sum
+    distance: float  # the most that any two of the inputs did
+    flaw: str | None  # any other way in which the noise is not as claimed
+
+    @property
+    def broken(self) -> bool:
+        return self.high < self.claim or self.distance > self.claimed_distance or bool(self.flaw)
+
+
+@dataclass(frozen=True)
 class Audit:
     metrics: dict[str, Finding]  # each given that the upload carries it
     shape: Finding  # all but the contents of the reports, which must tell nothing
-    whole: Finding
+    wholes: dict[frozenset[str], Finding]  # by the periods that are due
+    faults: list[str]  # what no upload may do even once
+    noise: dict[str, NoiseFinding]  # of the metrics that are shared
     uploads: int
     cut_short: bool  # by the time limit
 
     @property
     def broken(self) -> bool:
-        return any(each.broken for each in (*self.metrics.values(), self.shape, self.whole))
+        findings = (*self.metrics.values(), self.shape, *self.wholes.values())
+        return bool(self.faults) or any(each.broken for each in (*findings, *self.noise.values()))

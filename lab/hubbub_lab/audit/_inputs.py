@@ -1,18 +1,14 @@
-"""The inputs that an audit tells apart."""
+"""The inputs that an audit tells apart, and the marks under which it seals them."""
 
+from collections.abc import Iterator
+from itertools import count
 from typing import NamedTuple
 
 from hubbub import Plan
-from hubbub.core.metrics.base import Metric
-from hubbub.core.metrics.choice import ChoiceMetric
-from hubbub.core.metrics.flag import FlagMetric
-from hubbub.core.metrics.histogram import HistogramMetric
-from hubbub.core.metrics.number import NumberMetric
-from hubbub.core.metrics.set import SetMetric
+from hubbub.core.marks import Marks, possible_marks
+from hubbub_analysis.kinds import kind_of
 
 EXTREMES = (0, 1)  # the positions of the two inputs that differ most
-_FAR = 1e18  # past any range or bucket
-TEXTS = ("z" * 300, "a", "語é\x1b" * 100)
 
 
 class Input(NamedTuple):
@@ -23,7 +19,7 @@ class Input(NamedTuple):
 
 def contrasting_inputs(plan: Plan) -> list[Input]:
     """Each gives every metric a value at once, so every upload is a sample for all it carries."""
-    probes = {name: _probes(metric) for name, metric in plan.metrics.items()}
+    probes = {name: kind_of(each).probes(each) for name, each in plan.metrics.items() if each.takes}
     names = list(probes)
     recorded = {
         "one extreme": {name: probes[name][0] for name in names},
@@ -33,6 +29,8 @@ def contrasting_inputs(plan: Plan) -> list[Input]:
     }
     if len(names) > 1:
         recorded["half of the metrics"] = {name: probes[name][0] for name in names[1::2]}
+    if joined := _joined_items(plan):
+        recorded["the items that joints read"] = joined
     # Listed segments are sent in the clear. Unlisted ones must all look alike.
     return [
         Input(
@@ -44,35 +42,24 @@ def contrasting_inputs(plan: Plan) -> list[Input]:
     ]
 
 
-def _probes(metric: Metric) -> tuple[object, object, object]:
-    """Two values with nothing in common, and an odd one. None is nothing recorded."""
-    if isinstance(metric, SetMetric):
-        items, cap = metric.items, metric.max_items
-        # Where a second full set would overlap the first, the empty set's dummies don't.
-        other = items[:cap] if 2 * cap <= len(items) else ()
-        return items[-cap:], other, _if_taken(metric, [_unlisted(items)]) or items
-    if isinstance(metric, ChoiceMetric):
-        first = metric.items[0] if len(metric.items) > 1 else None
-        return metric.items[-1], first, _if_taken(metric, _unlisted(metric.items))
-    if isinstance(metric, FlagMetric):
-        return True, False, _if_taken(metric, "unlisted")
-    if isinstance(metric, NumberMetric):
-        return metric.max, metric.min, _FAR
-    if isinstance(metric, HistogramMetric):
-        return metric.buckets[-1] + 1, metric.buckets[0], -_FAR
-    return TEXTS
+def every_marks(plan: Plan) -> Iterator[Marks]:
+    """Without end: each set of due periods in the order of `plan.draws`, and within each, all the
+    marks that can go with it, in turn.
+    """
+    possible = possible_marks(plan).values()
+    by_due = [[marks for marks in possible if marks.due == due] for due in plan.draws]
+    return (each[turn % len(each)] for turn in count() for each in by_due)
 
 
-def _unlisted(listed: tuple[str, ...], text: str = "unlisted") -> str:
+def _joined_items(plan: Plan) -> dict[str, object]:
+    parts = [part for metric in plan.metrics.values() for part in metric.parts if part.item]
+    return {
+        part.metric.name: [each.item for each in parts if each.metric is part.metric]
+        for part in parts
+    }
+
+
+def _unlisted(listed: tuple[str, ...], text: str) -> str:
     while text in listed:
         text += "!"
     return text
-
-
-def _if_taken(metric: Metric, value: object) -> object:
-    """A sound metric refuses a value that it does not list, and then nothing is recorded."""
-    try:
-        metric.hold(value)
-    except ValueError:
-        return None
-    return value

@@ -39,18 +39,20 @@ class Pattern(NamedTuple):
 
 
 class CombinedPattern(NamedTuple):
-    """An upload shows at least so many of these patterns."""
+    """An upload with one set of due periods shows at least so many of these patterns."""
 
     rough_bound: float
     patterns: Sequence[Pattern]
     threshold: float
+    due: int
 
     @property
     def view(self) -> str:
         return self.patterns[0].view if len(self.patterns) == 1 else "several reports together"
 
     def seen(self, sample: Sample) -> Seen:
-        return Seen(int((_count(self.patterns, sample) >= self.threshold).sum()), sample.size)
+        counts = _count(self.patterns, sample, self.due)
+        return Seen(int((counts >= self.threshold).sum()), len(counts))
 
 
 def best_pattern(part: str | None, likelier: Sample, rarer: Sample) -> Pattern | None:
@@ -65,15 +67,15 @@ def best_pattern(part: str | None, likelier: Sample, rarer: Sample) -> Pattern |
 
 
 def best_combined_pattern(
-    patterns: Sequence[Pattern], likelier: Sample, rarer: Sample
+    patterns: Sequence[Pattern], likelier: Sample, rarer: Sample, due: int
 ) -> CombinedPattern | None:
     """Losses add up over an upload's reports, but one leaking part may show more by itself."""
-    if not patterns:
+    if not patterns or due not in likelier.due:
         return None
     candidates = []
     for group in ([max(patterns, key=lambda pattern: pattern.rough_bound)], patterns):
-        rough, threshold = _best_threshold(_count(group, likelier), _count(group, rarer))
-        candidates.append(CombinedPattern(rough, group, threshold))
+        rough, threshold = _best_threshold(_count(group, likelier, due), _count(group, rarer, due))
+        candidates.append(CombinedPattern(rough, group, threshold, due))
     return max(candidates, key=lambda pattern: pattern.rough_bound)
 
 
@@ -128,8 +130,9 @@ def _scores(view: View, traits: Indexes, weights: Floats) -> Floats:
     return np.asarray(view @ by_trait)
 
 
-def _count(patterns: Sequence[Pattern], sample: Sample) -> Floats:
-    return np.asarray(np.sum([pattern.shown(sample) for pattern in patterns], axis=0), dtype=float)
+def _count(patterns: Sequence[Pattern], sample: Sample, due: int) -> Floats:
+    counts = np.sum([pattern.shown(sample) for pattern in patterns], axis=0, dtype=float)
+    return np.asarray(counts[sample.due == due])
 
 
 def _best_threshold(likelier: Floats, rarer: Floats) -> tuple[float, float]:

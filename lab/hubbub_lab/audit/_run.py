@@ -3,14 +3,15 @@
 import math
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from itertools import permutations
+from itertools import islice, permutations
 from typing import NamedTuple
 
 from hubbub import Plan, seal
-from hubbub_analysis.planner import chance_drawn
 from hubbub_lab.audit._bounds import Seen, loss_bound
 from hubbub_lab.audit._findings import Audit, Finding, Observation
-from hubbub_lab.audit._inputs import EXTREMES, Input, contrasting_inputs
+from hubbub_lab.audit._inputs import EXTREMES, Input, contrasting_inputs, every_marks
+from hubbub_lab.audit._lives import life_faults
+from hubbub_lab.audit._noise import noise_findings
 from hubbub_lab.audit._patterns import CombinedPattern, Pattern, best_combined_pattern, best_pattern
 from hubbub_lab.audit._sample import Sample
 
@@ -40,34 +41,43 @@ class _Sealer:
     def __init__(self, plan: Plan, advance: Callable[[int], None]) -> None:
         self._plan, self._advance = plan, advance
         self.inputs = contrasting_inputs(plan)
-        self.sealed = 0
+        self.sealed = self.not_due = 0
 
     def samples(
         self, of: Iterable[int], total: int, seconds: float = math.inf
     ) -> dict[int, Sample]:
         deadline = time.monotonic() + seconds
         bodies: dict[int, list[bytes]] = {at: [] for at in of}
-        for _ in range(max(total // len(bodies), 1) if bodies else 0):
+        rounds = max(total // len(bodies), 1) if bodies else 0
+        for marks in islice(every_marks(self._plan), rounds):
             for at, own in bodies.items():
                 _, values, segments = self.inputs[at]
-                own.append(seal(self._plan, values, segments, _MOMENT))
+                own.append(seal(self._plan, values, segments, _MOMENT, marks=marks))
             self.sealed += len(bodies)
             self._advance(len(bodies))
             if time.monotonic() > deadline:
                 break
-        return {at: Sample(self._plan, own) for at, own in bodies.items()}
+        samples = {at: Sample(self._plan, own) for at, own in bodies.items()}
+        self.not_due += sum(sample.not_due for sample in samples.values())
+        return samples
 
 
 def enough_uploads(plan: Plan) -> int:
     """To see odds of 400 to 1 takes many times 400 reports, of a metric that few uploads carry."""
-    losses = [_loss(plan, name) - math.log(chance_drawn(plan, name)) for name in plan.metrics]
-    needed = round(_UPLOADS_PER_ODDS * math.exp(max(plan.epsilon, *losses)))
+    draws, position = plan.draws.values(), list(plan.metrics).index
+    losses = [
+        loss - math.log(sum(draw.chance(position(name)) for draw in draws))
+        for name, loss in _losses(plan).items()
+    ]
+    whole = plan.cost(plan.metric_periods).epsilon
+    needed = round(_UPLOADS_PER_ODDS * len(draws) * math.exp(max(whole, *losses)))
     return min(max(needed, _USUAL_UPLOADS), MAX_UPLOADS)
 
 
-def _loss(plan: Plan, name: str) -> float:
-    top, bottom = plan.metrics[name].mechanism.odds
-    return math.log(top) - math.log(bottom)
+def _losses(plan: Plan) -> dict[str, float]:
+    """Of each metric that has reports. One server's share of a report claims to lose nothing."""
+    odds = {name: metric.mechanism.odds for name, metric in plan.metrics.items() if metric.sent}
+    return {name: math.log(top) - math.log(bottom) for name, (top, bottom) in odds.items()}
 
 
 def audit(
@@ -80,11 +90,13 @@ def audit(
     so the size of a test never depends on its outcome.
     """
     sealer = _Sealer(plan, advance)
+    parts = 2 if plan.secure else 1  # the noise that is released takes half the time and risk
+    seconds, all_risk = seconds / parts, (1 - CONFIDENCE) / parts
     every = range(len(sealer.inputs))
     choosing = sealer.samples(every, uploads // 2, seconds / (2 + _SECOND_LOOK))
     half = sealer.sealed
     checks = _choose(plan, choosing)
-    risk = (1 - CONFIDENCE) / len(checks) / 2
+    risk = all_risk / len(checks) / 2
     testing = sealer.samples(_inputs_of(checks), half)
     findings = [_test(check, testing, sealer.inputs, risk) for check in checks]
     suspects = [at for at, finding in enumerate(findings) if _is_suspect(finding)]
@@ -93,32 +105,43 @@ def audit(
         for at in suspects:
             again = _test(checks[at], testing, sealer.inputs, risk)
             findings[at] = max(findings[at], again, key=lambda finding: finding.bound)
-    *metrics, shape, whole = findings
-    cut_short = half + len(every) <= uploads // 2
+    faults = life_faults(plan, sealer.inputs)
+    if sealer.not_due:
+        faults.append(f"{sealer.not_due:,} uploads carried more reports than were due.")
+    found = iter(findings)
     return Audit(
-        dict(zip(plan.metrics, metrics, strict=True)), shape, whole, sealer.sealed, cut_short
+        metrics={name: next(found) for name in _losses(plan)},
+        shape=next(found),
+        wholes={due: next(found) for due in plan.draws},
+        faults=faults,
+        noise=noise_findings(plan, uploads, seconds, all_risk) if plan.secure else {},
+        uploads=sealer.sealed,
+        cut_short=half + len(every) <= uploads // 2,
     )
 
 
 def _choose(plan: Plan, samples: Mapping[int, Sample]) -> list[_Check]:
-    """A check for each metric, then the shape, then the whole upload."""
-    claims: dict[str | None, float] = {name: _loss(plan, name) for name in plan.metrics}
-    claims[None] = 0.0
+    """A check for each metric, then the shape, then the whole upload with each set due."""
+    claims: dict[str | None, float] = {**_losses(plan), None: 0.0}
     by_part: dict[str | None, list[_Choice]] = {part: [] for part in claims}
-    combined = []
+    combined: list[list[_Choice]] = [[] for _ in plan.draws]
     for pair in permutations(samples, 2):
         likelier, rarer = (samples[at] for at in pair)
         patterns = [pattern for part in claims if (pattern := best_pattern(part, likelier, rarer))]
         for pattern in patterns:
             by_part[pattern.part].append(_Choice(pattern, pair))
-        if together := best_combined_pattern(patterns, likelier, rarer):
-            combined.append(_Choice(together, pair))
+        for due, choices in enumerate(combined):
+            if together := best_combined_pattern(patterns, likelier, rarer, due):
+                choices.append(_Choice(together, pair))
     first = samples[EXTREMES[0]]
     checks = [
         _Check(claim, _best(by_part[part], claim), len(first.parts[part].uploads))
         for part, claim in claims.items()
     ]
-    return [*checks, _Check(plan.epsilon, _best(combined, plan.epsilon), first.size)]
+    for due, choices in zip(plan.draws, combined, strict=True):
+        claim = plan.cost(due).epsilon
+        checks.append(_Check(claim, _best(choices, claim), first.size // len(combined)))
+    return checks
 
 
 def _best(choices: Sequence[_Choice], claim: float) -> _Choice | None:

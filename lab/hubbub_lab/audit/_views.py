@@ -12,10 +12,9 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from hubbub.core.metrics.base import Metric
-from hubbub.core.metrics.set import SetMetric
-from hubbub.core.metrics.text import TextMetric
+from hubbub.core.metrics.text import RowAndSubset
 from hubbub.core.subset import Subset
-from hubbub_lab.audit._inputs import TEXTS
+from hubbub_analysis.kinds import kind_of
 
 View = csr_array
 Views = dict[str, View]  # by what they show, in words for the user
@@ -61,7 +60,7 @@ def shape_views(shapes: Sequence[Shape], ids: Sequence[bytes]) -> Views:
         name: _hashed([[repr(trait).encode() for trait in traits(shape)] for shape in distinct])
         for name, traits in _SHAPE_TRAITS.items()
     }
-    return {name: view[which] for name, view in views.items()} | {"the id": _ends(ids)}
+    return {name: view[which] for name, view in views.items()} | {"the id and envelope": _ends(ids)}
 
 
 def report_views(metric: Metric, reports: Sequence[bytes]) -> Views:
@@ -73,10 +72,10 @@ def report_views(metric: Metric, reports: Sequence[bytes]) -> Views:
     if isinstance(mechanism, Subset):
         rows, symbols = _symbols(mechanism, reports)
         views["the symbols reported"] = _view(rows, symbols, len(reports), mechanism.symbols)
-        if isinstance(metric, SetMetric):
-            views["the overlap with a set"] = _overlaps(metric, rows, symbols, len(reports))
-    if isinstance(metric, TextMetric):
-        views["the cells of known strings"] = _cells(metric, reports)
+        if metric.alphabet.members > 1:
+            views["the overlap with a set"] = _overlaps(metric, mechanism, rows, symbols, len(reports))
+    if isinstance(mechanism, RowAndSubset):
+        views["the cells of known strings"] = _cells(metric, mechanism, reports)
     return views
 
 
@@ -118,27 +117,31 @@ def _symbols(mechanism: Subset, reports: Sequence[bytes]) -> tuple[Indexes, Inde
     return np.repeat(np.arange(len(reports)), mechanism.size), symbols
 
 
-def _overlaps(metric: SetMetric, rows: Indexes, symbols: Indexes, height: int) -> View:
+def _overlaps(metric: Metric, mechanism: Subset, rows: Indexes, symbols: Indexes, height: int) -> View:
     """Whether a report shares enough with the first items, the last items and the dummies, which
     are the sets that the audit holds. Among thousands of items no single symbol would show it.
     """
-    cap, items = metric.max_items, len(metric.items)
+    cap, items = metric.alphabet.members, len(metric.items)
     starts = (0, items - cap, items)
     trait = np.zeros(height, dtype=np.intp)
     for start in starts:
         shared = np.bincount(rows[(start <= symbols) & (symbols < start + cap)], minlength=height)
-        trait = 3 * trait + np.sign(shared - metric.mechanism.threshold) + 1
+        trait = 3 * trait + np.sign(shared - mechanism.threshold) + 1
     return _view(np.arange(height), trait, height, 3 ** len(starts))
 
 
-def _cells(metric: TextMetric, reports: Sequence[bytes]) -> View:
+def _cells(metric: Metric, mechanism: RowAndSubset, reports: Sequence[bytes]) -> View:
     """Which of the audit's strings, or nothing recorded, have their cell in a report's row."""
-    table_rows = _matrix(reports, 1)[:, 0] % metric.mechanism.rows
-    rows, symbols = _symbols(metric.mechanism.subset, [report[1:] for report in reports])
-    strings = (*map(metric.hold, TEXTS), None)
+    table_rows = _matrix(reports, 1)[:, 0] % mechanism.rows
+    rows, symbols = _symbols(mechanism.subset, [report[1:] for report in reports])
+    strings = (*map(metric.hold, kind_of(metric).probes(metric)), None)
     trait = np.zeros(len(reports), dtype=np.intp)
     for held in strings:
-        cells = np.array([metric.symbol(held, row) for row in range(metric.mechanism.rows)])
+        cells = np.array([_cell(metric, held, row) for row in range(mechanism.rows)])
         hits = np.bincount(rows[symbols == cells[table_rows[rows]]], minlength=len(reports))
         trait = 2 * trait + (hits > 0)
     return _view(np.arange(len(reports)), trait, len(reports), 2 ** len(strings))
+
+
+def _cell(metric: Metric, held: object, row: int) -> int:
+    return metric.symbols(held, lambda rows: row)[1]
