@@ -19,7 +19,7 @@ def truth_table(figures: Sequence[Compared]) -> list[str]:
     early = any(figure.sent is not UNSET for figure in figures)
     rows = [["", "Truth", *["Sent"] * early, "Estimate", "95% interval", ""]]
     for figure in figures:
-        truths = [figure.truth, *[figure.sent or 0.0 if figure.sent is not None else None] * early]
+        truths = [figure.truth] if figure.sent is UNSET else [figure.truth, figure.sent]
         row = [printable(figure.name), *(_exact(each, figure.is_share) for each in truths)]
         if figure.estimate is None or figure.low is None or figure.high is None:
             rows.append([*row, "not found" if figure.low is None else "unknown", "", ""])

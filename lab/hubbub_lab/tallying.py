@@ -61,8 +61,13 @@ class Census:
 
     def chance_drawn(self, name: str) -> float:
         """The one chance that would give the variance that a metric's several chances do."""
-        at, by_due = list(self.plan.metrics).index(name), self.by_due(self.plan.metrics[name].period)
-        return by_due.total() / sum(n / self.plan.draws[due].chance(at) for due, n in by_due.items())
+        at, by_due = (
+            list(self.plan.metrics).index(name),
+            self.by_due(self.plan.metrics[name].period),
+        )
+        return by_due.total() / sum(
+            n / self.plan.draws[due].chance(at) for due, n in by_due.items()
+        )
 
     def _due(self, period: str) -> Iterator[tuple[tuple[Due, int, tuple[int, ...], bool], int]]:
         return (entry for entry in self._uploads.items() if period in entry[0][0])

@@ -4,6 +4,15 @@ Internal to Hubbub: use it through `hubbub partner`.
 """
 
 from hubbub_partner._app import Apps, Limits, create_partner, serving_partner
-from hubbub_partner._folder import STORE, FolderError
+from hubbub_partner._folder import STORE, FolderError, Keys, holding_keys
 
-__all__ = ["STORE", "Apps", "FolderError", "Limits", "create_partner", "serving_partner"]
+__all__ = [
+    "STORE",
+    "Apps",
+    "FolderError",
+    "Keys",
+    "Limits",
+    "create_partner",
+    "holding_keys",
+    "serving_partner",
+]

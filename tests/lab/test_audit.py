@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from click.testing import CliRunner
 
+from hubbub import _seal as by_hand
 from hubbub.core import seal as _seal
 from hubbub.core.laplace import Laplace
 from hubbub.core.metrics.choice import ChoiceMetric
@@ -35,8 +36,13 @@ def plan_with(epsilon, *names):
     return plan_of(f'app = "a"\nepsilon = {epsilon}\n[segments]\nos = ["linux"]\n{tables}')
 
 
+def whole(result):
+    """Of an upload with everything due."""
+    return result.wholes[max(result.wholes, key=len)]
+
+
 def broken(result):
-    findings = {**result.metrics, "shape": result.shape, "whole": result.whole}
+    findings = {**result.metrics, "shape": result.shape, "whole": whole(result)}
     return {name for name, finding in findings.items() if finding.broken}
 
 
@@ -95,8 +101,8 @@ def unlisted_value_sent_as_it_is(monkeypatch):
 
 
 def map_in_recording_order(monkeypatch):
-    def draw_reports(honest, plan, held, below):
-        reports = honest(plan, held, below)
+    def draw_reports(honest, plan, held, *rest):
+        reports = honest(plan, held, *rest)
         recorded = [list(plan.metrics).index(name) for name in held]
         return {index: reports[index] for index in [*recorded, *reports] if index in reports}
 
@@ -149,11 +155,11 @@ def test_a_leak_in_the_shape_shows_however_large_the_claim(monkeypatch, plant):
     large = f'type = "choice"\nitems = {[f"p{at}" for at in range(10_000)]}'
     result = audit(plan_of(f'app = "a"\nepsilon = 8\n[metrics.page]\n{large}'), 1000, NO_LIMIT)
     assert broken(result) == {"shape"}
-    assert not result.whole.refutable
+    assert not whole(result).refutable
 
 
 def test_an_unlisted_segment_that_is_sent_as_it_is(monkeypatch):
-    monkeypatch.setattr(_seal, "segment_indexes", lambda plan, segments: list(segments.values()))
+    monkeypatch.setattr(by_hand, "segment_indexes", lambda plan, segments: list(segments.values()))
     result = audit(plan_with(4, "crashed"), 1000, NO_LIMIT)
     assert result.shape.broken
     assert result.shape.observation.view in (
@@ -177,17 +183,17 @@ def test_jitter_that_is_too_weak(monkeypatch):
 
 
 def test_metrics_that_are_drawn_from_those_recorded(monkeypatch):
-    def draw_reports(honest, plan, held, below):
-        reports = honest(plan, held, below)
+    def draw_reports(honest, plan, held, *rest):
+        reports = honest(plan, held, *rest)
         recorded = {list(plan.metrics).index(name) for name in held}
-        return reports if recorded & reports.keys() else honest(plan, held, below)
+        return reports if recorded & reports.keys() else honest(plan, held, *rest)
 
     wrap(monkeypatch, _seal, "draw_reports", draw_reports)
     assert "shape" in broken(audit(plan_with(1, "crashed", "delay"), 8000, NO_LIMIT))
 
 
 def test_bytes_that_are_no_upload_are_still_audited(monkeypatch):
-    monkeypatch.setattr(_seal, "seal_held", lambda plan, held, *rest: msgpack.packb(held))
+    monkeypatch.setattr(by_hand, "seal_held", lambda plan, held, *rest: msgpack.packb(held))
     assert broken(audit(plan_with(1, "crashed"), 1000, NO_LIMIT)) == {"shape", "whole"}
 
 
@@ -195,7 +201,7 @@ def test_bytes_that_are_no_upload_are_still_audited(monkeypatch):
 def test_an_honest_metric_comes_close_to_its_epsilon_and_stays_below(name):
     result = audit(plan_with(2, name), 20_000, NO_LIMIT)
     assert 1.6 < result.metrics[name].bound <= 2
-    assert 1.6 < result.whole.bound <= 2
+    assert 1.6 < whole(result).bound <= 2
     assert not result.broken
 
 
@@ -203,7 +209,7 @@ def test_the_loss_of_an_upload_is_that_of_its_reports_together():
     plan = plan_with(5, "crashed", "delay")
     assert plan.metrics_per_upload == 2
     result = audit(plan, 80_000, NO_LIMIT)
-    assert max(each.claim for each in result.metrics.values()) < 4.3 < result.whole.bound <= 5
+    assert max(each.claim for each in result.metrics.values()) < 4.3 < whole(result).bound <= 5
 
 
 def test_honest_plans_raise_no_alarm():
@@ -223,7 +229,7 @@ def test_out_of_time_it_says_so_and_claims_nothing():
     result = audit(plan_with(4, *TABLES), 2_000_000, seconds=0)
     assert result.cut_short
     assert result.uploads < 100
-    assert not result.whole.refutable
+    assert not whole(result).refutable
 
 
 def test_the_command_fails_only_when_the_claim_is_broken(monkeypatch, tmp_path):

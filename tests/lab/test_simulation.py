@@ -3,16 +3,40 @@
 import json
 import random
 
+import msgspec
 import numpy as np
 import pytest
 
-from hubbub_analysis.caps import best_cap, cap_errors
-from hubbub_analysis.kinds.base import Asked
-from hubbub_analysis.kinds.registry import KINDS
-from hubbub_lab.simulation import draw_parts, simulate
-from tests.support.plans import plan_of
+from hubbub.core.periods import DAY, HOUR
+from hubbub.core.seal import hold_values
+from hubbub_analysis.caps import HeldSets, best_cap, cap_errors
+from hubbub_analysis.estimates import estimate
+from hubbub_analysis.planner import chance_drawn
+from hubbub_analysis.tallies import Options
+from hubbub_lab import simulation
+from hubbub_lab.devices import Device, Record, by_period
+from hubbub_lab.tallying import draw_selected
+from tests.support.plans import NOTES, SECURE, plan_of
 
 ITEMS = [f"i{at}" for at in range(30)]
+
+
+def simulate_lives(plan, lives, runs, seed=0):
+    """As `--json` gives it. A life is a list of records."""
+    uploads = (upload for life in lives for upload in Device().use(plan, life))
+
+    def recorded(period):
+        return (each.held for life in lives for each in by_period(plan, "", life, period))
+
+    return msgspec.to_builtins(simulation.simulate(plan, uploads, recorded, runs, seed))
+
+
+def simulate(plan, devices, runs, seed):
+    return simulate_lives(plan, [[Record(0, {}, held)] for held in devices], runs, seed)
+
+
+def errors_of(plan, held):
+    return cap_errors(HeldSets(plan.metrics["used"], held), chance_drawn(plan, "used"))
 
 
 def set_plan(cap, more=""):
@@ -83,28 +107,106 @@ def test_text_shows_what_was_found_and_what_was_missed():
 
 
 @pytest.mark.parametrize("cap", [1, 3, 8])
-@pytest.mark.parametrize("more", ["", '[metrics.crashed]\ntype = "flag"'], ids=["alone", "sampled"])
+@pytest.mark.parametrize(
+    "more", ["", '[metrics.crashed]\ntype = "flag"', SECURE], ids=["alone", "sampled", "secure"]
+)
 def test_the_expected_error_of_a_cap_is_the_one_that_real_reports_give(cap, more):
     held, plan, source = sets(500), set_plan(cap, more), random.Random(2)
     truth = np.array([sum(item in each for each in held) / len(held) for item in ITEMS])
     uploads = [{"used": each} for each in held]
-    errors = [
-        KINDS["set"].figures(draw_parts(plan, uploads, source)[:1], Asked()).values - truth
-        for _ in range(40)
-    ]
+    errors = []
+    for _ in range(40):
+        answer = estimate(draw_selected(plan, uploads, source)["used"], Options(), 0)
+        errors.append([answer.figure(item).item.unbiased for item in ITEMS] - truth)
     measured = np.sqrt(np.mean(np.square(errors)))
-    assert cap_errors(plan, "used", held)[cap] == pytest.approx(measured, rel=0.06)
+    assert errors_of(plan, held)[cap] == pytest.approx(measured, rel=0.06)
 
 
-def test_other_caps_are_judged_as_the_planner_would_plan_them():
-    held = sets(500)
-    assert cap_errors(set_plan(8), "used", held)[3] == cap_errors(set_plan(3), "used", held)[3]
+@pytest.mark.parametrize("more", ["", SECURE], ids=["local", "secure"])
+def test_other_caps_are_judged_as_the_planner_would_plan_them(more):
+    from_8, from_3 = (errors_of(set_plan(cap, more), sets(500))[3] for cap in (8, 3))
+    assert from_8 == pytest.approx(from_3, rel=1e-4)
 
 
 def test_more_devices_call_for_a_higher_cap():
     held = sets(200)
     few, many, empty = (
-        best_cap(cap_errors(set_plan(30), "used", each)) for each in (held, held * 200, [None, []])
+        best_cap(errors_of(set_plan(30), each)) for each in (held, held * 200, [None, []])
     )
     assert few < many
     assert empty == 1
+
+
+EARLY = """
+app = "a"
+epsilon = 8
+send = "early"
+count_devices = true
+[segments]
+os = ["linux", "macos"]
+[metrics.used]
+type = "set"
+items = ["at once", "later"]
+period = "month"
+[metrics.crashed]
+type = "flag"
+"""
+
+
+def two_days(plan, device):
+    """Every device uses "later" on its second day, and crashes in a second run of its first."""
+    runs = {9 * HOUR: {"used": "at once"}, 12 * HOUR: {"crashed": True}, DAY: {"used": "later"}}
+    segments = {"os": "linux" if device % 2 else "macos"}
+    return [Record(at, segments, hold_values(plan, values)) for at, values in runs.items()]
+
+
+def test_early_sending_is_measured_against_all_that_was_recorded():
+    plan = plan_of(EARLY)
+    result = simulate_lives(plan, [two_days(plan, at) for at in range(300)], runs=30)
+    used, crashed = result["metrics"]
+    assert (result["uploads"], used["uploads"], crashed["uploads"]) == (600, 300, 600)
+    figures = {each["name"]: (each["truth"], each["sent"]) for each in used["figures"]}
+    assert figures == {"at once": (1, 1), "later": (1, 0)}
+    assert (used["gap"]["figure"], used["gap"]["largest"]) == ("later", -1)
+    assert used["coverage"] <= 0.5 < 0.88 < used["gap"]["coverage_of_sent"]
+    assert used["rmse"] == pytest.approx(0.5**0.5, abs=0.02)
+    assert crashed["gap"]["largest"] == 0  # it came a day late, but it came
+
+
+def test_secure_noise_is_paid_for_each_batch():
+    plan = plan_of(EARLY.replace("= 8", "= 1") + SECURE)
+    result = simulate_lives(plan, [two_days(plan, at) for at in range(200)], runs=150)
+    used, crashed = result["metrics"]
+    assert (result["trust"], used["batches"], crashed["batches"]) == ("secure", 2, 4)
+    assert crashed["rmse"] == pytest.approx(plan.shared[1].sigma * (2 * 4) ** 0.5 / 400, rel=0.15)
+    assert crashed["coverage"] > 0.9
+
+
+MORE_TYPES = """
+[metrics.pair]
+type = "joint"
+of = ["theme", "features:sync"]
+"""
+
+
+@pytest.mark.parametrize("secure", ["", SECURE], ids=["local", "secure"])
+def test_a_joint_and_a_part_that_is_sent_only_in_it(secure):
+    plan = plan_of(NOTES.replace("sticky = true", "weight = 0") + MORE_TYPES + secure)
+    devices = [{"theme": "dark", "features": {"sync"}}, {"theme": "dark"}, {"theme": "light"}, {}]
+    by_name = {each["metric"]: each for each in simulate(plan, devices * 800, 4, 0)["metrics"]}
+    truths = {each["name"]: each["truth"] for each in by_name["pair"]["figures"]}
+    assert (truths["dark & true"], truths["light & true"]) == (0.25, 0)
+    derived = {each["name"]: each for each in by_name["pair"]["derived"]}
+    assert derived["features:sync=true given theme=dark"]["truth"] == 0.5
+    assert by_name["pair"]["derived_coverage"] > 0.85
+    assert by_name["theme"]["figures"][0]["estimate"] == pytest.approx(0.5, abs=0.08)
+
+
+def test_a_vector_and_a_text_beside_it():
+    tables = '[metrics.step]\ntype = "vector"\nlength = 2\nclip = 1\n[metrics.wish]\ntype = "text"'
+    plan = plan_of(f'app = "a"\nepsilon = 4\n{tables}{SECURE}\nlocal_epsilon = 8')
+    step, wish = simulate(plan, [{"step": [3.0, -4.0], "wish": "undo"}, {}] * 2000, 1, 0)["metrics"]
+    assert [each["truth"] for each in step["figures"]] == pytest.approx([0.3, -0.4])
+    assert 0 < step["rmse"] < 0.005
+    assert (step["batches"], wish["batches"], wish["figures"][0]["name"]) == (1, 0, "undo")
+    assert wish["figures"][0]["estimate"] == pytest.approx(0.5, abs=0.08)

@@ -7,7 +7,7 @@ import click
 from hubbub_cli._demo_run import run_demo, usual_or_any
 from hubbub_cli._process import run_server
 from hubbub_cli._settings import Settings
-from hubbub_lab.demo import DEVICES
+from hubbub_lab.demo import DEVICES, SECURE_DEVICES
 
 _PORT = click.IntRange(0, 65535)
 
@@ -17,10 +17,10 @@ _PORT = click.IntRange(0, 65535)
     "--devices",
     metavar="N",
     type=click.IntRange(1, 100_000),
-    default=DEVICES,
-    show_default=True,
-    help="How many devices have the app. About two in three use it on a day.",
+    help="How many devices install the app. Half of them run it once.  "
+    f"[default: {DEVICES:,}, or {SECURE_DEVICES:,} with --secure]",
 )
+@click.option("--secure", is_flag=True, help="Use secure mode at epsilon 1, with a partner server.")
 @click.option(
     "--port",
     metavar="PORT",
@@ -38,9 +38,14 @@ _PORT = click.IntRange(0, 65535)
 @click.option("--no-browser", is_flag=True, help="Don't open the dashboard in a browser.")
 @click.option("--exit", "then_exit", is_flag=True, help="End after printing the results.")
 def command(
-    devices: int, port: int | None, dashboard_port: int | None, no_browser: bool, then_exit: bool
+    devices: int | None,
+    secure: bool,
+    port: int | None,
+    dashboard_port: int | None,
+    no_browser: bool,
+    then_exit: bool,
 ) -> None:
-    """See it work, on a month of an example app.
+    """See it work, on three months of an example app.
 
     Starts the servers on a temporary store, sends generated devices through the SDK and HTTP,
     prints estimates beside the truth, and leaves the dashboard open.
@@ -50,7 +55,8 @@ def command(
     run_server(
         partial(
             run_demo,
-            devices=devices,
+            devices=devices or (SECURE_DEVICES if secure else DEVICES),
+            secure=secure,
             port=usual_or_any(Settings.port) if port is None else port,
             dashboard_port=dashboard_port,
             stay=not then_exit,

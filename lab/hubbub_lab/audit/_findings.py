@@ -1,5 +1,6 @@
 """What an audit finds."""
 
+import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -47,6 +48,10 @@ class NoiseFinding:
     @property
     def broken(self) -> bool:
         return self.high < self.claim or self.distance > self.claimed_distance or bool(self.flaw)
+
+    @property
+    def refutable(self) -> bool:
+        return math.isfinite(self.high)
 
 
 @dataclass(frozen=True)

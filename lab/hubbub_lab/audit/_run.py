@@ -13,6 +13,7 @@ from hubbub_lab.audit._inputs import EXTREMES, Input, contrasting_inputs, every_
 from hubbub_lab.audit._lives import life_faults
 from hubbub_lab.audit._noise import noise_findings
 from hubbub_lab.audit._patterns import CombinedPattern, Pattern, best_combined_pattern, best_pattern
+from hubbub_lab.audit._releases import InvalidUpload
 from hubbub_lab.audit._sample import Sample
 
 CONFIDENCE = 0.999  # that every bound of an audit holds
@@ -108,13 +109,17 @@ def audit(
     faults = life_faults(plan, sealer.inputs)
     if sealer.not_due:
         faults.append(f"{sealer.not_due:,} uploads carried more reports than were due.")
+    try:
+        noise = noise_findings(plan, sealer.inputs, uploads, seconds, all_risk) if parts > 1 else {}
+    except InvalidUpload as error:
+        noise, faults = {}, [*faults, str(error)]
     found = iter(findings)
     return Audit(
         metrics={name: next(found) for name in _losses(plan)},
         shape=next(found),
         wholes={due: next(found) for due in plan.draws},
         faults=faults,
-        noise=noise_findings(plan, uploads, seconds, all_risk) if plan.secure else {},
+        noise=noise,
         uploads=sealer.sealed,
         cut_short=half + len(every) <= uploads // 2,
     )

@@ -28,7 +28,7 @@ class Split(NamedTuple):
 
 class Sample:
     """The uploads of one input, sealed under `every_marks`. `parts` has each metric's reports, and
-    under None the shapes. `due` has each upload's set of due periods, as a position in `plan.draws`.
+    under None the shapes. `due` has each upload's due periods, as a position in `plan.draws`.
     """
 
     def __init__(self, plan: Plan, bodies: Sequence[bytes]) -> None:

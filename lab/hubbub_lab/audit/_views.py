@@ -73,7 +73,9 @@ def report_views(metric: Metric, reports: Sequence[bytes]) -> Views:
         rows, symbols = _symbols(mechanism, reports)
         views["the symbols reported"] = _view(rows, symbols, len(reports), mechanism.symbols)
         if metric.alphabet.members > 1:
-            views["the overlap with a set"] = _overlaps(metric, mechanism, rows, symbols, len(reports))
+            views["the overlap with a set"] = _overlaps(
+                metric, mechanism, rows, symbols, len(reports)
+            )
     if isinstance(mechanism, RowAndSubset):
         views["the cells of known strings"] = _cells(metric, mechanism, reports)
     return views
@@ -117,7 +119,9 @@ def _symbols(mechanism: Subset, reports: Sequence[bytes]) -> tuple[Indexes, Inde
     return np.repeat(np.arange(len(reports)), mechanism.size), symbols
 
 
-def _overlaps(metric: Metric, mechanism: Subset, rows: Indexes, symbols: Indexes, height: int) -> View:
+def _overlaps(
+    metric: Metric, mechanism: Subset, rows: Indexes, symbols: Indexes, height: int
+) -> View:
     """Whether a report shares enough with the first items, the last items and the dummies, which
     are the sets that the audit holds. Among thousands of items no single symbol would show it.
     """

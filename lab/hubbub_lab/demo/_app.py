@@ -1,14 +1,17 @@
 """The example app's releases, and their plans."""
 
+import json
 from pathlib import Path
 
 from hubbub import Plan
+from hubbub.exchange.pairing import Pairing
 from hubbub_analysis.planner import make_plan
+from hubbub_analysis.schema import parse_schema
 from hubbub_lab.schemas import load_schema
 
 APP = "notes"
 DAYS = 90
-DEVICES = 25_000
+DEVICES, SECURE_DEVICES = 20_000, 10_000
 OLD, NEW = "3.1", "3.2"
 RELEASE_DAYS = {"3.0": 0, OLD: 28, NEW: 66}
 
@@ -16,6 +19,11 @@ RELEASE_DAYS = {"3.0": 0, OLD: 28, NEW: 66}
 def release_plans() -> list[Plan]:
     """A plan for each release, oldest first."""
     return [make_plan(load_schema(_schema_path(release)), release) for release in RELEASE_DAYS]
+
+
+def secure_plan(pairing: Pairing) -> Plan:
+    path, partner = _schema_path("secure"), json.dumps(pairing.public()).encode()
+    return make_plan(parse_schema(path.read_bytes(), str(path), lambda name: partner), NEW)
 
 
 def _schema_path(name: str) -> Path:

@@ -18,7 +18,7 @@ _GROWTH = 0.5  # of the installs in a day, from the first day to the last
 _LAUNCH_DAYS, _LAUNCH_BOOST = 3, 1.8  # a release brings more installs for a while
 _WEEKENDS = 0.7  # of a weekday's use
 _SECOND_RUN = 0.25
-# By kind of user: the share of installs, the chance of a run on a weekday, and the mean stay in days.
+# Kinds of user: their share of installs, chance of a run on a weekday, and mean stay in days.
 _KINDS = [(0.5, 0.0, 0.0), (0.3, 0.15, 20.0), (0.13, 0.35, 80.0), (0.07, 0.9, 400.0)]
 _SYSTEMS = {"windows": 48, "macos": 34, "linux": 17, "freebsd": 1}
 _THEMES = {"light": 33, "dark": 37, "system": 27, "high contrast": 3}

@@ -1,52 +1,55 @@
-"""Sending the example app's month to running servers, and keeping the truth to compare with."""
+"""Sending the example app's uploads to running servers, and keeping the truth to compare with."""
 
 import asyncio
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
+from typing import Any
 
 import click
 
-from hubbub import Plan, seal
-from hubbub_aggregator.answering import query
-from hubbub_analysis.kinds.base import Json
-from hubbub_lab.demo._population import APP, Visit, daily_visits
+from hubbub import Plan
+from hubbub_aggregator import answer
+from hubbub_lab.demo._app import APP
+from hubbub_lab.demo._population import daily_uploads
+from hubbub_lab.devices import Upload
 from hubbub_lab.sending import Sender
+from hubbub_lab.simulation import Compared
 from hubbub_store import Store
 
 _POLL = 0.1
 
 
 class Truth:
-    """What the devices really recorded, which only a demo can know."""
+    """What the uploads really covered, which only a demo can know."""
 
     def __init__(self) -> None:
         self.uploads = 0
-        self.holders: Counter[tuple[str, str | None]] = Counter()
+        self.holders: dict[str, Counter[Any]] = defaultdict(Counter)  # by metric, then by item
 
-    def add(self, visit: Visit) -> None:
+    def add(self, upload: Upload) -> None:
         self.uploads += 1
-        for feature in visit.values["features"]:
-            self.holders["features", feature] += 1
-        self.holders["missing_command", visit.values["missing_command"]] += 1
+        for name, held in upload.held.items():
+            if isinstance(held, frozenset | str):
+                self.holders[name].update([held] if isinstance(held, str) else held)
 
 
-def send_month(
+def send_days(
     url: str, plans: list[Plan], devices: int, stop: asyncio.Event, after_day: Callable[[], None]
 ) -> Truth:
     """Blocks, so it runs in a thread beside the servers. Ends early once `stop` is set."""
     truth = Truth()
 
-    def uploads() -> Iterator[bytes]:
-        for visits in daily_visits(plans, devices, time.time()):
-            for visit in visits:
+    def bodies() -> Iterator[bytes]:
+        for uploads in daily_uploads(plans, devices, time.time()):
+            for upload in uploads:
                 if stop.is_set():
                     return
-                truth.add(visit)
-                yield seal(*visit)
+                truth.add(upload)
+                yield upload.seal()
             after_day()
 
-    delivery = Sender(url).send(uploads())
+    delivery = Sender(url).send(bodies())
     if delivery.stored < truth.uploads:
         reason = delivery.stopped or f"It gave the reasons {dict(delivery.rejected)}."
         raise click.ClickException(f"The demo's collector did not store every upload. {reason}")
@@ -60,16 +63,11 @@ async def until_tallied(store: Store, stop: asyncio.Event) -> None:
         await asyncio.sleep(_POLL)
 
 
-async def beside_truth(store: Store, metric: str, truth: Truth) -> list[Json]:
-    """The metric's estimates as a query gives them, each with its true share."""
-    answer = await query(store, APP, metric, [], time.time())
+async def beside_truth(store: Store, metric: str, truth: Truth) -> list[Compared]:
+    """The metric's items as a query gives them, each with its true share."""
+    figures = (await answer(store, APP, metric, [], time.time())).figures()
     return [
-        {
-            "name": item["name"],
-            "truth": truth.holders[metric, item["name"]] / item["uploads"],
-            "estimate": item["share"],
-            "low": item["low"],
-            "high": item["high"],
-        }
-        for item in answer["items"]
+        Compared(it.name, truth.holders[metric][it.name] / it.uploads, it.share, it.low, it.high)
+        for figure in figures
+        if (it := figure.item)
     ]

@@ -6,6 +6,7 @@ from typing import Any
 
 from msgspec import UNSET, UnsetType
 
+from hubbub.core.metrics.base import Metric
 from hubbub_analysis.caps import HeldSets, best_cap, cap_errors, held_sets
 from hubbub_analysis.figures import Figure
 from hubbub_analysis.kinds import kind_of
@@ -58,11 +59,10 @@ class Scorer:
         metric = census.plan.metrics[name]
         self._census, self._metric, kind = census, metric, kind_of(metric)
         self._open_ended = kind.open_ended
-        self._main = _Score(kind.truth(metric, (recorded or sent)()), kind.open_ended)
-        self._derived = _Score(kind.true_figures(metric, (recorded or sent)()))
-        self._sent = recorded and _Score(kind.truth(metric, sent()), kind.open_ended)
+        self._main, self._derived = _scores(metric, recorded or sent)
+        self._sent = _scores(metric, sent)[0] if recorded else None
         self._sets = held_sets(metric, sent)
-        self._cut = self._sets and _Score(self._sets.cut_truth())
+        self._cut = _Score(self._sets.cut_truth()) if self._sets else None
         self._shown: AnyAnswer | None = None
         self._suppressed = 0
 
@@ -132,6 +132,14 @@ class Scorer:
             coverage_after_cut=self._cut.coverage if self._cut else None,
             expected=[CapError(cap, error) for cap, error in errors.items()],
         )
+
+
+def _scores(metric: Metric, held: Column) -> tuple[_Score, _Score]:
+    """For the main figures, and for those derived from them."""
+    kind = kind_of(metric)
+    truth = kind.true_figures(metric, held())
+    names = kind.names(metric) or truth.keys() - {"unrecorded"}
+    return _Score({name: truth[name] for name in sorted(names)}, kind.open_ended), _Score(truth)
 
 
 def _split(answer: AnyAnswer) -> tuple[list[Figure], list[Figure]]:
