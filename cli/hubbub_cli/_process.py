@@ -3,10 +3,14 @@
 import asyncio
 import gc
 import logging
+import multiprocessing
+import os
 import signal
 import sys
+import threading
 from collections.abc import Awaitable, Callable
 
+STOP_TIMEOUT = 28.0  # within the 30 seconds that service managers commonly allow
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
@@ -23,6 +27,10 @@ def run_server(main: Callable[[asyncio.Event], Awaitable[None]]) -> None:
 
         def on_signal(number: int, frame: object) -> None:
             signal.signal(signal.SIGINT, signal.SIG_DFL)
+            # In a thread, since it may be the event loop that is stuck.
+            deadline = threading.Timer(STOP_TIMEOUT, _give_up)
+            deadline.daemon = True
+            deadline.start()
             if not loop.is_closed():
                 loop.call_soon_threadsafe(stop.set)
 
@@ -37,3 +45,11 @@ def run_server(main: Callable[[asyncio.Event], Awaitable[None]]) -> None:
         import uvloop
 
         uvloop.run(run())
+
+
+def _give_up() -> None:
+    """All that was acknowledged is in the store, so this loses nothing."""
+    logging.getLogger("hubbub").error("Still busy after %g seconds; exiting.", STOP_TIMEOUT)
+    for child in multiprocessing.active_children():
+        child.kill()
+    os._exit(1)

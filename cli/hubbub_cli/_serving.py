@@ -11,18 +11,18 @@ from typing import Literal
 import click
 
 from hubbub import Plan
+from hubbub_cli import _roles
+from hubbub_cli._children import Child, running, shared_totals
 from hubbub_cli._ports import is_public, open_port, url_of
 from hubbub_cli._process import run_server
 from hubbub_cli._settings import Settings
-from hubbub_cli._workers import working
-from hubbub_collector import Totals, collecting, listening, make_metrics, new_totals
-from hubbub_store import Store, StoreError, opened
+from hubbub_collector import Totals, listening, make_metrics, new_totals
+from hubbub_store import Store
 
 log = logging.getLogger("hubbub")
 
 Role = Literal["collector", "aggregator", "dashboard"]
 ALL_ROLES: tuple[Role, ...] = ("collector", "aggregator", "dashboard")
-_LAST_TALLY_TIMEOUT = 10.0
 
 
 @dataclass
@@ -44,10 +44,12 @@ async def serving(
         async with serving(Settings("demo.db", port=0, dashboard_port=0), [plan]) as served:
             print(served.collector_url, served.dashboard_url)
 
-    The parts stop in the reverse of their order here, so the aggregator outlasts the collector
-    and tallies all that it accepted. Raises `click.ClickException`, `PlanError` or `StoreError`.
+    Beside a collector, the other roles each get a process, so that no query or tally shares the
+    intake's interpreter. They outlast it, and so all that it accepted is tallied.
+    Raises `click.ClickException`, `PlanError` or `StoreError`.
     """
     async with contextlib.AsyncExitStack() as stack:
+        enter = stack.enter_async_context
         # Ports come first, so that a port in use leaves the store untouched.
         ports = {
             name: stack.enter_context(open_port(host, port, flag_prefix))
@@ -58,29 +60,33 @@ async def serving(
             )
             if name in (*roles, "metrics") and port is not None
         }
-        store = await stack.enter_async_context(
-            opened(settings.store_url, wait_replicas=settings.wait_replicas)
-        )
+        store = await enter(settings.open_store())
         served = Served(store, **{f"{name}_url": url_of(port) for name, port in ports.items()})
         for warning in await store.warnings():
             log.warning("%s", warning)
-        if "dashboard" in roles:
-            await stack.enter_async_context(_dashboard(settings, served, ports["dashboard"]))
+        if "dashboard" in roles and (base_path := settings.base_path.strip("/")):
+            served.dashboard_url += f"/{base_path}"
+        collects = "collector" in roles
+        if collects:
+            children = []
+            if "dashboard" in roles:
+                port = ports["dashboard"]
+                children.append(Child(_roles.dashboard, settings, port, served.collector_url))
+            if "aggregator" in roles:
+                children.append(Child(_roles.aggregator, settings, True))
+            await enter(running(children))
+        else:
+            if "dashboard" in roles:
+                await enter(_roles.dashboard(settings, store, ports["dashboard"], ""))
+            if "aggregator" in roles:
+                await enter(_roles.aggregator(settings, store, finish=False))
         if plans:
             from hubbub_cli._publishing import publish_all
 
             await publish_all(store, plans)
-        if "aggregator" in roles:
-            await stack.enter_async_context(_aggregator(store, finish="collector" in roles))
-        totals: list[Totals] = []
-        if "collector" in roles:
-            totals = await stack.enter_async_context(
-                _collector(settings, store, ports["collector"])
-            )
+        totals = await enter(_collectors(settings, store, ports["collector"])) if collects else []
         if "metrics" in ports:
-            await stack.enter_async_context(
-                listening(make_metrics(store, totals), ports["metrics"])
-            )
+            await enter(listening(make_metrics(store, totals), ports["metrics"]))
         yield served
 
 
@@ -88,7 +94,8 @@ def serve_until_stopped(
     settings: Settings, plans: Sequence[Plan] = (), roles: Collection[Role] = ALL_ROLES
 ) -> None:
     async def main(stop: asyncio.Event) -> None:
-        async with serving(settings, plans, roles) as served:
+        async with _unless_stopped(stop) as started, serving(settings, plans, roles) as served:
+            started.set()
             if "collector" in roles and not await served.store.plans():
                 log.warning("No plan is published yet. Add one with `hubbub publish hubbub.lock`.")
             if served.collector_url:
@@ -104,60 +111,40 @@ def serve_until_stopped(
 
 
 @contextlib.asynccontextmanager
-async def _collector(
-    settings: Settings, store: Store, listener: socket
-) -> AsyncIterator[list[Totals]]:
-    if is_public(listener) and not settings.rate_limit:
-        log.warning("The collector is open to the network with no --rate-limit. Try 600.")
-    if settings.workers > 1:
-        async with working(settings, listener) as workers:
-            yield workers
-    else:
-        totals = new_totals()
-        async with collecting(store, listener, settings.limits, totals):
-            yield [totals]
+async def _unless_stopped(stop: asyncio.Event) -> AsyncIterator[asyncio.Event]:
+    """Until the block sets the event, a stop cuts it short, as while it waits for the store."""
+    started = asyncio.Event()
 
-
-@contextlib.asynccontextmanager
-async def _aggregator(store: Store, finish: bool) -> AsyncIterator[None]:
-    # This and the dashboard are imported late, so that a collector never loads numpy and scipy.
-    from hubbub_aggregator import run_aggregator, tally_pending
-
-    stop = asyncio.Event()
-    # In a task group, a crash of the aggregator ends the process and can't go unnoticed.
-    failure: Exception | None = None
-    async with asyncio.TaskGroup() as group:
-        group.create_task(run_aggregator(store, stop))
-        try:
-            yield
-        except Exception as error:  # raised below, so that it is not wrapped in a group
-            failure = error
-        finally:
-            stop.set()
-    if failure:
-        raise failure
-    if finish:
-        try:
-            await asyncio.wait_for(tally_pending(store), _LAST_TALLY_TIMEOUT)
-        except (StoreError, TimeoutError):
-            log.warning("Some uploads are stored but not tallied. The next start tallies them.")
-
-
-@contextlib.asynccontextmanager
-async def _dashboard(settings: Settings, served: Served, listener: socket) -> AsyncIterator[None]:
-    from hubbub_dashboards.app import make_dashboard
+    async def cut_short(scope: asyncio.Timeout) -> None:
+        await stop.wait()
+        if not started.is_set():
+            scope.reschedule(0)
 
     try:
-        app = make_dashboard(
-            served.store,
-            host=settings.dashboard_host,
-            token=settings.token,
-            base_path=settings.base_path,
-            collector_url=settings.collector_url or served.collector_url or None,
-        )
-    except ValueError as error:
-        raise click.ClickException(str(error)) from None
-    if base_path := settings.base_path.strip("/"):
-        served.dashboard_url += f"/{base_path}"
-    async with listening(app, listener):
-        yield
+        async with asyncio.timeout(None) as scope:
+            watcher = asyncio.create_task(cut_short(scope))
+            try:
+                yield started
+            finally:
+                watcher.cancel()
+    except TimeoutError:
+        if not scope.expired():
+            raise
+
+
+@contextlib.asynccontextmanager
+async def _collectors(
+    settings: Settings, store: Store, listener: socket
+) -> AsyncIterator[list[Totals]]:
+    """One in this process, or with `--workers`, children that share the socket."""
+    if is_public(listener) and not settings.rate_limit:
+        log.warning("The collector is open to the network with no --rate-limit. Try 600.")
+    if settings.workers == 1:
+        totals = [new_totals()]
+        async with _roles.collector(settings, store, listener, totals[0]):
+            yield totals
+    else:
+        totals = [shared_totals() for _ in range(settings.workers)]
+        async with running([Child(_roles.collector, settings, listener, each) for each in totals]):
+            with listener:  # closed first, or it would go on taking connections
+                yield totals

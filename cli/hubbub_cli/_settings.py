@@ -1,15 +1,22 @@
 """The servers' flags. Each has a HUBBUB_* variable of the same name."""
 
 from collections.abc import Callable
+from contextlib import AbstractAsyncContextManager, suppress
 from dataclasses import dataclass
 from ipaddress import ip_network
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
+from yarl import URL
 
 from hubbub.core.periods import DAY
 from hubbub_cli._options import store_option
+from hubbub_cli._pairings import pairing_option, verifiers_option
 from hubbub_collector import Limits, Network
+from hubbub_store import Store, opened
+
+if TYPE_CHECKING:
+    from hubbub.exchange.pairing import Pairing
 
 _Decorator = Callable[[Callable[..., None]], Callable[..., None]]
 _PORT = click.IntRange(0, 65535)
@@ -21,12 +28,16 @@ class Settings:
 
     store_url: str
     wait_replicas: int = 0
+    wait_store: int = 60
     host: str = "127.0.0.1"
     port: int = 8470
     workers: int = 1
     max_age: int = 35
     rate_limit: int = 0
     trusted_proxies: tuple[Network, ...] = ()
+    allow_origin: tuple[str, ...] = ()
+    pairings: "tuple[Pairing, ...]" = ()
+    verifiers: int | None = None
     dashboard_host: str = "127.0.0.1"
     dashboard_port: int = 8471
     token: str | None = None
@@ -37,7 +48,15 @@ class Settings:
 
     @property
     def limits(self) -> Limits:
-        return Limits(self.max_age * DAY, self.rate_limit, self.trusted_proxies)
+        return Limits(self.max_age * DAY, self.rate_limit, self.trusted_proxies, self.allow_origin)
+
+    def open_store(self, create: bool = True) -> AbstractAsyncContextManager[Store]:
+        return opened(
+            self.store_url,
+            create=create,
+            wait_replicas=self.wait_replicas,
+            patience=self.wait_store,
+        )
 
 
 def _flag(name: str, metavar: str, text: str, **more: Any) -> _Decorator:
@@ -68,6 +87,30 @@ def _networks(context: click.Context, flag: click.Parameter, text: str) -> tuple
         raise click.BadParameter(f"{error}. Write them like 127.0.0.1,10.0.0.0/8.") from None
 
 
+def _origins(
+    context: click.Context, flag: click.Parameter, given: tuple[str, ...]
+) -> tuple[str, ...]:
+    return tuple(map(_origin, " ".join(given).replace(",", " ").split()))
+
+
+def _origin(text: str) -> str:
+    """As a browser spells it."""
+    with suppress(ValueError):
+        url = URL(text)
+        if url.scheme and url.host and "*" not in text and url.raw_path_qs == "/":
+            return str(url.origin())
+    if text != "*":
+        raise click.BadParameter(f"{text!r} is no origin. Write https://app.example.com, or *.")
+    return text
+
+
+wait_flag = _flag(
+    "wait-store",
+    "SECONDS",
+    "At start, wait this long for a store that is down or still loading.",
+    type=click.IntRange(0, 86400),
+)
+aggregator_flags = _together(pairing_option, verifiers_option)
 store_flags = _together(
     store_option,
     _flag(
@@ -94,12 +137,19 @@ collector_flags = _together(
         type=click.IntRange(0, 10**12),
     ),
     _flag(
-        "trusted-proxies",
-        "NETWORKS",
-        "Addresses or networks, with commas between, whose X-Forwarded-For is believed.",
-        default="",
-        callback=_networks,
+        "allow-origin",
+        "ORIGIN",
+        "A web origin whose pages may send uploads, or * for any. Repeat it, or use commas.",
+        multiple=True,
+        callback=_origins,
     ),
+)
+proxies_flag = _flag(
+    "trusted-proxies",
+    "NETWORKS",
+    "Addresses or networks, with commas between, whose X-Forwarded-For is believed.",
+    default="",
+    callback=_networks,
 )
 dashboard_flags = _together(
     _flag("dashboard-host", "HOST", "The dashboard's address. Beyond loopback it needs --token."),

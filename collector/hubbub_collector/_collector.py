@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import time
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from socket import socket
 from typing import NamedTuple
 
@@ -15,7 +15,9 @@ from hubbub_collector._counters import Counters, Totals
 from hubbub_collector._framing import MAX_BODY, BrokenFraming, only_value, slices
 from hubbub_collector._limiter import Limiter
 from hubbub_collector._listening import listening
+from hubbub_collector._origins import allow_origins
 from hubbub_collector._plans import Plans
+from hubbub_collector._readiness import Readiness
 from hubbub_collector._reasons import Reason
 from hubbub_collector._receipt import NO_APP, Receipt
 from hubbub_collector._senders import Network, sender_of
@@ -24,6 +26,7 @@ from hubbub_store import Store
 
 BUSY_RETRY_AFTER = 5
 CHORE_INTERVAL = 0.5
+_REPORTS = "/v1/reports"
 _JSON = {hdrs.CONTENT_TYPE: "application/json"}
 _UNKNOWN_PLAN = (NO_APP, Reason.UNKNOWN_PLAN)
 
@@ -32,6 +35,7 @@ class Limits(NamedTuple):
     max_age: int  # seconds after its period ends that an upload is still taken
     rate_limit: int = 0  # uploads a minute from one sender; 0 is off
     trusted_proxies: Sequence[Network] = ()
+    origins: Sequence[str] = ()  # of the web pages that may send
 
 
 @contextlib.asynccontextmanager
@@ -44,20 +48,37 @@ async def collecting(
 ) -> AsyncIterator[None]:
     """Take uploads on a bound socket. On leaving, requests under way are finished first."""
     collector = _Collector(store, limits, totals, clock)
+    readiness = Readiness(store)
     await collector.plans.load()
+    await readiness.check()
     app = web.Application()
-    app.router.add_post("/v1/reports", collector.reports)
+    app.router.add_post(_REPORTS, collector.reports)
     app.router.add_get("/healthz", health)
-    app.router.add_get("/readyz", collector.readiness)
+    app.router.add_get("/readyz", readiness.reply)
+    if limits.origins:
+        allow_origins(app, _REPORTS, limits.origins)
     stop = asyncio.Event()
-    chores = asyncio.create_task(collector.do_chores(stop))
+    # Apart, so that a store that takes no writes doesn't keep new plans from being read.
+    chores = (collector.age_limiter, collector.plans.refresh, readiness.check)
+    tasks = [asyncio.create_task(_repeat(chore, stop)) for chore in chores]
+    flushing = asyncio.create_task(_repeat(collector.counters.flush, stop))
     try:
         async with listening(app, listener, busy=lambda: collector.bodies.arriving > 0):
             yield
     finally:
         await collector.commit.drain()
         stop.set()
-        await chores
+        for task in tasks:
+            task.cancel()
+        await asyncio.wait([*tasks, flushing])
+        await collector.counters.flush()
+
+
+async def _repeat(chore: Callable[[], Awaitable[None]], stop: asyncio.Event) -> None:
+    while not stop.is_set():
+        with contextlib.suppress(TimeoutError):
+            await asyncio.wait_for(stop.wait(), CHORE_INTERVAL)
+        await chore()
 
 
 async def health(request: web.Request) -> web.Response:
@@ -71,10 +92,10 @@ class _Collector:
         self._limits = limits
         self._clock = clock
         self._limiter = Limiter(limits.rate_limit)
-        self._counters = Counters(store, totals, clock)
+        self.counters = Counters(store, totals, clock)
         self.plans = Plans(store)
         self.bodies = Bodies()
-        self.commit = GroupCommit(store, limits.max_age)
+        self.commit = GroupCommit(store, limits.max_age, self.counters)
 
     async def reports(self, request: web.Request) -> web.Response:
         body = await self.bodies.read(request)
@@ -90,23 +111,11 @@ class _Collector:
             await self.commit.submit(list(sorting.accepted.values()), sorting.receipt)
         return self._reply(sorting.receipt)
 
-    async def readiness(self, request: web.Request) -> web.Response:
-        """From the last read of the plans, so that a flood of probes doesn't reach the store."""
-        if self.plans.store_answers:
-            return web.Response(text="ready\n")
-        return web.Response(status=503, text="the store does not answer\n")
-
-    async def do_chores(self, stop: asyncio.Event) -> None:
-        while not stop.is_set():
-            with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(stop.wait(), CHORE_INTERVAL)
-            self._limiter.age(time.monotonic())
-            await asyncio.gather(self._counters.flush(), self.plans.refresh())
-        await self._counters.flush()
+    async def age_limiter(self) -> None:
+        self._limiter.age(time.monotonic())
 
     async def _sort_within_limit(self, request: web.Request, body: bytes) -> Sorting | None:
-        forwarded_for = request.headers.getall(hdrs.X_FORWARDED_FOR, ())
-        sender = sender_of(request.remote, forwarded_for, self._limits.trusted_proxies)
+        sender = sender_of(request, self._limits.trusted_proxies)
         allowance = self._limiter.allowance(sender, time.monotonic())
         sorting = await self._sort(body, allowance)
         uploads = sorting.count if sorting else 1
@@ -136,7 +145,8 @@ class _Collector:
         return sorting
 
     def _reply(self, receipt: Receipt) -> web.Response:
-        self._counters.add(receipt)
+        if receipt.rejected:
+            self.counters.add_rejected(receipt)
         response = web.Response(body=receipt.json(), status=receipt.status(), headers=_JSON)
         if receipt.retry:
             reasons = receipt.reasons()

@@ -5,6 +5,7 @@ import logging
 from collections import deque
 from typing import NamedTuple
 
+from hubbub_collector._counters import Counters
 from hubbub_collector._reasons import Reason
 from hubbub_collector._receipt import Receipt
 from hubbub_collector._rules import Form
@@ -21,6 +22,7 @@ MAX_GROUP = 1 << 20
 _UPLOAD_OVERHEAD = 150
 _REQUEST_OVERHEAD = 2000
 _COMPLAINT_INTERVAL = 10.0
+_SHARD_DOWN = "Part of the store is not taking uploads."
 
 
 class _Request(NamedTuple):
@@ -31,7 +33,8 @@ class _Request(NamedTuple):
 
 
 class GroupCommit:
-    def __init__(self, store: Store, max_age: int) -> None:
+    def __init__(self, store: Store, max_age: int, counters: Counters) -> None:
+        self._counters = counters
         self._store = store
         self._max_age = max_age
         self._loop = asyncio.get_running_loop()
@@ -51,8 +54,7 @@ class GroupCommit:
             size += len(some.ids) * (some.form.row_width + _UPLOAD_OVERHEAD)
         request = _Request(accepted, receipt, size, settled)
         if self._queued >= MAX_QUEUED:
-            self._complain("Uploads arrive faster than the store takes them.")
-            _turn_away(request)
+            self._turn_away([request], "Uploads arrive faster than the store takes them.")
             return settled
         self._queue.append(request)
         self._queued += size
@@ -86,22 +88,32 @@ class GroupCommit:
             async with asyncio.timeout(STORE_TIMEOUT):
                 results = await self._store.append([batch for batch, _ in merged], self._max_age)
         except TimeoutError:
-            self._complain(f"The store did not answer in {STORE_TIMEOUT:g} seconds.")
+            trouble = f"The store did not answer in {STORE_TIMEOUT:g} seconds."
         except StoreError as error:
-            self._complain(str(error))
+            trouble = str(error)
         except Exception:
             log.exception("Storing uploads failed unexpectedly.")
+            trouble = "The collector's log has an unexpected error."
         else:
-            for (_, sources), stored in zip(merged, results, strict=True):
+            for (batch, sources), stored in zip(merged, results, strict=True):
                 if stored.failed:
-                    self._complain("Part of the store is not taking uploads.")
+                    self._complain(_SHARD_DOWN)
+                new = len(batch.ids) - len(stored.duplicates) - len(stored.failed)
+                self._counters.add_stored(batch.plan.app, new, len(stored.duplicates))
                 _enter(stored, sources)
             for request in group:
                 _settle(request)
             return
         # Those still in the queue would only wait for the same failure, one group after another.
-        for request in group + self._take(self._queued):
-            _turn_away(request)
+        self._turn_away(group + self._take(self._queued), trouble)
+
+    def _turn_away(self, requests: list[_Request], trouble: str) -> None:
+        self._complain(trouble)
+        for request in requests:
+            for some in request.accepted:
+                for position in some.positions:
+                    request.receipt.reject(position, some.form.plan.app, Reason.BUSY, trouble)
+            _settle(request)
 
     def _complain(self, trouble: str) -> None:
         if self._loop.time() >= self._next_complaint:
@@ -137,19 +149,12 @@ def _enter(stored: Stored, sources: _Sources) -> None:
     for some, receipt in sources:
         for at, position in enumerate(some.positions, start):
             if at in failed:
-                receipt.reject(position, some.form.plan.app, Reason.BUSY)
+                receipt.reject(position, some.form.plan.app, Reason.BUSY, _SHARD_DOWN)
             elif at in duplicates:
                 receipt.duplicates += 1
             else:
                 receipt.accepted += 1
         start += len(some.positions)
-
-
-def _turn_away(request: _Request) -> None:
-    for some in request.accepted:
-        for position in some.positions:
-            request.receipt.reject(position, some.form.plan.app, Reason.BUSY)
-    _settle(request)
 
 
 def _settle(request: _Request) -> None:

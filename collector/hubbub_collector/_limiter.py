@@ -82,8 +82,7 @@ def rate_limit(per_minute: int, trusted_proxies: Sequence[Network] = ()) -> Midd
     @web.middleware
     async def limit(request: web.Request, handler: Handler) -> web.StreamResponse:
         if per_minute and request.path not in ("/healthz", "/readyz"):
-            forwarded_for = request.headers.getall(hdrs.X_FORWARDED_FOR, ())
-            sender = sender_of(request.remote, forwarded_for, trusted_proxies)
+            sender = sender_of(request, trusted_proxies)
             now = time.monotonic()
             limiter.age(now)
             if not limiter.allowance(sender, now):

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import socket
 from collections.abc import AsyncIterator, Callable
+from typing import Any
 
 from aiohttp import web
 
@@ -29,11 +30,15 @@ def bind(host: str, port: int) -> socket.socket:
 
 @contextlib.asynccontextmanager
 async def listening(
-    app: web.Application, listener: socket.socket, busy: Callable[[], bool] = lambda: False
+    app: web.Application,
+    listener: socket.socket,
+    busy: Callable[[], bool] = lambda: False,
+    **options: Any,
 ) -> AsyncIterator[None]:
     """Serve until the block ends, then finish the requests that are under way.
 
     aiohttp stops reading once it shuts down, so that waits while `busy` says a body is arriving.
+    `options` are those of aiohttp's `AppRunner`.
     """
     scrub_library_logs()
     runner = web.AppRunner(
@@ -42,7 +47,7 @@ async def listening(
         auto_decompress=False,
         keepalive_timeout=HEADER_TIMEOUT,
         lingering_time=2,
-        shutdown_timeout=DRAIN_TIMEOUT,
+        **{"shutdown_timeout": DRAIN_TIMEOUT, **options},
     )
     await runner.setup()
     try:

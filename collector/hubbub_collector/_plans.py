@@ -1,6 +1,7 @@
 """The published plans, held in memory so that checking an upload never asks the store."""
 
 import asyncio
+import contextlib
 
 from hubbub_collector._limiter import Bucket
 from hubbub_collector._rules import Rules
@@ -16,7 +17,6 @@ class Plans:
         self._early_reads = Bucket(EARLY_READS, per_second=1)
         self._reading: asyncio.Task[None] | None = None
         self.known: dict[bytes, Rules] = {}  # replaced when it changes, never edited
-        self.store_answers = True
 
     async def load(self) -> None:
         """Read the plans. Raises `StoreError`."""
@@ -43,10 +43,8 @@ class Plans:
 
     async def _read(self) -> None:
         try:
-            async with asyncio.timeout(READ_TIMEOUT):
-                await self.load()
-            self.store_answers = True
-        except (StoreError, TimeoutError):
-            self.store_answers = False
+            with contextlib.suppress(StoreError, TimeoutError):
+                async with asyncio.timeout(READ_TIMEOUT):
+                    await self.load()
         finally:
             self._reading = None

@@ -10,12 +10,14 @@ _ALL_STORED = b'{"accepted": %d, "duplicates": %d, "rejected": {}, "retry": []}'
 
 
 class Receipt:
-    __slots__ = ("accepted", "duplicates", "rejected", "retry")
+    __slots__ = ("accepted", "details", "duplicates", "rejected", "retry")
 
     def __init__(self) -> None:
         self.accepted = 0
         self.duplicates = 0
         self.rejected: dict[tuple[str, Reason], int] = {}  # by app and reason
+        # For the operator, of the latest: the plan's digest, the period, or the store's trouble.
+        self.details: dict[tuple[str, Reason], str] = {}
         self.retry: list[int] = []
 
     @classmethod
@@ -25,7 +27,8 @@ class Receipt:
         receipt.reject(0, NO_APP, reason)
         return receipt
 
-    def reject(self, position: int, app: str, reason: Reason) -> None:
+    def reject(self, position: int, app: str, reason: Reason, detail: str = "") -> None:
+        self.details[app, reason] = detail
         self.rejected[app, reason] = self.rejected.get((app, reason), 0) + 1
         if reason in RETRIED:
             self.retry.append(position)

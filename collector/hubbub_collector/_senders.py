@@ -4,6 +4,8 @@ import secrets
 from collections.abc import Sequence
 from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_address
 
+from aiohttp import hdrs, web
+
 Network = IPv4Network | IPv6Network
 
 _IPV6_PREFIX_BYTES = 7  # a /56: what a provider commonly gives one customer
@@ -11,7 +13,11 @@ _MAX_HOPS = 16
 _SALT = secrets.token_bytes(16)
 
 
-def sender_of(peer: str | None, forwarded_for: Sequence[str], proxies: Sequence[Network]) -> int:
+def sender_of(request: web.BaseRequest, proxies: Sequence[Network]) -> int:
+    return sender_at(request.remote, request.headers.getall(hdrs.X_FORWARDED_FOR, ()), proxies)
+
+
+def sender_at(peer: str | None, forwarded_for: Sequence[str], proxies: Sequence[Network]) -> int:
     """A salted hash of the nearest address that is not a trusted proxy's.
 
     Each proxy appends the address that it saw to X-Forwarded-For, so the list is read from the

@@ -84,10 +84,10 @@ class Sorting:
         rules = self._known.get(digest)
         if rules is None:
             reason = Reason.UNKNOWN_PLAN if len(digest) == _DIGEST_LENGTH else Reason.MALFORMED
-            self.receipt.reject(position, NO_APP, reason)
+            self.receipt.reject(position, NO_APP, reason, digest[:_DIGEST_LENGTH].hex())
             return None
         if fault := rules.fault_of_period(period, self._now, self._max_age):
-            self.receipt.reject(position, rules.plan.app, fault)
+            self.receipt.reject(position, rules.plan.app, fault, str(period))
             return None
         return rules
 

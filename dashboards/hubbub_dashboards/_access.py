@@ -6,16 +6,21 @@ Host header must name loopback too. That page has neither token nor cookie, whic
 dashboard with a token can answer to any name, as it must behind a proxy.
 """
 
-import hashlib
-import hmac
 import ipaddress
 
-from aiohttp import web
+from aiohttp import hdrs, web
+from aiohttp.typedefs import Handler
 
-from hubbub.core.periods import DAY
+from hubbub_dashboards._gate import GATE, TooManyGuesses
+from hubbub_dashboards._pages.render import redirect
+from hubbub_dashboards._site import SITE, is_for_scripts, route_of
 
-COOKIE = "hubbub_session"
-SESSION_SECONDS = 30 * DAY
+_OPEN_ROUTES = ("/healthz", "/sign-in", "/sign-out", "/static/{name}")
+_FOREIGN_HOST = (
+    "Without a token, this dashboard answers only to localhost. To reach it by another name, as "
+    "through a proxy, start it with a token."
+)
+_NO_TOKEN = "Send the dashboard's token in the header `Authorization: Bearer TOKEN`."
 
 
 def is_loopback(host: str) -> bool:
@@ -27,45 +32,41 @@ def is_loopback(host: str) -> bool:
         return False
 
 
-def names_loopback(request: web.Request) -> bool:
+@web.middleware
+async def check_access(request: web.Request, handler: Handler) -> web.StreamResponse:
+    site, route = request.app[SITE], route_of(request)
+    if not site.has_token:
+        if route == "/healthz" or _names_loopback(request):
+            return await handler(request)
+        if is_for_scripts(request):
+            return web.json_response({"error": _FOREIGN_HOST}, status=403)
+        return web.Response(text=_FOREIGN_HOST, status=403)
+    try:
+        admitted = route in _OPEN_ROUTES or await request.app[GATE].admits(request)
+    except TooManyGuesses as error:
+        return web.json_response({"error": str(error)}, status=429, headers=error.headers)
+    if admitted:
+        return await handler(request)
+    # A browser that follows a link asks for HTML, also when the link is to a CSV file.
+    if is_for_scripts(request) and "text/html" not in request.headers.get(hdrs.ACCEPT, ""):
+        return web.json_response(
+            {"error": _NO_TOKEN}, status=401, headers={hdrs.WWW_AUTHENTICATE: "Bearer"}
+        )
+    path, mark, query = request.raw_path.partition("?")
+    if _has_base_path(request):
+        path = path.removeprefix(site.base_path)
+    return redirect(site.url("/sign-in", [("next", site.url(path or "/") + mark + query)]))
+
+
+def _has_base_path(request: web.Request) -> bool:
+    """Some proxies strip it."""
+    if resource := request.match_info.route.resource:
+        return resource.canonical != route_of(request)
+    return f"{request.path}/".startswith(request.app[SITE].base_path + "/")
+
+
+def _names_loopback(request: web.Request) -> bool:
     try:
         return is_loopback(request.url.host or "")
     except ValueError:
         return False
-
-
-class Gate:
-    """Checks a token, and signs sessions. A session outlives a restart, but not a new token."""
-
-    def __init__(self, token: str) -> None:
-        self._digest = _digest(token)
-        # Slow on purpose: a stolen cookie must not be a quick way to test guesses of the token.
-        self._key = hashlib.pbkdf2_hmac("sha256", self._digest, b"hubbub session 1", 200_000)
-
-    def accepts(self, token: str) -> bool:
-        return hmac.compare_digest(_digest(token), self._digest)
-
-    def session(self, now: float) -> str:
-        return self._signed(int(now) + SESSION_SECONDS)
-
-    def admits(self, request: web.Request, now: float) -> bool:
-        scheme, _, token = request.headers.get("Authorization", "").partition(" ")
-        if scheme.lower() == "bearer" and self.accepts(token):
-            return True
-        session = request.cookies.get(COOKIE, "")
-        try:
-            expiry = int(session.partition(".")[0])
-        except ValueError:
-            return False
-        return hmac.compare_digest(_digest(session), _digest(self._signed(expiry))) and now < expiry
-
-    def _signed(self, expiry: int) -> str:
-        return f"{expiry}.{hmac.new(self._key, b'%d' % expiry, 'sha256').hexdigest()}"
-
-
-GATE = web.AppKey("gate", Gate)
-
-
-def _digest(secret: str) -> bytes:
-    """Comparing digests takes the same time whatever the lengths."""
-    return hashlib.sha256(secret.strip().encode(errors="surrogatepass")).digest()

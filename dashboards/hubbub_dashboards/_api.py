@@ -4,12 +4,14 @@ import asyncio
 import json
 from collections.abc import Callable
 
+import msgspec
 from aiohttp import web
 
 from hubbub_aggregator.answering import compare, query
 from hubbub_analysis.kinds.base import Json
 from hubbub_analysis.query import BadQuery
-from hubbub_dashboards._catalog import describe_app, health, list_apps
+from hubbub_dashboards._catalog import describe_app, list_apps
+from hubbub_dashboards._health import health
 from hubbub_dashboards._site import SITE
 from hubbub_dashboards.csv_export import answer_csv, table_csv
 
@@ -63,8 +65,11 @@ async def intake_health(request: web.Request) -> web.Response:
     def as_csv(body: Json) -> str:
         return table_csv(("day", "app", "reason", "uploads"), body["rejections"])
 
+    site = request.app[SITE]
     _parameters(request, allowed=())
-    return await _reply(request, await health(request.app[SITE].store), "rejections", as_csv)
+    return await _reply(
+        request, msgspec.to_builtins(await health(site.store, site.clock())), "rejections", as_csv
+    )
 
 
 def _parameters(

@@ -1,13 +1,12 @@
-"""What the store holds and how it is doing, as the objects that the API returns."""
+"""What the store holds, as the objects that the API returns."""
 
-import asyncio
 from collections.abc import Sequence
 
 from hubbub import Plan
 from hubbub.core.metrics.base import Metric
 from hubbub_aggregator.answering import activity
 from hubbub_analysis.kinds.base import Json
-from hubbub_analysis.query import Parameters, iso_day, plans_of
+from hubbub_analysis.query import Parameters, plans_of
 from hubbub_analysis.selection import release_name
 from hubbub_store import Store
 
@@ -71,28 +70,4 @@ async def describe_app(store: Store, app: str, parameters: Parameters, now: floa
         ],
         "segments": segments_of(plans),
         "activity": periods,
-    }
-
-
-async def health(store: Store) -> Json:
-    backlog, rejections, warnings = await asyncio.gather(
-        store.backlog(), store.rejections(), store.warnings()
-    )
-    by_reason: dict[str, int] = {}
-    for each in rejections:
-        by_reason[each.reason] = by_reason.get(each.reason, 0) + each.uploads
-    return {
-        "backlog": backlog.uploads,
-        "lag_seconds": backlog.lag,
-        "warnings": warnings,
-        "rejected": dict(sorted(by_reason.items(), key=lambda entry: -entry[1])),
-        "rejections": [
-            {
-                "day": iso_day(each.day),
-                "app": each.app or None,
-                "reason": each.reason,
-                "uploads": each.uploads,
-            }
-            for each in sorted(rejections, reverse=True)
-        ],
     }

@@ -1,4 +1,4 @@
-"""What happens around every request: access, failures, and the headers of a reply."""
+"""What happens around every request: failures, and the headers of a reply."""
 
 import logging
 from urllib.parse import urlencode
@@ -8,9 +8,8 @@ from aiohttp.typedefs import Handler
 
 from hubbub_analysis.kinds.base import Json
 from hubbub_analysis.query import BadQuery, NotFound
-from hubbub_dashboards._access import GATE, names_loopback
-from hubbub_dashboards._pages.render import redirect, render
-from hubbub_dashboards._site import SITE, is_for_scripts
+from hubbub_dashboards._pages.render import render
+from hubbub_dashboards._site import is_for_scripts
 from hubbub_store import StoreError
 
 _log = logging.getLogger("hubbub.dashboard")
@@ -25,49 +24,22 @@ _HEADERS = {
     "Referrer-Policy": "same-origin",
     "Cache-Control": "no-store",
 }
-_OPEN_PATHS = ("/healthz", "/sign-in", "/sign-out", "/static/{name}")
 _WORTH_COMPRESSING = 2048
-_FOREIGN_HOST = (
-    "Without a token, this dashboard answers only to localhost. To reach it by another name, as "
-    "through a proxy, start it with a token."
-)
-_NO_TOKEN = "Send the dashboard's token in the header `Authorization: Bearer TOKEN`."
 
 
-@web.middleware
-async def add_headers(request: web.Request, handler: Handler) -> web.StreamResponse:
-    response = await handler(request)
+async def add_headers(request: web.Request, response: web.StreamResponse) -> None:
+    """For `on_response_prepare`, since a streamed reply starts before its handler returns."""
     for name, value in _HEADERS.items():
         response.headers.setdefault(name, value)
-    if (response.content_length or 0) > _WORTH_COMPRESSING and "Vary" not in response.headers:
-        response.enable_compression()
-    return response
 
 
 @web.middleware
-async def check_access(request: web.Request, handler: Handler) -> web.StreamResponse:
-    site, resource = request.app[SITE], request.match_info.route.resource
-    path = resource.canonical if resource else ""
-    if site.base_path and path.startswith(site.base_path + "/"):
-        path = path.removeprefix(site.base_path)
-    if not site.has_token:
-        if path == "/healthz" or names_loopback(request):
-            return await handler(request)
-        return (
-            web.json_response({"error": _FOREIGN_HOST}, status=403)
-            if is_for_scripts(request)
-            else web.Response(text=_FOREIGN_HOST, status=403)
-        )
-    if path in _OPEN_PATHS or request.app[GATE].admits(request, site.clock()):
-        return await handler(request)
-    if not is_for_scripts(request):
-        wanted = request.raw_path
-        if not wanted.startswith(site.base_path + "/"):
-            wanted = site.base_path + wanted
-        return redirect(site.url("/sign-in", [("next", wanted)]))
-    return web.json_response(
-        {"error": _NO_TOKEN}, status=401, headers={"WWW-Authenticate": "Bearer"}
-    )
+async def compress(request: web.Request, handler: Handler) -> web.StreamResponse:
+    response = await handler(request)
+    large = (response.content_length or 0) > _WORTH_COMPRESSING
+    if large and not response.prepared and "Vary" not in response.headers:
+        response.enable_compression()
+    return response
 
 
 @web.middleware

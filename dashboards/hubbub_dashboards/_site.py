@@ -23,7 +23,18 @@ class Site:
         return f"{self.base_path}{path}{'?' if query else ''}{query}"
 
 
+UNDER_BASE = "under-base"
 SITE = web.AppKey("site", Site)
+
+
+def route_of(request: web.Request) -> str:
+    """The pattern that the request matched, without the base path; empty if it matched none."""
+    resource, base_path = request.match_info.route.resource, request.app[SITE].base_path
+    if resource is None:
+        return ""
+    # Routes under the base path have names, since it may itself look like a route.
+    named = (resource.name or "").startswith(UNDER_BASE)
+    return (resource.canonical.removeprefix(base_path) or "/") if named else resource.canonical
 
 
 def is_for_scripts(request: web.Request) -> bool:

@@ -2,17 +2,26 @@
 
 import re
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from aiohttp import web
 
+from hubbub.core.fields import MAX_TEXT
+from hubbub_analysis.query import MAX_ASKED_ITEMS
+from hubbub_collector import Network
 from hubbub_dashboards import _api, _assets, _openapi, _prometheus
-from hubbub_dashboards._access import GATE, Gate, is_loopback
-from hubbub_dashboards._middleware import add_headers, check_access, explain_failures
+from hubbub_dashboards._access import check_access, is_loopback
+from hubbub_dashboards._gate import GATE, Gate
+from hubbub_dashboards._middleware import add_headers, compress, explain_failures
 from hubbub_dashboards._pages import comparison, health, metric, overview, setup, sign_in
-from hubbub_dashboards._site import SITE, Site
+from hubbub_dashboards._site import SITE, UNDER_BASE, Site
+from hubbub_dashboards._turns import RUNNING_QUERIES, taking_turns
 from hubbub_store import Store
 
+__all__ = ["LONGEST_REQUEST_LINE", "RUNNING_QUERIES", "make_dashboard"]
+
+# The most items of the most characters, each of four bytes that are percent-encoded, and filters.
+LONGEST_REQUEST_LINE = MAX_ASKED_ITEMS * (len("&item=") + 12 * MAX_TEXT) + 65_536
 _BASE_PATH = re.compile(r"(/[\w~-][\w.~-]*)*", re.ASCII)
 _ROUTED = (
     _api,
@@ -35,6 +44,7 @@ def make_dashboard(
     token: str | None = None,
     base_path: str = "",
     collector_url: str | None = None,
+    trusted_proxies: Sequence[Network] = (),
     clock: Callable[[], float] = time.time,
 ) -> web.Application:
     """`host` is the address that it will be bound to. Raises ValueError for a wrong setting."""
@@ -50,18 +60,19 @@ def make_dashboard(
             f"{base_path!r:.80} can't be the dashboard's base path. Give a path like /hubbub, of "
             "ASCII letters, digits, '-', '_' and '.'."
         )
-    app = web.Application(middlewares=[add_headers, check_access, explain_failures])
+    app = web.Application(middlewares=[compress, explain_failures, check_access, taking_turns()])
+    app.on_response_prepare.append(add_headers)
     app[SITE] = Site(store, prefix, collector_url, clock, has_token=bool(token))
     if token:
-        app[GATE] = Gate(token)
+        app[GATE] = Gate(token, app[SITE], trusted_proxies)
     # Some proxies pass the base path on and some strip it, so each route answers both ways.
-    app.add_routes(
-        web.route(route.method, start + route.path, route.handler)
-        for start in dict.fromkeys((prefix, ""))
-        for module in _ROUTED
-        for route in module.routes
-        if isinstance(route, web.RouteDef)
-    )
+    routes = [
+        each for module in _ROUTED for each in module.routes if isinstance(each, web.RouteDef)
+    ]
     if prefix:
-        app.router.add_get(prefix, setup.home)
+        app.add_routes(
+            web.route(route.method, prefix + route.path, route.handler, name=f"{UNDER_BASE}{at}")
+            for at, route in enumerate([*routes, web.get("", setup.home)])
+        )
+    app.add_routes(routes)
     return app

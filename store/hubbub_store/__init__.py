@@ -22,6 +22,7 @@ from hubbub_store._protocol import (
     Store,
     Stored,
     StoreError,
+    Unavailable,
 )
 from hubbub_store._rows import COMBINATION_LENGTH, RowLayout, layout_of, layouts_by_marks
 
@@ -43,6 +44,7 @@ __all__ = [
     "Store",
     "StoreError",
     "Stored",
+    "Unavailable",
     "is_url",
     "layout_of",
     "layouts_by_marks",

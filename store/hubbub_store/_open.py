@@ -1,13 +1,19 @@
 """Opening the store that `--store` names."""
 
+import asyncio
+import logging
 import re
+import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
-from hubbub_store._protocol import Store, StoreError
+from hubbub_store._protocol import Store, StoreError, Unavailable
+
+log = logging.getLogger("hubbub.store")
 
 # Also a mistyped URL, which must not become the name of a file: it may hold a password.
-_URL = re.compile(r"://|^\s*rediss?(\+\w+)?:|:[^/\\]*@|^[\w.-]+:\d+$", re.IGNORECASE)
+_URL = re.compile(r"://|^\s*(rediss?(\+\w+)?|unix):|:[^/\\]*@|^[\w.-]+:\d+$", re.IGNORECASE)
+_RETRY = 0.5
 
 
 def is_url(store: str) -> bool:
@@ -30,9 +36,22 @@ async def open_store(url: str, *, create: bool = True, wait_replicas: int = 0) -
 
 
 @asynccontextmanager
-async def opened(url: str, *, create: bool = True, wait_replicas: int = 0) -> AsyncIterator[Store]:
-    """`open_store`, closed on leaving."""
-    store = await open_store(url, create=create, wait_replicas=wait_replicas)
+async def opened(
+    url: str, *, create: bool = True, wait_replicas: int = 0, patience: float = 0
+) -> AsyncIterator[Store]:
+    """`open_store`, closed on leaving. An `Unavailable` store gets `patience` seconds."""
+    deadline, said = time.monotonic() + patience, ""
+    while True:
+        try:
+            store = await open_store(url, create=create, wait_replicas=wait_replicas)
+            break
+        except Unavailable as error:
+            if (left := deadline - time.monotonic()) <= 0:
+                raise
+            if str(error) != said:
+                log.warning("Waiting up to %.0f seconds for the store. %s", left, error)
+                said = str(error)
+            await asyncio.sleep(min(_RETRY, left))
     try:
         yield store
     finally:

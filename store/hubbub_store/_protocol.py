@@ -23,6 +23,14 @@ LEASE = 30  # seconds for which a backup or a restore that has died still holds 
 class StoreError(Exception):
     """The store is unreachable, full or unusable. The message names the fix and no password."""
 
+    def __init__(self, message: str, cause: str = "the store does not take writes") -> None:
+        super().__init__(message)
+        self.cause = cause  # in a few words that name no address, and so may be shown to anyone
+
+
+class Unavailable(StoreError):
+    """A failure that may pass by itself: the store is down, starting or held by another."""
+
 
 class Batch(NamedTuple):
     """Checked uploads of one period and `RowLayout`. `ids[i]` belongs to `rows[i]`."""
@@ -148,6 +156,7 @@ class Store(Protocol):
     """Every method raises `StoreError`, and nothing else, when the store fails."""
 
     shards: int
+    address: str  # for `--store` from any folder, with PASSWORD in place of a password
 
     async def add_plan(self, plan: Plan, known: int) -> bool:
         """Append a plan if the store still holds exactly `known` plans, and say whether it did.

@@ -44,7 +44,7 @@ class RowLayout:
         self.due = plan.metric_periods if due is None else due
         self.draw = draw = plan.draws[self.due]
         self.report_lengths = [metric.mechanism.report_length for metric in plan.metrics.values()]
-        secure = getattr(plan, "secure", None) is not None
+        secure = plan.secure is not None
         self.marks = _after(slice(COMBINATION_LENGTH), _MARKS_LENGTH if plan.format > 1 else 0)
         self.upload_id = _after(self.marks, ID_LENGTH if secure else 0)
         self.envelope = _after(self.upload_id, plan.envelope_length(draw.indexes) if secure else 0)

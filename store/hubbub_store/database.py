@@ -12,7 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Concatenate, NamedTuple, ParamSpec, TypeVar
 
-from hubbub_store._protocol import StoreError
+from hubbub_store._protocol import StoreError, Unavailable
 from hubbub_store._refusals import newer_format
 
 P = ParamSpec("P")
@@ -21,15 +21,18 @@ Db = sqlite3.Connection
 
 BUSY_SECONDS = 10
 _FOREIGN = "Give --store a Hubbub store, or the name of a new file."
+# By SQLite's error: what the store is, and what to do.
 _ADVICE = {
-    sqlite3.SQLITE_NOTADB: _FOREIGN,
-    sqlite3.SQLITE_CORRUPT: "Restore a backup into a new file with `hubbub restore`.",
-    sqlite3.SQLITE_BUSY: "Another program holds it. Try again, or stop that program.",
-    sqlite3.SQLITE_FULL: "Free some disk space.",
+    sqlite3.SQLITE_NOTADB: ("not a database", _FOREIGN),
+    sqlite3.SQLITE_CORRUPT: ("damaged", "Restore a backup into a new file with `hubbub restore`."),
+    sqlite3.SQLITE_BUSY: ("locked", "Another program holds it. Try again, or stop that program."),
+    sqlite3.SQLITE_FULL: ("full", "Free some disk space."),
     sqlite3.SQLITE_IOERR: (
-        "Check the disk and its free space, any quota, and the limit on a file's size (ulimit -f)."
+        "not writable",
+        "Check the disk and its free space, any quota, and the limit on a file's size (ulimit -f).",
     ),
 }
+_OTHER_ADVICE = ("not writable", "Check that its folder exists, and that you may write to both.")
 
 
 class Schema(NamedTuple):
@@ -115,7 +118,8 @@ class Database:
         if self._replaced:
             raise StoreError(
                 f"{self._path}: the file was deleted or replaced while in use. Stop every server "
-                "that uses it, check that the right file is there, and start them again."
+                "that uses it, check that the right file is there, and start them again.",
+                "the store's file was deleted or replaced",
             )
 
     async def _in_thread(self, job: Callable[[], T]) -> T:
@@ -124,11 +128,10 @@ class Database:
         try:
             return await asyncio.get_running_loop().run_in_executor(self._thread, job)
         except (sqlite3.Error, OSError) as error:
-            advice = _ADVICE.get(
-                getattr(error, "sqlite_errorcode", 0) & 0xFF,
-                "Check that its folder exists, and that you may write to both.",
-            )
-            raise StoreError(f"{self._path}: {error}. {advice}") from None
+            code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+            state, advice = _ADVICE.get(code, _OTHER_ADVICE)
+            kind = Unavailable if code == sqlite3.SQLITE_BUSY else StoreError
+            raise kind(f"{self._path}: {error}. {advice}", f"the store is {state}") from None
 
     async def run(self, job: Callable[Concatenate[Db, P], T], *a: P.args, **k: P.kwargs) -> T:
         """Run a job that needs no transaction."""

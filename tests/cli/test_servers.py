@@ -145,8 +145,10 @@ def test_a_stop_finishes_requests_and_tallies_them(how, workers):
         assert asyncio.run(tallied(server.store)) == 50
 
 
-def test_workers_add_up_are_replaced_and_end_with_their_parent():
-    with serving(PLAN, args=["--workers", 2, "--metrics-port", 0]) as server:
+def test_workers_add_up_are_replaced_and_end_with_their_parent(tmp_path):
+    flags = ["--store", tmp_path / "hubbub.db", "--workers", 2, "--metrics-port", 0]
+    publish(lock_of(PLAN, tmp_path), *flags[:2])
+    with Server("collector", *flags) as server:
         first = workers_of(server)
         assert len(first) == 2
         for resting in first:  # so that the other one takes the request
@@ -174,7 +176,7 @@ def test_workers_add_up_are_replaced_and_end_with_their_parent():
         ("collector --port {busy}", "is in use. Stop what uses it, or choose another with --port"),
         ("serve --dashboard-port {busy}", "--dashboard-port"),
         ("aggregator --metrics-port {busy}", "--metrics-port"),
-        ("collector --store redis://:sesame@127.0.0.1:{closed}", "127.0.0.1:{closed}"),
+        ("collector --wait-store 0 --store redis://:sesame@127.0.0.1:{closed}", "127.0.0.1:{closed}"),
         ("serve missing.lock", "hubbub plan"),
         ("dashboard --store missing/hubbub.db", "missing/hubbub.db"),
         ("dashboard --dashboard-host 0.0.0.0", "--token"),

@@ -8,7 +8,7 @@ import pytest
 
 from hubbub_collector import _bodies, _limiter, _listening
 from hubbub_collector._limiter import Limiter
-from hubbub_collector._senders import sender_of
+from hubbub_collector._senders import sender_at
 from hubbub_collector._sorting import Sorting
 from tests.support.intake import eventually, head, intake_on, reply, upload, uploads
 
@@ -45,12 +45,12 @@ async def test_senders_behind_a_trusted_proxy_are_limited_apart(tmp_path):
     ],
 )
 def test_who_the_sender_is(peer, forwarded_for, sender):
-    assert sender_of(peer, forwarded_for, PROXIES) == sender_of(sender, [], [])
+    assert sender_at(peer, forwarded_for, PROXIES) == sender_at(sender, [], [])
 
 
 def test_neighbours_are_told_apart():
     addresses = ["192.0.2.1", "192.0.2.2", "2001:db8::1", "2001:db8:0:100::1"]
-    assert len({sender_of(address, [], []) for address in addresses}) == len(addresses)
+    assert len({sender_at(address, [], []) for address in addresses}) == len(addresses)
 
 
 def test_an_allowance_refills_and_a_silent_sender_is_forgotten():

@@ -18,6 +18,7 @@ def test_the_lines_to_paste_make_the_first_upload_arrive(page, tmp_path):
         code = page.locator("pre", has_text="import hubbub").inner_text()
         assert server.collector_url in code
         env = {**os.environ, "CI": "", "DO_NOT_TRACK": "", "XDG_STATE_HOME": str(tmp_path)}
-        subprocess.run([sys.executable, "-c", code], cwd=tmp_path, env=env, check=True)
+        (tmp_path / "trial.py").write_text(code)
+        subprocess.run([sys.executable, tmp_path / "trial.py"], cwd="/", env=env, check=True)
         expect(page.get_by_text("The first upload has arrived")).to_be_visible()
         page.close()

@@ -64,6 +64,7 @@ class WatchedStore:
 
     def __init__(self, store):
         self.real = store
+        self.address = store.address
         self.groups = []  # the number of uploads in each call of append
         self.plan_reads = 0
         self.down = False
@@ -85,9 +86,12 @@ class WatchedStore:
         self._check()
         return await self.real.plans()
 
-    async def count_rejections(self, day, counts):
-        self._check()
-        await self.real.count_rejections(day, counts)
+    def __getattr__(self, name):
+        async def call(*arguments):
+            self._check()
+            return await getattr(self.real, name)(*arguments)
+
+        return call
 
 
 class Intake:

@@ -11,7 +11,9 @@ from hubbub_cli._serving import serve_until_stopped
 
 @click.command("dashboard")
 @store_option
+@_settings.wait_flag
 @_settings.dashboard_flags
+@_settings.proxies_flag
 @_settings.metrics_flags
 def command(**flags: Any) -> None:
     """Serve the dashboard and the query API."""

@@ -12,7 +12,10 @@ from hubbub_cli._serving import serve_until_stopped
 @click.command("serve")
 @click.argument("locks", metavar="[LOCK...]", nargs=-1)
 @_settings.store_flags
+@_settings.wait_flag
+@_settings.aggregator_flags
 @_settings.collector_flags
+@_settings.proxies_flag
 @_settings.dashboard_flags
 @_settings.metrics_flags
 def command(locks: tuple[str, ...], **flags: Any) -> None:

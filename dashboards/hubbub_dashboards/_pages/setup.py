@@ -1,13 +1,18 @@
 """The way in: the list of apps, and what to do while there is no app or no upload."""
 
+from datetime import timedelta
+
 from aiohttp import web
 
+from hubbub import Plan
 from hubbub.core.metrics.base import Metric
 from hubbub.core.metrics.histogram import HistogramMetric
 from hubbub.core.metrics.number import NumberMetric
-from hubbub_analysis.kinds.base import Json
 from hubbub_analysis.kinds.registry import KINDS
-from hubbub_dashboards._catalog import health, list_apps
+from hubbub_collector import Reason
+from hubbub_dashboards._catalog import list_apps
+from hubbub_dashboards._health import health, moment
+from hubbub_dashboards._pages.health import intake_words, publish_command
 from hubbub_dashboards._pages.render import redirect, render
 from hubbub_dashboards._pages.view import View, open_view
 from hubbub_dashboards._site import SITE
@@ -15,6 +20,7 @@ from hubbub_dashboards._site import SITE
 routes = web.RouteTableDef()
 _DEFAULT_COLLECTOR = "http://127.0.0.1:8470"
 _EXAMPLES = 6
+_TRIAL = timedelta(minutes=10)  # a refusal this recent may be of the reader's own trial
 
 
 @routes.get("/")
@@ -23,7 +29,8 @@ async def home(request: web.Request) -> web.Response:
     listed = await list_apps(site.store)
     if len(listed) == 1:
         return redirect(site.url(f"/apps/{listed[0]['app']}"))
-    return render(request, "home.html", listed=listed, apps=[each["app"] for each in listed])
+    apps, command = [each["app"] for each in listed], publish_command(site)
+    return render(request, "home.html", listed=listed, apps=apps, publish_command=command)
 
 
 @routes.get("/apps/{app}/setup")
@@ -38,30 +45,62 @@ async def arrivals(request: web.Request) -> web.Response:
 
 
 async def setup_page(request: web.Request, view: View) -> web.Response:
-    url = view.site.collector_url or _DEFAULT_COLLECTOR
-    metrics = list(view.plans[-1].metrics.values())[:_EXAMPLES]
+    plan = view.plans[-1]
+    code = _trial_code(plan, view.site.collector_url or _DEFAULT_COLLECTOR)
+    return render(request, "setup.html", view=view, plan=plan, code=code, **await _arrivals(view))
+
+
+def _trial_code(plan: Plan, url: str) -> str:
+    recorded = [metric for metric in plan.metrics.values() if metric.takes][:_EXAMPLES]
+    segments = ", ".join(
+        f"{_literal(name)}: {_literal(values[0])}"
+        for name, values in plan.segments.items()
+        if name not in plan.auto_segments
+    )
     lines = [
+        "from pathlib import Path",
+        "",
         "import hubbub",
         "",
         "telemetry = hubbub.Client(",
-        '    "hubbub.lock",',
+        '    Path(__file__).with_name("hubbub.lock"),',
         f"    url={_literal(url)},",
         '    consent="opt-out",',
+        *([f"    segments={{{segments}}},  # use this device's own"] if segments else []),
         ")",
-        *(f"telemetry.record({', '.join(map(_literal, _example(each)))})" for each in metrics),
+        *(f"telemetry.record({', '.join(map(_literal, _example(each)))})" for each in recorded),
         "",
-        "# Only for this trial: send now, without waiting for the period to end.",
+        "# Only for this trial: send now, and say how it went.",
         "telemetry.flush(timeout=10)",
+        "print(telemetry.status())",
     ]
-    return render(request, "setup.html", view=view, code="\n".join(lines), **await _arrivals(view))
+    return "\n".join(lines)
 
 
-async def _arrivals(view: View) -> Json:
-    state = await health(view.site.store)
+async def _arrivals(view: View) -> dict[str, object]:
+    """An upload under an unknown plan names no app, so it may be of this one."""
+    state, now = await health(view.site.store, view.site.clock()), moment(view.site.clock())
+    accepted = next((each for each in state.accepted if each.app == view.app), None)
+    recent = [
+        each
+        for each in state.last_rejections
+        if each.app in (None, view.app)
+        and each.reason != Reason.MALFORMED
+        and now - each.at < _TRIAL
+    ]
+    latest = recent and not (accepted and accepted.last_at > recent[0].at)
+    unpublished = any(
+        not plan.published and now - plan.last_at < _TRIAL for plan in state.unknown_plans
+    )
     return {
+        "app": view.app,
+        "state": state,
         "uploads": sum(period["uploads"] for period in await view.activity()),
-        "backlog": state["backlog"],
-        "rejected": sum(state["rejected"].values()),
+        "min_crowd": view.plans[-1].min_crowd,
+        "accepted": accepted,
+        "refused": recent[0] if latest else None,
+        "others_refused": unpublished or any(each.reason != Reason.UNKNOWN_PLAN for each in recent),
+        **intake_words(view.site),
     }
 
 

@@ -4,45 +4,44 @@ import re
 
 from aiohttp import web
 
-from hubbub_dashboards._access import COOKIE, GATE, SESSION_SECONDS
+from hubbub_dashboards._gate import GATE, TooManyGuesses
 from hubbub_dashboards._pages.render import redirect, render
 from hubbub_dashboards._site import SITE
 
 routes = web.RouteTableDef()
 # Only what the dashboard itself links to. A browser reads "//host" and "/\host" as another site.
-_OWN_PAGE = re.compile(r"(/[\w-][\w.-]*)+(\?[!-~]*)?", re.ASCII)
+_OWN_PAGE = re.compile(r"(/[\w-][\w.-]*)+/?(\?[!-~]*)?", re.ASCII)
+_DOWNLOAD = re.compile(r"[?&]format=csv(&|$)")
 
 
 @routes.get("/sign-in")
 async def form(request: web.Request) -> web.Response:
-    destination = _destination(request)
-    if not request.app[SITE].has_token:
-        return redirect(destination)
-    return render(request, "sign_in.html", destination=destination, refused=False)
+    return _form(request) if request.app[SITE].has_token else redirect(_destination(request))
 
 
 @routes.post("/sign-in")
 async def sign_in(request: web.Request) -> web.Response:
-    site, destination = request.app[SITE], _destination(request)
-    response = redirect(destination)
-    if not site.has_token:
-        return response
+    destination = _destination(request)
+    if not request.app[SITE].has_token:
+        return redirect(destination)
     try:
         token = (await request.post()).get("token")
     except (ValueError, LookupError):  # not a form, or not in the encoding that it names
         raise web.HTTPBadRequest from None
-    if not isinstance(token, str) or not request.app[GATE].accepts(token):
-        return render(request, "sign_in.html", 403, destination=destination, refused=True)
-    response.set_cookie(
-        COOKIE,
-        request.app[GATE].session(site.clock()),
-        max_age=SESSION_SECONDS,
-        path=site.base_path or "/",
-        httponly=True,
-        samesite="Lax",
-        # Behind a proxy that ends TLS, only the browser's Origin shows that it was used.
-        secure=request.secure or request.headers.get("Origin", "").startswith("https:"),
-    )
+    gate = request.app[GATE]
+    try:
+        if not isinstance(token, str) or not gate.accepts(request, token):
+            return _form(request, 403, "That is not the token. Check it and try again.")
+    except TooManyGuesses as error:
+        response = _form(request, 429, str(error))
+        response.headers.update(error.headers)
+        return response
+    if _DOWNLOAD.search(destination):  # a redirect to a file would leave the form in view
+        response = render(request, "download.html", destination=destination)
+        response.headers["Refresh"] = f"0; url={destination}"
+    else:
+        response = redirect(destination)
+    gate.sign_in(request, response)
     return response
 
 
@@ -50,8 +49,14 @@ async def sign_in(request: web.Request) -> web.Response:
 async def sign_out(request: web.Request) -> web.Response:
     site = request.app[SITE]
     response = redirect(site.url("/sign-in"))
-    response.del_cookie(COOKIE, path=site.base_path or "/")
+    if site.has_token:
+        await request.app[GATE].sign_out(request, response)
     return response
+
+
+def _form(request: web.Request, status: int = 200, refusal: str = "") -> web.Response:
+    destination = _destination(request)
+    return render(request, "sign_in.html", status, destination=destination, refusal=refusal)
 
 
 def _destination(request: web.Request) -> str:

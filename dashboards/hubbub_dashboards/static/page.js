@@ -10,10 +10,15 @@
     return response;
   }
 
-  async function poll(step) {
+  // Keeps a slot filled with what `step` gives, or while that fails, with a warning.
+  async function poll(slot, step) {
+    const warning = document.getElementById("out-of-reach").innerHTML;
+    let shown;
     for (;;) {
       await new Promise((resolve) => setTimeout(resolve, POLL_MS));
-      if (!document.hidden) await step().catch(() => {}); // the next round tries again
+      if (document.hidden) continue;
+      const html = await step().catch(() => warning);
+      if (html !== shown) slot.innerHTML = shown = html;
     }
   }
 
@@ -30,16 +35,14 @@
   all("[data-load]").forEach((slot) => nearby.observe(slot));
 
   for (const slot of all("[data-poll]")) {
-    let shown;
-    poll(async () => {
-      const html = await (await fetched(slot.dataset.poll)).text();
-      if (html !== shown) slot.innerHTML = shown = html;
-    });
+    poll(slot, async () => (await fetched(slot.dataset.poll)).text());
   }
 
   for (const slot of all("[data-await-app]")) {
-    poll(async () => {
+    const waiting = slot.innerHTML;
+    poll(slot, async () => {
       if ((await (await fetched(slot.dataset.awaitApp)).json()).apps.length) location.reload();
+      return waiting;
     });
   }
 

@@ -16,6 +16,7 @@ from redis.crc import key_slot
 
 from hubbub_store._protocol import StoreError
 from hubbub_store._redis import scripts
+from hubbub_store._redis.failures import DEMOTED, explain
 from hubbub_store._redis.keys import KEYS
 from hubbub_store._redis.scripts import Command
 from hubbub_store._redis.url import Address, Location
@@ -26,20 +27,12 @@ TIMEOUT = 4.0
 REPLICA_TIMEOUT = 2.0
 _CONNECTIONS = 32  # to each node
 _FAILURES = (exceptions.RedisError, OSError)
-_ADVICE = (
-    (exceptions.AuthenticationError, "Check the user and the password in the URL."),
-    (exceptions.NoPermissionError, "Give the user the keys hubbub:* and scripting."),
-    (exceptions.OutOfMemoryError, "Redis is full. Run an aggregator, or raise maxmemory."),
-    (exceptions.ReadOnlyError, "This is a replica. Give --store its master."),
-    ((exceptions.AskError, exceptions.TryAgainError), "A slot is moving. Try again shortly."),
-    (exceptions.ResponseError, "See Redis's log."),
-    (Exception, "Check that Redis is running there, and whether it needs TLS (rediss://)."),
-)
 
 
 class Nodes:
     def __init__(self, location: Location, wait_replicas: int) -> None:
         self.name = location.name
+        self.address = location.address
         self.shards = len(KEYS) if location.cluster else 1
         self.wait_replicas = wait_replicas
         self._location = location
@@ -62,10 +55,11 @@ class Nodes:
         wait = ("WAIT", self.wait_replicas, int(REPLICA_TIMEOUT * 1000))
         reply, replicas = await self.run(shard, command, wait)
         if replicas < self.wait_replicas:
-            self._doubt(shard)  # a master that is cut off has been replaced, and doesn't know
+            await self._reconnect(shard)  # a master that is cut off may have been replaced
             raise StoreError(
                 f"{self.name}: {replicas} of {self.wait_replicas} replicas confirmed a write. "
-                "Check the replicas, or wait for fewer."
+                "Check the replicas, or wait for fewer.",
+                "the store has too few replicas",
             )
         return reply
 
@@ -75,6 +69,9 @@ class Nodes:
             async with asyncio.timeout(TIMEOUT):
                 try:
                     return await self._send(await self.owner(shard), commands)
+                except DEMOTED:  # after a failover, the address leads to another node
+                    await self._reconnect(shard)
+                    return await self._send(await self.owner(shard), commands)
                 except exceptions.MovedError as moved:  # so it has not run
                     if not self._location.cluster:
                         raise
@@ -82,8 +79,10 @@ class Nodes:
                     self._owners[shard] = owner = (host, moved.port)
                     return await self._send(owner, commands)
         except _FAILURES as error:
+            if isinstance(error, TimeoutError):  # its other connections may be as dead
+                await self._reconnect(shard)
             self._doubt(shard)
-            raise self._explain(error) from None
+            raise explain(error, self._location, TIMEOUT) from None
 
     async def ask(self, shard: int, *command: str) -> Any:
         """The reply to a command that a managed Redis may forbid, or None."""
@@ -93,7 +92,7 @@ class Nodes:
         except exceptions.ResponseError:
             return None
         except _FAILURES as error:
-            raise self._explain(error) from None
+            raise explain(error, self._location, TIMEOUT) from None
 
     async def owner(self, shard: int) -> Address:
         if shard not in self._owners:
@@ -110,6 +109,15 @@ class Nodes:
     def _doubt(self, shard: int) -> None:
         if self._location.cluster:
             self._owners.pop(shard, None)
+
+    async def _reconnect(self, shard: int) -> None:
+        """Give up the connections to a shard's node, each as soon as it is idle."""
+        address = self._owners.get(shard)
+        self._doubt(shard)
+        if address in self._pools:
+            pool, _ = self._pools.pop(address)
+            with suppress(*_FAILURES):
+                await pool.disconnect(inuse_connections=False)
 
     async def _find_owners(self) -> None:
         """Believe the first node to answer. If it is out of date, a redirection will say so."""
@@ -155,6 +163,8 @@ class Nodes:
                 await connection.disconnect(nowait=True)  # or a late reply would answer another
                 raise
             finally:
+                if pool is not self._pools.get(address, (None,))[0]:
+                    await connection.disconnect(nowait=True)
                 await pool.release(connection)
         for reply in replies:
             if isinstance(reply, Exception):
@@ -173,19 +183,6 @@ class Nodes:
             socket_keepalive=True,
             **self._location.options,
         )
-
-    def _explain(self, error: Exception) -> StoreError:
-        said = str(error)
-        if password := self._location.options["password"]:
-            said = said.replace(password, "***")
-        if isinstance(error, TimeoutError):
-            said = f"no answer in {TIMEOUT:g} seconds"
-        advice = next(text for kind, text in _ADVICE if isinstance(error, kind))
-        if "cluster support disabled" in said:
-            advice = "This is not a cluster. Remove +cluster from the URL."
-        elif isinstance(error, exceptions.MovedError) and not self._location.cluster:
-            advice = "This is a cluster. Use redis+cluster://, or rediss+cluster:// for TLS."
-        return StoreError(f"{self.name}: {said.rstrip('.'):.300}. {advice}")
 
     async def close(self) -> None:
         for pool, _ in self._pools.values():

@@ -36,11 +36,13 @@ from hubbub_store._redis.intake import each, raise_any
 from hubbub_store._redis.keys import HOME, KEYS, read_entry
 from hubbub_store._redis.nodes import Nodes, as_dict, pack
 from hubbub_store._redis.parcels import read_parcels
+from hubbub_store._redis.scripts import Command
 
 
 class RedisStore:
     def __init__(self, nodes: Nodes) -> None:
         self.shards = nodes.shards
+        self.address = nodes.address
         self._nodes = nodes
         self._plans = PlanCache(nodes.name, lambda digest: nodes.one(0, "HGET", HOME.locks, digest))
 
@@ -131,7 +133,9 @@ class RedisStore:
 
     async def read_many(self, shard: int, wanted: Wanted) -> Read:
         own = KEYS[shard]
-        reads = (("HMGET", own.cells(digest), *keys) for digest, keys in wanted if keys)
+        reads: list[Command] = [
+            ("HMGET", own.cells(digest), *keys) for digest, keys in wanted if keys
+        ]
         revision, *found = await self._nodes.run(shard, ("HGET", own.state, "revision"), *reads)
         return Read(revision or b"", [value for values in found for value in values])
 

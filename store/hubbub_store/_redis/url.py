@@ -1,5 +1,6 @@
 """Reading a Redis URL. No error quotes it: a mistyped one may have its password anywhere."""
 
+from configparser import RawConfigParser
 from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import parse_qsl, unquote, urlsplit
@@ -19,6 +20,7 @@ _FORM = (
 @dataclass(frozen=True)
 class Location:
     name: str  # the URL without credentials or options, for messages
+    address: str  # the whole URL, with PASSWORD in place of a password
     seeds: list[Address]
     cluster: bool
     tls: bool
@@ -34,6 +36,11 @@ def parse(url: str) -> Location:
 
 def _parse(url: str) -> Location:
     parts = urlsplit(url.strip())
+    if "sentinel" in parts.scheme or "unix" in parts.scheme or "socket" in parts.scheme:
+        raise StoreError(
+            "Hubbub can't use Redis through Sentinel or a Unix socket. Give a redis:// URL whose "
+            "address always leads to the master."
+        )
     if parts.scheme not in _SCHEMES:
         schemes = ", ".join(f"{scheme}://" for scheme in _SCHEMES)
         raise StoreError(f"The store's URL must start with one of {schemes}. Or name a file.")
@@ -52,11 +59,19 @@ def _parse(url: str) -> Location:
             f"any: {', '.join(_TLS_OPTIONS)}."
         )
     if tls:
-        options["ssl_check_hostname"] = options.get("ssl_check_hostname") != "false"
+        options["ssl_check_hostname"] = _boolean(options.get("ssl_check_hostname", "true"))
     options["db"] = database
     options["username"] = unquote(parts.username or "") or None
     options["password"] = unquote(parts.password or "") or None
-    return Location(f"{parts.scheme}://{hosts}{parts.path}", seeds, cluster, tls, options)
+    user = f"{parts.username}:PASSWORD@" if parts.password else ""
+    address = parts._replace(netloc=user + hosts).geturl()
+    return Location(f"{parts.scheme}://{hosts}{parts.path}", address, seeds, cluster, tls, options)
+
+
+def _boolean(text: str) -> bool:
+    if text.lower() not in RawConfigParser.BOOLEAN_STATES:
+        raise StoreError("In the store's URL, ssl_check_hostname must be true or false.")
+    return RawConfigParser.BOOLEAN_STATES[text.lower()]
 
 
 def _address(text: str) -> Address:

@@ -1,7 +1,9 @@
 """The `Store` protocol on SQLite. Any number of processes on one machine may share the file."""
 
 import asyncio
+import os
 import shutil
+import sys
 import time
 from collections.abc import AsyncGenerator, Mapping, Sequence
 from contextlib import suppress
@@ -36,11 +38,24 @@ _SWEEP_PAUSE = 0.02  # lets other processes' writers in
 _TRIAL_BYTES = 1 << 20
 
 
+def _room_for(path: str) -> float:
+    """The bytes by which the file can grow."""
+    room: float = shutil.disk_usage(path).free
+    if sys.platform != "win32":
+        import resource
+
+        if (limit := resource.getrlimit(resource.RLIMIT_FSIZE)[0]) != resource.RLIM_INFINITY:
+            files = filter(os.path.exists, (path, f"{path}-wal"))
+            room = min(room, limit - max(map(os.path.getsize, files)))
+    return room
+
+
 class SqliteStore:
     shards = 1
 
     def __init__(self, path: str, writer: Database, reader: Database) -> None:
         self._path = path
+        self.address = os.path.abspath(path)
         # Two connections, so that a query never waits for the disk to take a write.
         self._writer = writer
         self._reader = reader
@@ -109,7 +124,7 @@ class SqliteStore:
 
     async def check_writable(self) -> None:
         """Taking the lock costs no write. Whether there is room, only a write can tell."""
-        free = await self._writer.write(lambda _: shutil.disk_usage(self._path).free)
+        free = await self._writer.write(lambda _: _room_for(self.address))
         if self._in_doubt or free < _TRIAL_BYTES:
             trial = f"REPLACE INTO notes VALUES ('', '', 0, 0, zeroblob({_TRIAL_BYTES}))"
             for query in (trial, "DELETE FROM notes WHERE topic = ''"):

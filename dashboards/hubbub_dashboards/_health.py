@@ -1,0 +1,142 @@
+"""Whether uploads are getting in and being counted, as `/v1/health` and the pages tell it."""
+
+import asyncio
+from collections import Counter
+from collections.abc import Sequence
+from datetime import UTC, datetime
+
+from msgspec import Struct
+
+from hubbub_aggregator.secure import waiting_of
+from hubbub_collector import ACCEPTED_TOPIC, REFUSED_TOPIC, UNKNOWN_PLAN_TOPIC, Reason, refusal_of
+from hubbub_store import Note, Store
+
+_UNKNOWN_PLANS_SHOWN = 5
+_DATED = (Reason.TOO_OLD, Reason.FUTURE_PERIOD)
+_LAST_DATE = datetime(9999, 1, 1, tzinfo=UTC).timestamp()
+
+
+class Accepted(Struct):
+    """An app's uploads that were stored in the last 35 days."""
+
+    app: str
+    uploads: int
+    last_at: datetime
+
+
+class Rejection(Struct):
+    """How many uploads were refused for one reason on one UTC day."""
+
+    day: str
+    app: str | None
+    reason: str
+    uploads: int
+
+
+class LastRejection(Struct):
+    """The latest upload of an app that was refused for one reason."""
+
+    reason: str
+    app: str | None
+    at: datetime
+    period: datetime | None  # that it named, if it was refused for that
+    trouble: str | None  # the store's, if it was refused as `busy`
+
+
+class UnknownPlan(Struct):
+    """A plan that uploads named while the store lacked it."""
+
+    digest: str
+    last_at: datetime
+    published: bool  # since then
+
+
+class Pending(Struct):
+    """An app's secure uploads that were accepted, and wait for one partner."""
+
+    app: str
+    partner: str
+    fingerprint: str
+    unverified: int
+    verified: int
+    since: datetime | None
+    why: str  # empty if nothing waits
+    stuck: bool  # until an operator acts
+
+
+class Health(Struct):
+    """The state of the intake, for all apps. Counts are of the last 35 days."""
+
+    accepting: bool
+    refusal: str | None  # why the store would not take an upload now
+    backlog: int
+    lag_seconds: float
+    warnings: list[str]
+    accepted: list[Accepted]
+    rejected: dict[str, int]
+    rejections: list[Rejection]
+    last_rejections: list[LastRejection]
+    unknown_plans: list[UnknownPlan]
+    pending: list[Pending]
+
+
+async def health(store: Store, now: float) -> Health:
+    """Lists start with the latest."""
+    refusal, backlog, rejections, warnings, notes, plans = await asyncio.gather(
+        refusal_of(store),
+        store.backlog(),
+        store.rejections(),
+        store.warnings(),
+        store.notes(""),
+        store.plans(),
+    )
+    notes.sort(key=lambda note: -note.at)
+    rejected: Counter[str] = Counter()
+    for each in rejections:
+        rejected[each.reason] += each.uploads
+    published = {plan.digest.hex() for plan in plans}
+    return Health(
+        accepting=refusal is None,
+        refusal=None if refusal is None else str(refusal),
+        backlog=backlog.uploads,
+        lag_seconds=backlog.lag,
+        warnings=warnings,
+        accepted=_accepted(_on(ACCEPTED_TOPIC, notes)),
+        rejected=dict(rejected.most_common()),
+        rejections=[
+            Rejection(moment(day).date().isoformat(), app or None, reason, uploads)
+            for day, app, reason, uploads in sorted(rejections, reverse=True)
+        ],
+        last_rejections=[_last_rejection(note) for note in _on(REFUSED_TOPIC, notes)],
+        unknown_plans=[
+            UnknownPlan(note.text, moment(note.at), note.text in published)
+            for note in _on(UNKNOWN_PLAN_TOPIC, notes)[:_UNKNOWN_PLANS_SHOWN]
+        ],
+        pending=[
+            Pending(**each._asdict() | {"since": each.since and moment(each.since)})
+            for each in await waiting_of(store, now)
+        ],
+    )
+
+
+def moment(seconds: float) -> datetime:
+    """A sender can name a period that no calendar has."""
+    return datetime.fromtimestamp(min(seconds, _LAST_DATE), UTC)
+
+
+def _on(topic: str, notes: Sequence[Note]) -> list[Note]:
+    return [note for note in notes if note.topic.startswith(topic)]
+
+
+def _accepted(days: Sequence[Note]) -> list[Accepted]:
+    apps: dict[str, Accepted] = {}
+    for day in days:
+        apps.setdefault(day.app, Accepted(day.app, 0, moment(day.at))).uploads += day.times
+    return list(apps.values())
+
+
+def _last_rejection(note: Note) -> LastRejection:
+    reason = note.topic.removeprefix(REFUSED_TOPIC)
+    period = moment(int(note.text)) if reason in _DATED else None
+    trouble = note.text if reason == Reason.BUSY else None
+    return LastRejection(reason, note.app or None, moment(note.at), period, trouble)
