@@ -1,64 +1,98 @@
 """Tallies of simulated devices, drawn in bulk with the distribution that real reports give.
 
 A million devices cost no more than a hundred, since devices with the same value are drawn
-together. tests/aggregator/test_population.py checks this against the SDK's own sampler.
+together. tests/analysis/test_population.py checks this against the SDK's own sampler.
 """
 
 from collections import Counter
 from fractions import Fraction
+from functools import cache
 from math import comb
 
 import numpy as np
 
 from hubbub.core.laplace import Laplace
-from hubbub_analysis.kinds.base import Part
-from hubbub_analysis.planner import make_plan
-from hubbub_analysis.schema import parse_schema
+from hubbub_analysis.tallies import Selected, Tally
+from tests.support.plans import SECURE, plan_of
+
+
+@cache
+def lone_plan(epsilon, table, secure=False):
+    """The plan that gives all of epsilon to the metric "m", which has this TOML table."""
+    top = f'app = "a"\nepsilon = {epsilon}\nmin_crowd = 0\n'
+    return plan_of(f"{top}[metrics.m]\n{table}\n{SECURE * secure}")
 
 
 def lone_metric(epsilon, table):
-    """The metric that the planner makes of this TOML table, given all of epsilon."""
-    schema = parse_schema(f'app = "a"\nepsilon = {epsilon}\n[metrics.m]\n{table}', "benchmark")
-    return make_plan(schema).metrics["m"]
+    return lone_plan(epsilon, table).metrics["m"]
 
 
 def items_line(count):
     return f"items = {[str(item) for item in range(count)]}"
 
 
-def draw_parts(metric, devices, runs, rng, chance=1.0):
-    """A `Part` for each run. `devices` pairs a recorded value (or None) with how many hold it,
-    and each device's upload carries the metric with that chance.
+def draw_sums(metric, devices, runs, rng, chance=1.0, batches=1):
+    """[run, entry]: the reports, then the counts. `devices` pairs a held value (or None) with how
+    many hold it, in all runs or in each. An upload carries the metric with that chance.
     """
-    inputs = Counter()
-    reports = np.zeros(runs, dtype=np.int64)
-    for value, count in devices:
+    reports, counts, inputs = np.zeros(runs, dtype=np.int64), 0, Counter()
+    mechanism, is_secure = metric.mechanism, hasattr(metric.mechanism, "sigma")
+    for held, count in devices:
         reporting = rng.binomial(count, chance, runs)
         reports += reporting
-        options, chances = zip(*_inputs(metric, value), strict=True)
+        if metric.takes == "numbers":  # each coordinate is rounded apart
+            levels = (np.array(metric.clipped(held)) / metric.clip + 1) * metric.half_range
+            under, each = np.floor(levels).astype(int), reporting[:, None]
+            counts += each * under + rng.binomial(each, levels - under)
+            continue
+        options, chances = zip(*_inputs(metric, held), strict=True)
         for symbols, drawn in zip(options, rng.multinomial(reporting, chances).T, strict=True):
             inputs[symbols] += drawn
-    counts = sum(_randomize(metric.mechanism, held, n, rng) for held, n in inputs.items())
-    uploads = sum(count for _, count in devices)
-    return [Part(metric, uploads, int(n), row) for n, row in zip(reports, counts, strict=True)]
+    for symbols, drawn in inputs.items():
+        if is_secure:
+            counts += np.outer(drawn, mechanism.summand(symbols))
+        else:
+            counts += _randomize(mechanism, symbols, drawn, rng)
+    if is_secure:
+        noise = rng.normal(0, mechanism.sigma * (2 * batches) ** 0.5, counts.shape)
+        counts += np.rint(noise).astype(np.int64)
+    return np.column_stack([reports, counts])
 
 
-def _inputs(metric, value):
+def selected_runs(strata, metric="m"):
+    """Each run as a group. A stratum is its plan, its uploads, its batches and its sums."""
+    width = max(sums.shape[1] for *_, sums in strata)
+    tallies = []
+    for at, (_, uploads, batches, sums) in enumerate(strata):
+        zeros, padded = (
+            np.zeros(len(sums), np.int64),
+            np.pad(sums, ((0, 0), (0, width - sums.shape[1]))),
+        )
+        group, plan = np.arange(len(sums)), zeros + at
+        tallies.append(
+            Tally(
+                group,
+                plan,
+                zeros + uploads,
+                zeros,
+                zeros,
+                zeros + batches,
+                zeros,
+                zeros,
+                padded,
+                zeros,
+            )
+        )
+    tally = Tally(*map(np.concatenate, zip(*tallies, strict=True)))
+    turnout = tally.uploads[tally.group == 0].sum(keepdims=True)
+    return Selected([plan for plan, *_ in strata], metric, tally, turnout)
+
+
+def _inputs(metric, held):
     """The mechanism's possible inputs for a value, with their chances. Sets are within the cap."""
-    held = None if value is None else metric.hold(value)
-    if metric.type == "set":
-        symbols = [metric.symbol_of[item] for item in held or ()]
-        dummies = range(len(metric.items), len(metric.items) + metric.max_items - len(symbols))
-        return [((*symbols, *dummies), 1.0)]
-    if metric.type == "choice":
-        return [((len(metric.items) if held is None else metric.symbol_of[held],), 1.0)]
-    if metric.type == "flag":
-        return [((0 if held else 1,), 1.0)]
-    if metric.type == "histogram":
-        return [((metric.symbol(held),), 1.0)]
-    number = metric.number(held)
+    number = metric.number(held) if metric.alphabet.ordered else None
     if number is None:
-        return [((metric.levels,), 1.0)]
+        return [(tuple(metric.symbols(held, None)), 1.0)]
     position = (number - metric.min) / (metric.max - metric.min) * (metric.levels - 1)
     under = min(int(position), metric.levels - 2)
     return [((under,), under + 1 - position), ((under + 1,), position - under)]

@@ -41,7 +41,7 @@ def merged(tally: Tally) -> Tally:
 
 def reports_of(selected: Selected) -> Counts:
     """Of each row. For a part that is not sent alone, those of the joint that has most."""
-    tally, reports = selected.tally, selected.tally.sums[:, :1].sum(axis=1)
+    tally, reports = selected.tally, selected.tally.sums[:, 0].copy()
     for at, plan in enumerate(selected.plans):
         if not plan.metrics[selected.metric].sent and (rows := tally.plan == at).any():
             lengths = [1 + tally_length(plan.metrics[n]) for n in sources(plan, selected.metric)]

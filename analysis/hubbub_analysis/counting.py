@@ -35,7 +35,8 @@ def hits(metric: Metric, reports: Reports) -> NDArray[np.intp]:
     if not hasattr(mechanism, "rows"):
         return _symbols(mechanism, reports)
     rows = reports[:, :1].astype(np.intp)
-    return rows * mechanism.subset.symbols + _symbols(mechanism.subset, reports[:, 1:])
+    symbols: int = mechanism.subset.symbols
+    return rows * symbols + _symbols(mechanism.subset, reports[:, 1:])
 
 
 def count_reports(metric: Metric, reports: Reports) -> Counts:
@@ -70,7 +71,7 @@ def selected_of(
 def _symbols(mechanism: Any, reports: Reports) -> NDArray[np.intp]:
     if getattr(mechanism, "bitmap", False):
         found = np.flatnonzero(_bits(reports, mechanism.symbols).view(bool))
-        return (found % mechanism.symbols).reshape(len(reports), mechanism.size)
+        return np.asarray(found % mechanism.symbols).reshape(len(reports), mechanism.size)
     width = getattr(mechanism, "width", 1)
     return np.ascontiguousarray(reports).view(f">u{width}").astype(np.intp)
 

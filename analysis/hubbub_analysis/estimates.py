@@ -24,17 +24,18 @@ def estimate_groups(
     selected: Selected, options: Options, now: float, names: Sequence[str | None]
 ) -> list[AnyAnswer]:
     """An answer for each group of the tally, under its name."""
-    whole = None
+    withheld = []
     if kind_of(selected.latest).open_ended:
         # Groups show the strings that the whole may show, so that they can be set side by side.
         whole = estimate(selected, options, now)
         assert isinstance(whole, Itemized)
         options = replace(options, items=tuple(item.name for item in whole.items))
+        withheld = [LeftOut(each.name, each.reason) for each in whole.left_out]
     answers = _answers(selected, options, now, len(names), True)
     for answer, name in zip(answers, names, strict=True):
         answer.group = name
-        if whole and isinstance(answer, Itemized) and not answer.suppressed:
-            answer.left_out = [LeftOut(each.name, each.reason) for each in whole.left_out]
+        if withheld and isinstance(answer, Itemized) and not answer.suppressed:
+            answer.left_out = withheld
     return answers
 
 

@@ -49,14 +49,14 @@ def list_items(
         together = critical_scores(sample.confidence, crowded.sum(axis=1, keepdims=True))
         low, high = np.clip(shares.bounds(together), 0, 1)
         columns += [*_rank_ranges(low, high, crowded), low > 0]
-    order = np.broadcast_to(np.arange(shown.shape[1]), shown.shape)
+    order: Counts = np.broadcast_to(np.arange(shown.shape[1]), shown.shape)
     if isinstance(answers[0], Ranking):
         order = np.lexsort((-shares.unbiased, -shown))
     group, rank = np.nonzero(np.take_along_axis(crowded, order, axis=1))
     at = group, order[group, rank]
     items = list(map(Item, *(np.broadcast_to(each, shown.shape)[at].tolist() for each in columns)))
-    ends = pairwise([0, *np.cumsum(crowded.sum(axis=1)).tolist()])
-    for answer, (start, end) in zip(answers, ends, strict=True):
+    spans = pairwise([0, *np.cumsum(crowded.sum(axis=1)).tolist()])
+    for answer, (start, end) in zip(answers, spans, strict=True):
         answer.items = items[start:end]
     if listing.own_crowds:
         _explain_gaps(sample, answers, listing, crowded)
@@ -66,9 +66,9 @@ def _rank_ranges(low: Floats, high: Floats, ranked: Mask) -> tuple[Counts, Count
     """The best and worst rank of each item, given bounds in [0, 1] that all hold together."""
     groups, items = low.shape
     # Groups are set apart on one line, with what is not ranked at the foot of each.
-    apart = 2 * np.arange(groups)[:, None]
+    apart = 2.0 * np.arange(groups)[:, None]
     low, high = (np.where(ranked, each, -0.5) + apart for each in (low, high))
-    ends = items * np.arange(1, groups + 1)[:, None]
+    ends: Counts = items * np.arange(1, groups + 1)[:, None]
     surely_above = ends - np.searchsorted(np.sort(low).ravel(), high, side="right")
     return surely_above + 1, ends - np.searchsorted(np.sort(high).ravel(), low, side="left")
 
@@ -78,13 +78,13 @@ def _explain_gaps(
 ) -> None:
     uploads = np.broadcast_to(listing.shares.uploads, crowded.shape)
     whole = np.array([[answer.uploads] for answer in answers])
-    for group in np.flatnonzero((crowded & (uploads < whole - 0.5)).any(axis=1)):
+    for group in np.flatnonzero((crowded & (uploads < whole - 0.5)).any(axis=1)).tolist():
         answers[group].warnings.append(
             "Some items are not in every release. Each share is of the uploads whose release "
             "lists the item."
         )
     unknown = [name for name in sample.items or () if name not in listing.names]
-    for group in np.flatnonzero(~crowded.all(axis=1) | bool(unknown)):
+    for group in np.flatnonzero(~crowded.all(axis=1) | bool(unknown)).tolist():
         answer, absent = answers[group], np.flatnonzero(~crowded[group])
         small = [listing.names[at] for at in absent if uploads[group, at]]
         unlisted = [listing.names[at] for at in absent if not uploads[group, at]] + unknown
@@ -110,6 +110,7 @@ def intervals(value: Floats, low: Floats, high: Floats) -> list[Interval]:
 
 def warn_if_forged(answers: Sequence[Answer], *every: Shares) -> None:
     critical = critical_score(_HONEST, sum(each.unbiased.shape[1] for each in every))
-    for group in np.flatnonzero(np.any([each.impossible(critical) for each in every], axis=0)):
+    forged = np.any([each.impossible(critical) for each in every], axis=0)
+    for group in np.flatnonzero(forged).tolist():
         if IMPOSSIBLE not in answers[group].warnings:
             answers[group].warnings.insert(0, IMPOSSIBLE)

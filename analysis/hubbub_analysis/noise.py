@@ -1,8 +1,7 @@
 """How a trust mode turns the symbols that devices hold into counts. It knows no type of metric."""
 
 from dataclasses import dataclass
-from functools import lru_cache
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -10,9 +9,6 @@ from hubbub.core.laplace import Laplace
 from hubbub.core.subset import Subset
 from hubbub_analysis._statistics.subsets import rates
 from hubbub_analysis.arrays import Floats
-
-if TYPE_CHECKING:
-    from hubbub.core.metrics.base import Mechanism
 
 
 def coin_cumulants(rates: Floats) -> Floats:
@@ -86,8 +82,7 @@ class _Jitter(Noise):
         return np.array([[weight / total for weight in row] for row in rows])
 
 
-@lru_cache(maxsize=8192)
-def noise_of(mechanism: "Mechanism") -> Noise:
+def noise_of(mechanism: object) -> Noise:
     inner: Any = getattr(mechanism, "subset", mechanism)  # a report may name a row first
     if isinstance(inner, Subset):
         return Noise(inner.symbols, inner.size, *rates(inner))

@@ -2,6 +2,7 @@
 
 import random
 from dataclasses import replace
+from functools import cache
 
 import msgspec
 import numpy as np
@@ -46,6 +47,7 @@ PLANS = {
 EVERY = [(mode, name) for mode, plan in PLANS.items() for name in plan.metrics]
 
 
+@cache
 def fleet(plan, count, seed=0, lean=0.3):
     rng = random.Random(seed)
     devices = []
@@ -86,7 +88,7 @@ def test_every_figure_is_near_the_truth(mode, name):
     assert figures
     for each in figures:
         low, high = each.low or -np.inf, np.inf if each.high is None else each.high
-        assert low <= truth.get(each.name, 0) <= high, each
+        assert low <= truth.get(each[:2], 0) <= high, each
         assert low <= each.value <= high
         assert each.figure != "item" or high - max(low, 0) < 0.25
     assert msgspec.json.decode(msgspec.json.encode(answer))["metric"] == name

@@ -5,8 +5,8 @@ import random
 import numpy as np
 import pytest
 
-from benchmarks.population import draw_parts, items_line, lone_metric
-from hubbub_analysis.kinds.registry import KINDS
+from benchmarks.population import draw_sums, items_line, lone_metric
+from hubbub_analysis.counting import count_reports
 
 RUNS = 4000
 
@@ -27,9 +27,8 @@ def test_means_and_covariances_match_real_reports(epsilon, table, value):
     reports = [
         np.frombuffer(metric.report(metric.hold(value), below), np.uint8) for _ in range(RUNS)
     ]
-    real = np.array([KINDS[metric.type].tally(metric, report[None]) for report in reports])
-    parts = draw_parts(metric, [(value, 1)], RUNS, np.random.default_rng(1))
-    bulk = np.array([part.counts for part in parts])
+    real = np.array([count_reports(metric, report[None]) for report in reports])
+    bulk = draw_sums(metric, [(metric.hold(value), 1)], RUNS, np.random.default_rng(1))[:, 1:]
     # Each entry is the rate at which two symbols, or one, are in a report.
     ours, theirs = real.T @ real / RUNS, bulk.T @ bulk / RUNS
     assert (np.abs(ours - theirs) <= 5 * np.sqrt((ours + theirs) / RUNS)).all()

@@ -3,9 +3,17 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from hubbub_analysis._statistics.simplex import project, shown_shares
+from hubbub_analysis._statistics import simplex
 
 ITEMS = st.tuples(st.floats(-50, 50), st.floats(0, 30))
+
+
+def shown_shares(*arrays):
+    return simplex.shown_shares(*(each[None] for each in arrays))[0]
+
+
+def project(*arrays):
+    return simplex.project(*(each[None] for each in arrays))[0]
 
 
 @settings(max_examples=300, derandomize=True, deadline=None)

@@ -1,17 +1,26 @@
 """Populations of devices that hold strings, and their tallies, drawn with numpy."""
 
+from functools import cache
+
 import numpy as np
 
 from hubbub.core.metrics.text import CELLS, NOTHING
 from hubbub_analysis._statistics.subsets import rates
 from hubbub_analysis._text.sketch import paths
-from hubbub_analysis.kinds.base import Part
+from hubbub_analysis.counting import selected_of
 from tests.support.plans import plan_of
 
 
+@cache
+def text_plan(epsilon, max_length=24, min_crowd=100):
+    schema = (
+        f'app = "a"\nepsilon = {epsilon}\nmin_crowd = {min_crowd}\n[metrics.m]\ntype = "text"\n'
+    )
+    return plan_of(f"{schema}max_length = {max_length}")
+
+
 def text_metric(epsilon, max_length=24):
-    schema = f'app = "a"\nepsilon = {epsilon}\n[metrics.m]\ntype = "text"\n'
-    return plan_of(f"{schema}max_length = {max_length}").metrics["m"]
+    return text_plan(epsilon, max_length).metrics["m"]
 
 
 def zipf(count, exponent=1.0):
@@ -26,9 +35,10 @@ def cells_by_row(metric, texts):
     return cells
 
 
-def simulate(metric, cells, holders, rng):
+def simulate(plan, cells, holders, rng):
     """The tally of one report from each device, where holders[i] of them have cells[i]."""
-    subset, rows = metric.mechanism.subset, metric.mechanism.rows
+    mechanism = plan.metrics["m"].mechanism
+    subset, rows = mechanism.subset, mechanism.rows
     text = np.repeat(np.arange(len(holders)), holders)
     row = rng.integers(rows, size=len(text))
     own = cells[text, row].astype(np.int16)
@@ -44,4 +54,4 @@ def simulate(metric, cells, holders, rng):
     for pick in picks:
         symbol = np.where(pick < 0, own, pick + (pick >= own))
         counts += np.bincount(row * (CELLS + 1) + symbol, minlength=len(counts))
-    return Part(metric, len(text), len(text), counts)
+    return selected_of(plan, "m", [(len(text), {"m": (len(text), counts)}, 0)])

@@ -42,7 +42,7 @@ def _scores(noise: Noise, inside: tuple[float, ...], outside: tuple[float, ...])
         return np.array([second.T, third.T, second.T / noise.gap**2])[:, :, None]
 
     def added(mean: float) -> Floats:
-        squares = having * (1 - mean) ** 2 + lacking * mean**2
+        squares: Floats = having * (1 - mean) ** 2 + lacking * mean**2
         return noise.batch_variance * noise.fold * squares[None]
 
     return Scores(2, 0, as_polynomial(moments), as_polynomial(added))

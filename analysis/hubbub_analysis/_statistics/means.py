@@ -23,7 +23,7 @@ def estimate_mean(sample: Sample[NumberMetric], critical: float) -> Ratios:
 @lru_cache(maxsize=256)
 def outcome_scores(noise: Noise) -> Floats:
     """[outcome, input]: what a report adds to the unbiased count of each input."""
-    return np.linalg.inv(noise.chances())
+    return np.asarray(np.linalg.inv(noise.chances()), float)
 
 
 def worst_variance(metric: NumberMetric) -> float:

@@ -21,6 +21,7 @@ from hubbub_analysis.sample import Sample, unsampled
 
 Polynomial = Sequence[Floats]  # its coefficients, from the constant up
 _TINY = 1e-30
+_MANY = 2000
 
 
 @dataclass(frozen=True)
@@ -86,7 +87,8 @@ class Shares:
     def take(self, items: Counts) -> Self:
         arrays = {each.name: getattr(self, each.name) for each in fields(self)[1:]}
         taken = {name: each[..., items] for name, each in arrays.items() if each.shape[-1] > 1}
-        return replace(self, **taken | {"stratum_shares": self.stratum_shares[:, items]})
+        taken["stratum_shares"] = self.stratum_shares[:, items]
+        return replace(self, **taken)
 
     @cached_property
     def uploads(self) -> Floats:
@@ -102,7 +104,8 @@ class Shares:
 
     @cached_property
     def _weights(self) -> Floats:
-        return self._heard / self.groups.spread(np.maximum(self.groups.sum(self._heard), _TINY))
+        heard: Floats = np.maximum(self.groups.sum(self._heard), _TINY)
+        return self._heard / self.groups.spread(heard)
 
     @cached_property
     def _report_weights(self) -> Floats:
@@ -146,8 +149,8 @@ class Shares:
         """The strata's shares within [0, 1], drawn towards one end until they pool rightly."""
         shares = np.clip(shares, 0, 1)
         pooled = self.groups.sum(self._weights * shares)
-        down = np.minimum(self._pooled / np.maximum(pooled, _TINY), 1)
-        up = np.minimum((1 - self._pooled) / np.maximum(1 - pooled, _TINY), 1)
+        down: Floats = np.minimum(self._pooled / np.maximum(pooled, _TINY), 1)
+        up: Floats = np.minimum((1 - self._pooled) / np.maximum(1 - pooled, _TINY), 1)
         return 1 - (1 - shares * self.groups.spread(down)) * self.groups.spread(up)
 
     @cached_property
@@ -165,7 +168,7 @@ class Shares:
             (self._likely_shares, 1.0),
             (self._centered(self.stratum_shares), self._report_weights),
         )
-        paths = []
+        paths: list[tuple[Polynomial, Polynomial]] = []
         for start, mobility in views:
             room = np.stack([start, 1 - start]) * mobility + _TINY
             pace = room / self.groups.spread(self.groups.sum(self._weights * room) + _TINY)
@@ -176,7 +179,7 @@ class Shares:
             paths.append((variance, third))
         return paths
 
-    def cumulants(self, share: Floats) -> tuple[Floats, Floats]:
+    def _cumulants(self, share: Floats) -> tuple[Floats, Floats]:
         """The estimate's variance and third cumulant if `share`, [side, ...], were true."""
         if self.groups.merges:
             moved = share - self._pooled
@@ -189,17 +192,43 @@ class Shares:
         chance = share * (1 - share) / self.devices
         return variance + self.blur + chance, third + chance * (1 - 2 * share) / self.devices
 
+    def cumulants(self, share: Floats) -> Floats:
+        """The same for one share, on whichever side of the estimate it lies."""
+        below, above = np.swapaxes(self._cumulants(np.stack([share, share])), 0, 1)
+        return np.where(share < self._pooled, below, above)
+
     @cached_property
     def std_error(self) -> Floats:
         own = self._likely_shares if self.groups.merges else np.clip(self.stratum_shares, 0, 1)
         return np.sqrt(np.maximum(self.groups.sum(_at(self._polynomials[0], own)), 0) + self.blur)
 
+    @cached_property
+    def _distinct(self) -> tuple[Self, Counts] | None:
+        """Where items differ only in their counts, many in a group have the same. Each group's
+        distinct shares, and [group, item] the position among them; None if that saves little.
+        """
+        widths = [getattr(self, each.name).shape[-1] for each in fields(self)[1:]]
+        if self.groups.merges or self.stratum_shares.size < _MANY or sorted(widths)[-2] > 1:
+            return None
+        order = np.argsort(self.stratum_shares)
+        rising = np.take_along_axis(self.stratum_shares, order, axis=1)
+        ranks = np.cumsum(np.diff(rising, prepend=rising[:, :1]) > 0, axis=1).astype(np.int64)
+        if ranks.max() + 1 > 0.8 * ranks.shape[1]:
+            return None
+        distinct, at = np.zeros((len(ranks), ranks.max() + 1)), np.empty_like(ranks)
+        np.put_along_axis(distinct, ranks, rising, axis=1)
+        np.put_along_axis(at, order, ranks, axis=1)
+        return replace(self, stratum_shares=distinct), self.groups.sum(at)
+
     def bounds(self, critical: Floats | float) -> Floats:
         """[side, group, item]: bounds at that normal score, not clipped to [0, 1]."""
+        if self._distinct:
+            fewer, at = self._distinct
+            return np.take_along_axis(fewer.bounds(critical), at[None], axis=2)
         start = anchors(self.unbiased, self.std_error)
 
         def score(distance: Floats) -> Floats:
-            variance, third = self.cumulants(np.clip(start + SIDES * distance, 0, 1))
+            variance, third = self._cumulants(np.clip(start + SIDES * distance, 0, 1))
             return tail_score(distance, variance, -SIDES * third, self.jump)
 
         guess = 1.25 * critical * self.std_error + self.jump
@@ -212,8 +241,7 @@ class Shares:
 
     def rare_above(self, share: float, critical: float) -> Floats:
         """The estimate that is exceeded only at that normal score, if `share` is true."""
-        true = np.full((2, *self.unbiased.shape), share)
-        variance, third = (each[1] for each in self.cumulants(true))
+        variance, third = self.cumulants(np.full_like(self.unbiased, share))
         guess = critical * np.sqrt(variance) + self.jump
         return share + reach(lambda by: tail_score(by, variance, third, self.jump), guess, critical)
 
@@ -224,7 +252,7 @@ class Shares:
             return np.zeros(self.groups.count, dtype=bool)
         some = self.take(np.flatnonzero(suspects.any(axis=0)))
         excess = some.unbiased - some._pooled
-        variance, third = (each[0] for each in some.cumulants(np.stack([some._pooled] * 2)))
+        variance, third = some.cumulants(some._pooled)
         score = tail_score(np.abs(excess), variance, np.sign(excess) * third, some.jump)
         return np.asarray((score > critical).any(axis=1))
 

@@ -39,9 +39,16 @@ def _mass(symbols: int, members: int, size: int, threshold: int, odds: Fraction)
 
 
 def exact_rates(mechanism: Subset) -> tuple[Fraction, Fraction]:
+    sizes = mechanism.symbols, mechanism.members, mechanism.size, mechanism.threshold
+    return _exact_rates(*sizes, mechanism.odds)
+
+
+@lru_cache(maxsize=8192)  # by value, as the plans of many releases have the same
+def _exact_rates(
+    symbols: int, members: int, size: int, threshold: int, ratio: tuple[int, int]
+) -> tuple[Fraction, Fraction]:
     """Fix one symbol as reported, and weigh the ways to fill the other places."""
-    symbols, members = mechanism.symbols, mechanism.members
-    size, threshold, odds = mechanism.size, mechanism.threshold, Fraction(*mechanism.odds)
+    odds = Fraction(*ratio)
     total = _mass(symbols, members, size, threshold, odds)
     return (
         _mass(symbols - 1, members - 1, size - 1, threshold - 1, odds) / total,

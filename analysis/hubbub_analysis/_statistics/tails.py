@@ -47,38 +47,40 @@ def tail_score(excess: Floats, variance: Floats, third: Floats, jump: Floats) ->
     corrected = excess / jump - 0.5
     spread = np.maximum(variance / jump**2, _TINY)
     skew = np.clip(third / jump**3, spread * (1e-9 - 1), spread * (1 - 1e-9))
-    up, down = (spread + skew) / 2, (spread - skew) / 2
     deviation = np.sqrt(spread)
     # Next to the mean r* is 0/0, and no bound lies there.
     near = corrected < 0.01 * deviation
     beyond = np.where(near, deviation, corrected)
-    net = beyond + skew
-    curvature = np.sqrt(net**2 + 4 * up * down)
+    net, twice_up, twice_down = beyond + skew, spread + skew, spread - skew
+    curvature = np.sqrt(net * net + twice_up * twice_down)
     stable = np.abs(net) + curvature
-    tilt = np.log(np.where(net > 0, stable / (2 * up), 2 * down / stable))
-    exponent = tilt * beyond - up * (np.expm1(tilt) - tilt) - down * (np.expm1(-tilt) + tilt)
-    root = np.sqrt(2 * exponent)
-    score = root + np.log(2 * np.sinh(tilt / 2) * np.sqrt(curvature) / root) / root
+    growth = np.where(net > 0, stable / twice_up, twice_down / stable)  # e^s
+    exponent = np.log(growth) * net - beyond * (net + skew) / (curvature + spread)
+    root = np.sqrt(np.maximum(2 * exponent, _TINY))
+    score = root + np.log(np.maximum(growth - 1, _TINY) * np.sqrt(curvature / growth) / root) / root
     return np.where(near, np.maximum(corrected / deviation, -1.0), score)
 
 
 def reach(score: Callable[[Floats], Floats], guess: Floats, critical: Floats | float) -> Floats:
     """The distances at which `score`, which rises with distance, meets `critical`."""
     inner, inner_score = np.zeros_like(guess), np.zeros_like(guess)
-    outer, outer_score = guess, score(guess)
+    outer, outer_score = guess.copy(), score(guess)
     for _ in range(_MAX_DOUBLINGS):
         short = outer_score < critical
         if not short.any():
             break
-        inner, inner_score = np.where(short, (outer, outer_score), (inner, inner_score))
+        inner, inner_score = (
+            np.where(short, outer, inner),
+            np.where(short, outer_score, inner_score),
+        )
         outer = np.where(short, 2 * outer, outer)
         outer_score = score(outer)
     for _ in range(_HALVINGS):
         middle = (inner + outer) / 2
-        middle_score = score(middle)
-        short = middle_score < critical
-        inner, inner_score = np.where(short, (middle, middle_score), (inner, inner_score))
-        outer, outer_score = np.where(short, (outer, outer_score), (middle, middle_score))
+        short = (middle_score := score(middle)) < critical
+        for ends, scores, where in ((inner, inner_score, short), (outer, outer_score, ~short)):
+            np.copyto(ends, middle, where=where)
+            np.copyto(scores, middle_score, where=where)
     # A score that leaps, as where there is next to no noise, can't be interpolated.
     rise = outer_score - inner_score
     along = np.where(rise > 1, 1.0, (critical - inner_score) / np.maximum(rise, _TINY))

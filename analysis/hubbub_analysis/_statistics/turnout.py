@@ -24,5 +24,5 @@ class Turnout(NamedTuple):
         periods share at most as many devices as the smaller one has.
         """
         falling = np.sort(self.uploads)[::-1]
-        pairs = falling @ (2 * np.arange(len(falling)) + 1.0)
+        pairs = float(np.sum(falling * (2 * np.arange(len(falling)) + 1)))
         return np.maximum(np.maximum(uploads**2 / max(pairs, 1), uploads / max(len(falling), 1)), 1)

@@ -7,6 +7,9 @@ it is to a popular string. The chances a of all the spellings tried add up to `F
 """
 
 import math
+from collections import deque
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import expit, lambertw, log_expit, logit, logsumexp
@@ -21,6 +24,8 @@ FALSE_FIND = 0.01
 MAX_FOUND = 500
 # Each round's share, as a multiple of the faintest worth seeking, and its beam.
 _ROUNDS = ((16, 64), (6, 64), (3, 128), (1.8, 256), (1.3, 512), *[(1, 1024)] * 3)
+_AGAIN = ((2, 64),)
+_AGAIN_AFTER, _THOROUGH_AFTER = 1.01, 1.1  # as the tallies grow by these factors
 _FAINTEST_NATS = 60  # of evidence, from all the spelling rows
 _MOST_AGAINST = 12.0  # so that no one cell rules a string out
 _REFINEMENTS = 4
@@ -38,13 +43,44 @@ def share_with_evidence(nats: float, noise: float, jump: float) -> float:
     return (growth - 1) * empty * jump
 
 
+class _Search(NamedTuple):
+    max_length: int
+    counts: Floats
+    thorough_at: float  # the sum of the counts when all the rounds were last run
+    found: tuple[str, ...]
+
+
+_recent: deque[_Search] = deque(maxlen=32)
+
+
 def search(sketch: Sketch) -> tuple[str, ...]:
-    """Confirmed strings. The work is bounded by `_ROUNDS` and `max_length` alone."""
+    """Confirmed strings. The work is bounded by `_ROUNDS` and `max_length` alone.
+
+    A search takes a second, and tallies grow between one page and the next. So one that these
+    tallies only add a little to is taken up again, with a single round for any string that is new.
+    """
+    counts, length = sketch.counts.sum(axis=0), sketch.metric.max_length
+    size = float(counts.sum())
+    for earlier in list(_recent):
+        is_near = earlier.max_length == length and size <= _THOROUGH_AFTER * earlier.thorough_at
+        if is_near and (counts >= earlier.counts).all():
+            if size <= _AGAIN_AFTER * earlier.counts.sum():
+                return earlier.found
+            latest = earlier._replace(counts=counts, found=_seek(sketch, earlier.found, _AGAIN))
+            break
+    else:
+        latest = _Search(length, counts, size, _seek(sketch, (), _ROUNDS))
+    _recent.appendleft(latest)
+    return latest.found
+
+
+def _seek(
+    sketch: Sketch, found: tuple[str, ...], rounds: Sequence[tuple[float, int]]
+) -> tuple[str, ...]:
     metric, rows = sketch.metric, np.arange(sketch.rows)
     counting = slice(metric.spelling_rows, None)
-    found: list[str] = []
-    explained = np.zeros_like(sketch.table)
-    for multiple, beam in _ROUNDS:
+    explained = _explained(sketch, found)
+    for multiple, beam in rounds:
         level, variance = level_and_variance(sketch.table - explained)
         # With few reports the median cell is empty, which hides both.
         level = np.maximum(level, 0)
@@ -67,13 +103,18 @@ def search(sketch: Sketch) -> tuple[str, ...]:
         chances = FALSE_FIND / len(_ROUNDS) * claims / claims.sum()
         confirmed = [spelled[at] for at in np.flatnonzero(support > -np.log(chances))]
         if confirmed:
-            found = (found + confirmed)[:MAX_FOUND]
-            shares = np.clip(count(sketch, found).unbiased[0], 0, 1)
-            explained = np.zeros_like(explained)
-            np.add.at(explained, (rows, paths(metric, found)), shares[:, None])
+            found = (*found, *confirmed)[:MAX_FOUND]
+            explained = _explained(sketch, found)
         elif multiple == 1:
             break
-    return tuple(found)
+    return found
+
+
+def _explained(sketch: Sketch, found: Sequence[str]) -> Floats:
+    """[row, cell]: what these strings put in the table."""
+    explained, shares = np.zeros_like(sketch.table), np.clip(count(sketch, found).unbiased.T, 0, 1)
+    np.add.at(explained, (np.arange(sketch.rows), paths(sketch.metric, found)), shares)
+    return explained
 
 
 def _evidence(excess: Floats, noise: Floats, jump: float, share: float) -> Scores:

@@ -39,7 +39,7 @@ def strings_to_show(sketch: Sketch) -> Shown:
     few = min(sample.turnout.most_from(MIN_DEVICES - 1) / sketch.uploads.sum(), 1)
     threshold = shares.rare_above(few, _CROWD_SCORE)
     if sample.items is None:
-        noise = np.sqrt(shares.cumulants(np.zeros((2, 1, 1)))[0][0])
+        noise = np.sqrt(shares.cumulants(np.zeros_like(threshold))[0])
         threshold = np.maximum(threshold, _FOUND_SCORE * noise)
         threshold = np.maximum(threshold, sample.min_crowd / shares.uploads)
     passed = (shares.unbiased >= threshold)[0] & (few < 1)

@@ -12,6 +12,7 @@ from hubbub_analysis.sample import M, Sample
 from hubbub_analysis.shapes import AnyAnswer
 
 Json = dict[str, Any]
+Truth = dict[tuple[str, str], float]  # by a `Figure`'s `figure` and `name`
 A = TypeVar("A", bound=AnyAnswer)
 LIKELY = 0.84  # the normal score of an 80% chance
 IF_ALL_RECORD = "That is if every device records it; if half do, the margin about doubles."
@@ -94,9 +95,9 @@ class Kind(ABC, Generic[M, A]):
         return metric.items
 
     @abstractmethod
-    def true_figures(self, metric: M, held: Iterable[Any]) -> dict[str, float]:
-        """The exact figures of these devices' held values (None for nothing), by the names that
-        an answer gives them. A share that is absent is 0. It reads `held` once.
+    def true_figures(self, metric: M, held: Iterable[Any]) -> Truth:
+        """The exact figures of these devices' held values (None for nothing), which it reads
+        once. A share that is absent is 0.
         """
 
     @abstractmethod

@@ -30,8 +30,8 @@ class FlagKind(ListedKind[FlagMetric, Share]):
     def estimate(self, sample: Sample[FlagMetric], answers: Sequence[Share]) -> None:
         estimate_apart(sample, answers)
 
-    def held_names(self, metric: FlagMetric, held: bool | None) -> Sequence[str]:
-        return metric.items if held else ()
+    def held_figures(self, metric: FlagMetric, held: bool | None) -> list[tuple[str, str]]:
+        return [("item", "true")] if held else []
 
     def probes(self, metric: FlagMetric) -> tuple[object, object, object]:
         return True, False, unlisted(metric)

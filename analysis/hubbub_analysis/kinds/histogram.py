@@ -16,9 +16,9 @@ from hubbub_analysis._statistics.quantiles import (
 )
 from hubbub_analysis._statistics.tails import critical_score
 from hubbub_analysis.figures import Quantiles
-from hubbub_analysis.kinds.base import Design, Estimates, Json
+from hubbub_analysis.kinds.base import Design, Estimates, Json, Truth
 from hubbub_analysis.kinds.choice import design_choice
-from hubbub_analysis.kinds.listed import ListedKind, estimate_division
+from hubbub_analysis.kinds.listed import UNRECORDED, ListedKind, estimate_division
 from hubbub_analysis.kinds.number import FAR, read_combining
 from hubbub_analysis.sample import Sample
 from hubbub_analysis.shapes import Distribution
@@ -55,16 +55,15 @@ class HistogramKind(ListedKind[HistogramMetric, Distribution]):
         quantiles = Estimates(_COMPARED, at(1.0)[0], lambda critical: at(critical)[1:], np.inf)
         return [*super().compared(sample), quantiles]
 
-    def true_figures(
-        self, metric: HistogramMetric, held: Iterable[list[float] | None]
-    ) -> dict[str, float]:
+    def true_figures(self, metric: HistogramMetric, held: Iterable[list[float] | None]) -> Truth:
         every = np.fromiter((np.nan if n is None else n for n in map(metric.number, held)), float)
         numbers = every[~np.isnan(every)]
         buckets = np.bincount(np.searchsorted(metric.buckets, numbers), minlength=len(metric.items))
-        figures = dict(zip(metric.items, (buckets / len(every)).tolist(), strict=True))
+        shares = zip(metric.items, (buckets / len(every)).tolist(), strict=True)
+        figures = {("item", name): share for name, share in shares}
         for name, quantile in QUANTILES.items() if numbers.size else ():
-            figures[name] = float(np.quantile(numbers, quantile, method="inverted_cdf"))
-        return figures | {"unrecorded": 1 - len(numbers) / len(every)}
+            figures["quantile", name] = float(np.quantile(numbers, quantile, method="inverted_cdf"))
+        return figures | {UNRECORDED: 1 - len(numbers) / len(every)}
 
     def probes(self, metric: HistogramMetric) -> tuple[object, object, object]:
         return metric.buckets[0], metric.buckets[-1] + 1, -FAR

@@ -14,7 +14,7 @@ from hubbub_analysis._statistics.conditionals import estimate_conditionals
 from hubbub_analysis._statistics.tails import critical_score
 from hubbub_analysis.arrays import Floats
 from hubbub_analysis.figures import Conditional, Part
-from hubbub_analysis.kinds.base import Design, Json
+from hubbub_analysis.kinds.base import Design, Json, Truth
 from hubbub_analysis.kinds.choice import design_choice
 from hubbub_analysis.kinds.listed import ListedKind, estimate_division
 from hubbub_analysis.sample import Sample
@@ -71,20 +71,27 @@ class JointKind(ListedKind[JointMetric, Table]):
             return
         sums = partial(_sums, metric)
         ratios = estimate_conditionals(sample, sums, critical_score(sample.confidence))
-        (having,), (given,) = sums(shown)
+        having, given = sums(shown)
         shares = having / np.maximum(given, 1e-30)  # so that they agree with the table
-        low, high = np.clip([ratios.low[0], ratios.high[0]], 0, 1)
-        answers[0].conditionals = found = _conditions(metric)
-        for at in np.flatnonzero(ratios.known[0] & (given > 0)):
-            found[at].share = share = float(shares[at])
-            found[at].low, found[at].high = min(float(low[at]), share), max(float(high[at]), share)
+        low, high = np.clip([np.minimum(ratios.low, shares), np.maximum(ratios.high, shares)], 0, 1)
+        for answer in answers:
+            answer.conditionals = _conditions(metric)
+        known = ratios.known & (given > 0)
+        rows = np.array([shares, low, high])[:, known].T.tolist()
+        for (group, at), row in zip(np.argwhere(known).tolist(), rows, strict=True):
+            each = answers[group].conditionals[at]
+            each.share, each.low, each.high = row
 
-    def true_figures(self, metric: JointMetric, held: Iterable[str | None]) -> dict[str, float]:
+    def true_figures(self, metric: JointMetric, held: Iterable[str | None]) -> Truth:
         nothing = metric.value_in({})
         figures = super().true_figures(metric, (value or nothing for value in held))
-        (having,), (given,) = _sums(metric, np.array([[figures[name] for name in metric.items]]))
+        (having,), (given,) = _sums(
+            metric, np.array([[figures["item", name] for name in metric.items]])
+        )
         rows = zip(_conditions(metric), having.tolist(), given.tolist(), strict=True)
-        return figures | {each.name: share / whole for each, share, whole in rows if whole}
+        return figures | {
+            ("conditional", each.name): share / whole for each, share, whole in rows if whole
+        }
 
     def probes(self, metric: JointMetric) -> tuple[object, object, object]:
         return None, None, None

@@ -15,12 +15,13 @@ from hubbub_analysis._statistics.subsets import rates
 from hubbub_analysis._statistics.tails import critical_score
 from hubbub_analysis.arrays import Floats
 from hubbub_analysis.figures import Interval
-from hubbub_analysis.kinds.base import LIKELY, Estimates, Forecast, Json, Kind
+from hubbub_analysis.kinds.base import LIKELY, Estimates, Forecast, Json, Kind, Truth
 from hubbub_analysis.listing import Listing, intervals, list_items, warn_if_forged
 from hubbub_analysis.sample import M, Sample
 from hubbub_analysis.shapes import Distribution, Itemized, Ranking, Share, Table
 
 S = TypeVar("S", bound=Share | Ranking | Distribution | Table)
+UNRECORDED = ("unrecorded", "unrecorded")
 _TYPICAL_SHARE = 0.25
 
 
@@ -94,14 +95,14 @@ def estimate_division(
     return shown, intervals(none, *every[1].bounds(critical_score(sample.confidence)))
 
 
-def true_shares(names: Iterable[Iterable[str]]) -> dict[str, float]:
-    """For each name, the share of the devices that have it."""
-    holders, devices = Counter[str](), 0
-    for held in names:
-        devices += 1
-        for name in held:
-            holders[name] += 1
-    return {name: count / devices for name, count in holders.items()}
+def true_shares(devices: Iterable[Iterable[tuple[str, str]]]) -> Truth:
+    """For each figure, the share of the devices that count towards it."""
+    holders, count = Counter[tuple[str, str]](), 0
+    for figures in devices:
+        count += 1
+        for figure in figures:
+            holders[figure] += 1
+    return {figure: held / count for figure, held in holders.items()}
 
 
 class ListedKind(Kind[M, S]):
@@ -126,10 +127,10 @@ class ListedKind(Kind[M, S]):
         shares = crowded.shares
         return [Estimates(crowded.names, shares.unbiased[0], lambda z: shares.bounds(z)[:, 0])]
 
-    def true_figures(self, metric: M, held: Iterable[Any]) -> dict[str, float]:
-        shares = true_shares(self.held_names(metric, value) for value in held)
-        return dict.fromkeys(metric.items, 0.0) | shares
+    def true_figures(self, metric: M, held: Iterable[Any]) -> Truth:
+        shares = true_shares(self.held_figures(metric, value) for value in held)
+        return {("item", name): 0.0 for name in metric.items} | shares
 
-    def held_names(self, metric: M, held: Any) -> Iterable[str]:
-        """The figures towards which a device with this held value truly counts."""
-        return ("unrecorded" if held is None else held,)
+    def held_figures(self, metric: M, held: Any) -> Iterable[tuple[str, str]]:
+        """The shares towards which a device with this held value truly counts."""
+        return [UNRECORDED if held is None else ("item", held)]

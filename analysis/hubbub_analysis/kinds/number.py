@@ -16,7 +16,7 @@ from hubbub_analysis._statistics.subsets import subset_table
 from hubbub_analysis._statistics.tails import critical_score
 from hubbub_analysis.arrays import Floats
 from hubbub_analysis.figures import Interval
-from hubbub_analysis.kinds.base import IF_ALL_RECORD, Design, Estimates, Forecast, Json, Kind
+from hubbub_analysis.kinds.base import IF_ALL_RECORD, Design, Estimates, Forecast, Json, Kind, Truth
 from hubbub_analysis.listing import warn_if_forged
 from hubbub_analysis.sample import Sample
 from hubbub_analysis.shapes import Mean
@@ -110,18 +110,16 @@ class NumberKind(Kind[NumberMetric, Mean]):
                 )
 
     def compared(self, sample: Sample[NumberMetric]) -> list[Estimates]:
-        low, span = sample.metric.min, sample.metric.max - sample.metric.min
+        low, span = sample.metric.min, self.span(sample.metric)
 
         def at(critical: float) -> Floats:
-            return low + span * np.vstack(estimate_mean(sample, critical)[:3])
+            return np.vstack([low + span * each for each in estimate_mean(sample, critical)[:3]])
 
         return [Estimates(["mean"], at(1.0)[0], lambda critical: at(critical)[1:], span)]
 
-    def true_figures(
-        self, metric: NumberMetric, held: Iterable[list[float] | None]
-    ) -> dict[str, float]:
+    def true_figures(self, metric: NumberMetric, held: Iterable[list[float] | None]) -> Truth:
         numbers = np.fromiter((n for n in map(metric.number, held) if n is not None), float)
-        return {"mean": math.fsum(numbers) / len(numbers)} if numbers.size else {}
+        return {("mean", "mean"): math.fsum(numbers) / len(numbers)} if numbers.size else {}
 
     def probes(self, metric: NumberMetric) -> tuple[object, object, object]:
         return metric.max, metric.min, FAR

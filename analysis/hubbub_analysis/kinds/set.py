@@ -75,10 +75,10 @@ class SetKind(ListedKind[SetMetric, Ranking]):
             return None
         return "The releases differ in max_items. A lower cap lowers shares with no change in use."
 
-    def held_names(self, metric: SetMetric, held: frozenset[str] | None) -> Sequence[str]:
-        items = tuple(held or ())
-        is_full = len(items) >= metric.max_items and "at_cap" not in metric.symbol_of
-        return (*items, "at_cap") if is_full and _is_capped(metric) else items
+    def held_figures(self, metric: SetMetric, held: frozenset[str] | None) -> list[tuple[str, str]]:
+        items = [("item", name) for name in held or ()]
+        is_full = len(items) >= metric.max_items and _is_capped(metric)
+        return [*items, ("at_cap", "at_cap")] if is_full else items
 
     def probes(self, metric: SetMetric) -> tuple[object, object, object]:
         items, cap = metric.items, metric.max_items

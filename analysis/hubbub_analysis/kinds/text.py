@@ -17,8 +17,8 @@ from hubbub_analysis._text.search import share_with_evidence
 from hubbub_analysis._text.showing import Shown, strings_to_show
 from hubbub_analysis._text.sketch import Sketch
 from hubbub_analysis.figures import Interval, LeftOut
-from hubbub_analysis.kinds.base import Design, Estimates, Forecast, Json, Kind
-from hubbub_analysis.kinds.listed import true_shares
+from hubbub_analysis.kinds.base import Design, Estimates, Forecast, Json, Kind, Truth
+from hubbub_analysis.kinds.listed import UNRECORDED, true_shares
 from hubbub_analysis.listing import Listing, intervals, list_items, warn_if_forged
 from hubbub_analysis.sample import Sample
 from hubbub_analysis.shapes import Ranking
@@ -60,8 +60,13 @@ class TextKind(Kind[TextMetric, Ranking]):
         return Forecast(min(margin, 1), smallest_share=smallest)
 
     def shape(self, metric: TextMetric) -> Callable[..., Ranking]:
-        unknown = {"undiscovered": None, "unrecorded": None}
-        return partial(Ranking, open_ended=True, max_length=metric.max_length, **unknown)
+        return partial(
+            Ranking,
+            open_ended=True,
+            max_length=metric.max_length,
+            undiscovered=None,
+            unrecorded=None,
+        )
 
     def estimate(self, sample: Sample[TextMetric], answers: Sequence[Ranking]) -> None:
         for group, answer in enumerate(answers):
@@ -72,9 +77,8 @@ class TextKind(Kind[TextMetric, Ranking]):
         shares = count(Sketch(sample), list(map(sample.metric.hold, names)))
         return [Estimates(names, shares.unbiased[0], lambda z: shares.bounds(z)[:, 0])]
 
-    def true_figures(self, metric: TextMetric, held: Iterable[str | None]) -> dict[str, float]:
-        shares = true_shares((text or "",) for text in held)
-        return {"unrecorded": shares.pop("", 0.0)} | shares
+    def true_figures(self, metric: TextMetric, held: Iterable[str | None]) -> Truth:
+        return true_shares([("item", text) if text else UNRECORDED] for text in held)
 
     def probes(self, metric: TextMetric) -> tuple[object, object, object]:
         return "z" * 300, "a", "語é\x1b" * 100

@@ -13,7 +13,7 @@ from hubbub.core.metrics.vector import MAX_LENGTH, MIN_CLIP, VectorMetric
 from hubbub_analysis._statistics.tails import SIDES, critical_score
 from hubbub_analysis.arrays import Floats
 from hubbub_analysis.figures import Interval
-from hubbub_analysis.kinds.base import Design, Estimates, Forecast, Json, Kind
+from hubbub_analysis.kinds.base import Design, Estimates, Forecast, Json, Kind, Truth
 from hubbub_analysis.sample import Sample
 from hubbub_analysis.shapes import Vector
 
@@ -58,13 +58,11 @@ class VectorKind(Kind[VectorMetric, Vector]):
         at, span = list(map(int, names)), self.span(sample.metric)
         return [Estimates(names, mean[0, at], lambda critical: bounds(critical)[:, 0, at], span)]
 
-    def true_figures(
-        self, metric: VectorMetric, held: Iterable[list[float] | None]
-    ) -> dict[str, float]:
+    def true_figures(self, metric: VectorMetric, held: Iterable[list[float] | None]) -> Truth:
         total, devices = np.zeros(metric.length), 0
         for vector in held:
             total, devices = total + metric.clipped(vector), devices + 1
-        return dict(zip(self.names(metric), (total / devices).tolist(), strict=True))
+        return {("vector", str(at)): mean for at, mean in enumerate((total / devices).tolist())}
 
     def probes(self, metric: VectorMetric) -> tuple[object, object, object]:
         even = metric.clip / math.sqrt(metric.length)
@@ -95,6 +93,6 @@ def _mean(sample: Sample[VectorMetric]) -> tuple[Floats, Callable[[float], Float
 
     def bounds(critical: float) -> Floats:
         start = np.clip(mean, -1, 1) + SIDES * critical * np.sqrt(variance)
-        return clip * (start + unheard * (SIDES - start))
+        return np.asarray(clip * (start + unheard * (SIDES - start)))
 
     return clip * np.clip(mean, -1, 1), bounds

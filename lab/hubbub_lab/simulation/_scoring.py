@@ -137,9 +137,10 @@ class Scorer:
 def _scores(metric: Metric, held: Column) -> tuple[_Score, _Score]:
     """For the main figures, and for those derived from them."""
     kind = kind_of(metric)
-    truth = kind.true_figures(metric, held())
-    names = kind.names(metric) or truth.keys() - {"unrecorded"}
-    return _Score({name: truth[name] for name in sorted(names)}, kind.open_ended), _Score(truth)
+    truth = kind.true_figures(metric, held()).items()
+    main = {name: true for (figure, name), true in sorted(truth) if figure in _MAIN}
+    derived = {name: true for (figure, name), true in truth if figure not in _MAIN}
+    return _Score(main, kind.open_ended), _Score(derived)
 
 
 def _split(answer: AnyAnswer) -> tuple[list[Figure], list[Figure]]:
