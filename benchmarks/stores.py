@@ -22,7 +22,7 @@ from benchmarks.table import Table
 from hubbub.core.periods import DAY, period_start
 from hubbub.core.seal import draw_reports
 from hubbub_aggregator import publish, tally_pending
-from hubbub_aggregator.tally import layout_of
+from hubbub_store import RowLayout
 from hubbub_store._open import opened
 from hubbub_store._protocol import Batch
 from tests.support.plans import plan_of
@@ -50,7 +50,7 @@ def new_store(kind):
 
 
 async def fill(url, plan, periods, per_period, per_batch):
-    layout, below = layout_of(plan), random.Random(1).randrange
+    layout, below = RowLayout(plan), random.Random(1).randrange
     rows = [
         layout.pack(random.choice(layout.combinations), draw_reports(plan, {}, below))
         for _ in range(20_000)

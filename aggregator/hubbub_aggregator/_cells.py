@@ -1,159 +1,155 @@
-"""Which cell of a plan holds what, and adding to cells.
+"""Which cell of a plan holds what.
 
-A key is a series, a combination of segment values, a span of time and a page:
+A key is a series, a combination of segment values, a stratum, a span of time and a page.
 
-    series            span                    the vector
-    a metric's index  a period, or a month    its reports, then its tally
-    UPLOADS           a month                 uploads, by the hour in which their period starts
-    MONTHS            none                    uploads, by month since 1970
+    series              span                   the vector
+    a metric's index    its period, or a month its reports, then its tally
+    a census            a month                for each `Field`, a count by the hour in which a
+                                               period starts
+    a census's index    none                   the sum of the census's cells, by month since 1970
 
-Each is also kept summed over the combinations, as the combination ALL. A period belongs to the
+A *census* is an exact count of uploads, taken from what they say in the clear:
+
+    of every upload         by the app's period; the stratum says whether the device is new
+    of those that are due   one for each period that a metric has; it shares the metrics' strata
+    of devices              first uploads of a day, week or month; new or not, or in a month by age
+
+Each cell is also kept summed over the combinations, as the combination ALL. A period belongs to the
 month in which it starts. So a year's query reads twelve spans, not one for each day and segment.
+
+A plan of format 1 has one stratum, 0, and one census, since everything is always due.
 """
 
-import asyncio
-import struct
-import time
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from datetime import UTC, datetime
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from enum import IntEnum
+from functools import lru_cache
 
 import numpy as np
 
 from hubbub import Plan
-from hubbub.core.periods import HOUR, period_start
-from hubbub_aggregator._pages import PAGE, decode, encode
-from hubbub_aggregator.tally import layout_of
-from hubbub_analysis.kinds.registry import KINDS
-from hubbub_store import Cells, Entry, Store, StoreError
+from hubbub.core.marks import AGES, Marks, possible_marks
+from hubbub.core.periods import HOUR, PERIODS
+from hubbub_aggregator._pages import page_count
+from hubbub_analysis.arrays import Counts, Mask
+from hubbub_analysis.counting import tally_length
 
-UPLOADS, MONTHS = 254, 255
 ALL = 0xFFFF
-KEYS_AT_ONCE = 4096
-_KEY = struct.Struct(">BH?qH")
+NEW = 16  # in a stratum. The four bits below it are the periods due, or an age.
+HOURS = 31 * 24  # the length of each field
+KEYS_AT_ONCE = 8192
+DELETED = 243  # in the form of an index: the months whose devices have been deleted
+_DEVICES, _DUE = 244, 248  # plus the position of the period in PERIODS
+MONTHS_DEVICES = _DEVICES + PERIODS.index("month")
+_UPLOADS, _UPLOADS_INDEX = 254, 255
+_KEY = np.dtype(
+    [("series", "u1"), ("combination", ">u2"), ("form", "u1"), ("start", ">i8"), ("page", ">u2")]
+)
+# In memory a cell goes by one integer, which sorts as its key does. Its parts have these sizes.
+_NUMBER = (256, 1024, 64, 1 << 24, 1024)
 
 
-class Span(NamedTuple):
-    whole_month: bool
-    start: int
+class Field(IntEnum):
+    UPLOADS = 0
+    SPANNING = 1
+    REVEALED = 2  # secure mode's
+    LOST = 3
+    BATCHES = 4
 
 
-def key(series: int, combination: int, span: Span, page: int = 0) -> bytes:
-    return _KEY.pack(series, combination, *span, page)
+class Census:
+    def __init__(self, series: int, period: str, strata: Mapping[int, int]) -> None:
+        self.series = series
+        self.index_series = _UPLOADS_INDEX if series == _UPLOADS else series
+        self.period = period
+        self.strata = strata  # by the code of the marks, for those that it counts
+        self.strata_used = tuple(sorted(set(strata.values())))
 
 
-MONTHS_KEY = key(MONTHS, ALL, Span(False, 0))
+def cell_numbers(
+    series: Counts | int,
+    combination: Counts | int,
+    stratum: Counts | int,
+    whole_month: Mask | bool,
+    start: Counts | int,
+    page: Counts | int = 0,
+) -> Counts:
+    """Raises ValueError for a start before 1970."""
+    parts = (series, combination % _NUMBER[1], 2 * stratum + whole_month, start // HOUR, page)
+    return np.atleast_1d(np.ravel_multi_index(parts, _NUMBER))
 
 
-def uploads_key(combination: int, month: int) -> bytes:
-    return key(UPLOADS, combination, Span(True, month))
+def index_numbers(series: Counts | int) -> Counts:
+    return cell_numbers(series, ALL, 0, False, 0)
 
 
-async def read_months(store: Store, shard: int, plan: Plan) -> list[int]:
-    """The start of each month in which the shard has uploads of the plan."""
-    read = await store.read_cells(shard, plan.digest, [MONTHS_KEY])
-    with reading_pages():
-        months = decode(*read.values)
-    return [
-        int(datetime(1970 + number // 12, number % 12 + 1, 1, tzinfo=UTC).timestamp())
-        for number in np.flatnonzero(months).tolist()
-    ]
+def keys_of(numbers: Counts) -> list[bytes]:
+    series, combination, form, hour, page = np.unravel_index(numbers, _NUMBER)
+    combination = np.where(combination == ALL % _NUMBER[1], ALL, combination)
+    keys = np.empty(len(numbers), _KEY)
+    for name, column in zip(
+        _KEY.names or (), (series, combination, form, hour * HOUR, page), strict=True
+    ):
+        keys[name] = column
+    return list(keys.view(f"V{_KEY.itemsize}").tolist())
 
 
-def stored_combinations(plan: Plan) -> Sequence[int]:
-    """The combinations that have cells of their own. With only one, ALL stands for it."""
-    count = len(layout_of(plan).combinations)
-    return range(count) if count > 1 else [ALL]
+UPLOADS_INDEX_KEY = keys_of(index_numbers(_UPLOADS_INDEX))[0]
+
+
+def has_combinations(plan: Plan) -> bool:
+    """Whether they have cells of their own. With only one, ALL stands for it."""
+    return any(len(values) > 1 for values in plan.segments.values())
+
+
+def stratum_of(plan: Plan, due: frozenset[str], new: bool) -> int:
+    """What else is due changes the chance that a metric is drawn, except in secure mode."""
+    apart = () if plan.format == 1 or plan.secure else due
+    return NEW * new + sum(1 << PERIODS.index(period) for period in apart)
+
+
+def age_of(stratum: int) -> str:
+    """In the census of a month's devices."""
+    return AGES[stratum % NEW]
+
+
+def upload_census(plan: Plan) -> Census:
+    return censuses(plan)[_UPLOADS]
+
+
+def due_census(plan: Plan, period: str) -> Census:
+    return censuses(plan)[_UPLOADS if plan.format == 1 else _DUE + PERIODS.index(period)]
+
+
+def device_census(plan: Plan, period: str) -> Census:
+    return censuses(plan)[_DEVICES + PERIODS.index(period)]
+
+
+@lru_cache(maxsize=4096)
+def censuses(plan: Plan) -> dict[int, Census]:
+    """By series, with that of every upload last."""
+    found, possible = [], possible_marks(plan).items()
+    for at, period in enumerate(PERIODS):
+        due = {c: stratum_of(plan, m.due, m.new) for c, m in possible if period in m.due}
+        first = {c: _device_stratum(m, period) for c, m in possible if period in m.first}
+        found += [Census(_DUE + at, period, due)] if due and plan.format > 1 else []
+        found += [Census(_DEVICES + at, period, first)] if first else []
+    found.append(Census(_UPLOADS, plan.period, {code: NEW * marks.new for code, marks in possible}))
+    return {census.series: census for census in found}
+
+
+def _device_stratum(marks: Marks, period: str) -> int:
+    return NEW * marks.new + (AGES.index(marks.age) if period == "month" and marks.age else 0)
 
 
 def vector_length(plan: Plan, metric: str) -> int:
-    return 1 + KINDS[plan.metrics[metric].type].tally_length(plan.metrics[metric])
+    return 1 + tally_length(plan.metrics[metric])
 
 
-def page_count(length: int) -> int:
-    return -(-length // PAGE)
-
-
-@contextmanager
-def reading_pages() -> Iterator[None]:
-    try:
-        yield
-    except (ValueError, LookupError):
-        raise StoreError(
-            "A stored tally is damaged. Restore a backup into a new store with `hubbub restore`."
-        ) from None
-
-
-class Additions:
-    """Pages to add to cells, by plan and key. They stay encoded, since most are nearly empty."""
-
-    def __init__(self) -> None:
-        self.pages: defaultdict[bytes, defaultdict[bytes, list[bytes]]] = defaultdict(
-            lambda: defaultdict(list)
-        )
-
-    def cell_count(self) -> int:
-        return sum(map(len, self.pages.values()))
-
-    def extend(self, other: "Additions") -> None:
-        for digest, cells in other.pages.items():
-            for cell, pages in cells.items():
-                self.pages[digest][cell] += pages
-
-    def add_uploads(self, plan: Plan, period: int, combination: int, uploads: int) -> None:
-        if period != period_start(plan.period, period) or period < 0:
-            raise ValueError("this is not the start of a period")
-        month, date = period_start("month", period), time.gmtime(period)
-        cells = self.pages[plan.digest]
-        cells[MONTHS_KEY].append(_lone((date.tm_year - 1970) * 12 + date.tm_mon - 1, uploads))
-        page = _lone((period - month) // HOUR, uploads)
-        for each in {combination, ALL}:
-            cells[uploads_key(each, month)].append(page)
-
-    def add_page(
-        self, plan: Plan, period: int, combination: int, metric: int, number: int, page: bytes
-    ) -> None:
-        cells = self.pages[plan.digest]
-        for span in (Span(False, period), Span(True, period_start("month", period))):
-            for each in {combination, ALL}:
-                cells[key(metric, each, span, number)].append(page)
-
-    async def commit(
-        self,
-        store: Store,
-        shard: int,
-        revision: bytes | None = None,
-        taken: Sequence[Entry] = (),
-        aside: Sequence[Entry] = (),
-    ) -> bool:
-        """Add to the stored cells, unless the shard has left the revision (default: its own)."""
-        sums = []
-        for digest, cells in self.pages.items():
-            keys = list(cells)
-            for at in range(0, len(keys), KEYS_AT_ONCE):
-                some = keys[at : at + KEYS_AT_ONCE]
-                read = await store.read_cells(shard, digest, some)
-                revision = read.revision if revision is None else revision
-                if read.revision != revision:
-                    return False
-                values = await asyncio.to_thread(_summed, cells, some, read.values)
-                sums.append(Cells(digest, values))
-        return revision is None or await store.commit(shard, revision, sums, taken, aside)
-
-
-def _lone(position: int, count: int) -> bytes:
-    counts = np.zeros(PAGE, np.int64)
-    counts[position] = count
-    return encode(counts[: position + 1])
-
-
-def _summed(
-    added: dict[bytes, list[bytes]], keys: Sequence[bytes], stored: Sequence[bytes | None]
-) -> dict[bytes, bytes]:
-    with reading_pages():
-        return {
-            cell: encode(decode(page, *added[cell]))
-            for cell, page in zip(keys, stored, strict=True)
-        }
+def pages_of(plan: Plan, metrics: Sequence[str]) -> list[tuple[int, int]]:
+    """The series and the number of each page of these metrics."""
+    names = list(plan.metrics)
+    return [
+        (names.index(name), page)
+        for name in metrics
+        for page in range(page_count(vector_length(plan, name)))
+    ]

@@ -2,31 +2,41 @@
 
 import asyncio
 import random
-from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
 
 from hubbub import Plan
-from hubbub.core.periods import HOUR, period_start
+from hubbub.core.periods import period_end, period_start
 from hubbub_aggregator import _cells as cells
+from hubbub_aggregator._additions import Additions, Places
+from hubbub_aggregator._arrays import joined
+from hubbub_aggregator._cells import Census, Field
 from hubbub_aggregator._loop import tally_pending
-from hubbub_aggregator._pages import decode, encode
-from hubbub_aggregator.totals import read_totals
-from hubbub_analysis.selection import Selection
+from hubbub_aggregator._pages import PAGE, decode_all, reading_pages
+from hubbub_aggregator._survey import Sheets, find_sheets, read_counts, survey, survey_of
+from hubbub_aggregator.secure import drop_waiting
+from hubbub_analysis.arrays import Counts
+from hubbub_analysis.query import Selection
 from hubbub_store import Store
 
 COLLECTORS_NOTICE = 3.0  # seconds within which collectors see that a plan is gone
+_KEYS_IN_A_COMMIT = 1024  # few, as it starts again whenever an aggregator commits first
 
 
-async def count_uploads(store: Store, plans: Sequence[Plan], ended_by: float | None) -> int:
-    """The uploads of these plans, or of their periods that had ended by then."""
+async def count_uploads(store: Store, plans: Sequence[Plan], ended_by: float | None = None) -> int:
+    """The uploads of these plans, or of their periods that had ended by then.
+
+    A month outlasts its days. Once they are deleted, this is of the uploads in which it was due.
+    """
     await tally_pending(store)
     uploads = 0
     for plan in plans:
-        end = None if ended_by is None else period_start(plan.period, ended_by)
-        totals = await read_totals(store, Selection((plan,), end=end), None)
-        uploads += sum(total.uploads for total in totals)
+        counts = []
+        for census in cells.censuses(plan).values():
+            found = await survey(store, _ended(plan, census, ended_by), [census])
+            counts.append(int(found.uploads.sum()))
+        uploads += max(counts)
     return uploads
 
 
@@ -43,63 +53,76 @@ async def delete_app(store: Store, app: str) -> None:
 
 
 async def delete_periods(store: Store, plans: Sequence[Plan], ended_by: float) -> None:
-    """Delete the tallies of the periods that had ended by then.
+    """Delete the counts of the periods that had ended by then, each by its own period.
 
     Their ids stay until they expire, so an upload that is sent again does not bring one back.
     """
     await tally_pending(store)
     for plan in plans:
-        end = period_start(plan.period, ended_by)
-        for shard in range(store.shards):
-            for month in await cells.read_months(store, shard, plan):
-                if month < end:
-                    await _delete_in_month(store, shard, plan, month, end)
+        if plan.shared:
+            await drop_waiting(
+                store, plan, lambda period, start: period_end(period, start) <= ended_by
+            )
+        for census in cells.censuses(plan).values():
+            for shard in range(store.shards):
+                await _delete_census(store, shard, census, _ended(plan, census, ended_by))
 
 
-async def _delete_in_month(store: Store, shard: int, plan: Plan, month: int, end: int) -> None:
-    combinations = cells.stored_combinations(plan)
-    keys = [cells.uploads_key(combination, month) for combination in combinations]
-    read = await store.read_cells(shard, plan.digest, keys)
-    present = defaultdict(list)
-    with cells.reading_pages():
-        for combination, page in zip(combinations, read.values, strict=True):
-            for hour in np.flatnonzero(decode(page)).tolist():
-                present[month + hour * HOUR].append(combination)
-    pages = [
-        (metric, number)
-        for metric, name in enumerate(plan.metrics)
-        for number in range(cells.page_count(cells.vector_length(plan, name)))
-    ]
-    at_once = max(1, cells.KEYS_AT_ONCE // len(pages))
-    for period, held in present.items():
-        for at in range(0, len(held) if period < end else 0, at_once):
-            some = held[at : at + at_once]
-            while not await _subtract(store, shard, plan, period, some, pages):  # noqa: ASYNC110
-                await asyncio.sleep(random.uniform(0, 0.1))
+def _ended(plan: Plan, census: Census, ended_by: float | None) -> Selection:
+    if ended_by is None:
+        return Selection((plan,))
+    return Selection((plan,), end=period_start(census.period, ended_by))
+
+
+async def _delete_census(store: Store, shard: int, census: Census, selection: Selection) -> None:
+    """Along with the metrics whose uploads it counts."""
+    (plan,) = selection.plans
+    any_segment = next(iter(plan.segments), None)  # a split reaches every combination
+    sheets = await find_sheets(store, [shard], selection, [census], any_segment)
+    found = survey_of(
+        sheets, await read_counts(store, [shard], [plan], sheets.plan, sheets.numbers())
+    )
+    found = found.where(found.start < selection.end)
+    sent = (name for name, metric in plan.metrics.items() if metric.sent)
+    own = [name for name in sent if cells.due_census(plan, plan.metrics[name].period) is census]
+    pages = cells.pages_of(plan, own)
+    at_once = max(1, _KEYS_IN_A_COMMIT // (1 + len(pages)))
+    for first in range(0, len(found.start), at_once):
+        some = slice(first, first + at_once)
+        doomed = (sheets.take(found.sheet[some]), found.start[some])
+        while not await _subtract(store, shard, plan, census, *doomed, pages):  # noqa: ASYNC110
+            await asyncio.sleep(random.uniform(0, 0.1))
 
 
 async def _subtract(
     store: Store,
     shard: int,
     plan: Plan,
-    period: int,
-    combinations: Sequence[int],
+    census: Census,
+    sheets: Sheets,
+    starts: Counts,
     pages: Sequence[tuple[int, int]],
 ) -> bool:
-    """Tally the opposite of what a period holds. That empties its cells and mends the rollups."""
-    month, span = period_start("month", period), cells.Span(False, period)
-    keys = []
-    for combination in combinations:
-        keys.append(cells.uploads_key(combination, month))
-        keys += [cells.key(metric, combination, span, number) for metric, number in pages]
-    read = await store.read_cells(shard, plan.digest, keys)
-    values, additions = iter(read.values), cells.Additions()
-    with cells.reading_pages():
-        for combination in combinations:
-            uploads = int(decode(next(values))[(period - month) // HOUR])
-            additions.add_uploads(plan, period, combination, -uploads)
-            for metric, number in pages:
-                if page := next(values):
-                    opposite = encode(-decode(page))
-                    additions.add_page(plan, period, combination, metric, number, opposite)
-    return await additions.commit(store, shard, read.revision)
+    """Tally the opposite of what some periods hold, each in its sheet. That empties their cells
+    and mends the rollups.
+    """
+    places = Places(starts, sheets.combination, sheets.stratum)
+    period, series, page = joined(sheets.plan, [pages], 2)
+    at = places.take(period)
+    numbers = cells.cell_numbers(series, at.combination, at.stratum, False, at.start, page)
+    keys = cells.keys_of(np.append(sheets.numbers(), numbers))
+    revision, values = await store.read_cells(shard, plan.digest, keys)
+    with reading_pages():
+        counted, held = decode_all(values[: len(starts)]), decode_all(values[len(starts) :])
+    found, additions = survey_of(sheets, counted), Additions()
+    found = found.where(found.start == starts[found.sheet])
+    for field in Field:
+        row = np.flatnonzero(found.counts[:, field])
+        where = places.take(found.sheet[row])
+        additions.add_to_census(plan, census, where, field, -found.counts[row, field])
+    position = page[held.page] * PAGE + held.position
+    additions.add_to_tally(plan, series[held.page], at.take(held.page), position, -held.counts)
+    if census.series == cells.MONTHS_DEVICES:
+        months = np.unique(starts)
+        additions.add_to_index(plan, cells.DELETED, months, np.ones_like(months))
+    return await additions.commit(store, shard, revision)

@@ -8,17 +8,15 @@ import asyncio
 import logging
 import random
 import time
-from collections import defaultdict
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import partial
 
-import numpy as np
-
 from hubbub import Plan
-from hubbub_aggregator._cells import Additions, stored_combinations
-from hubbub_aggregator._pages import PAGE, encode
-from hubbub_aggregator.tally import as_rows, by_combination, layout_of, tally_rows
+from hubbub.exchange.pairing import Pairing
+from hubbub_aggregator._tallying import Tallied, tally_entries
+from hubbub_aggregator.secure import run_reveals
 from hubbub_store import TAKE_BYTES, TAKE_ENTRIES, Entry, Store, StoreError
 
 log = logging.getLogger("hubbub.aggregator")
@@ -29,8 +27,13 @@ _FORGET_EVERY = 600
 _MAX_CELLS = 32_768  # in one commit, which has to fit in a round trip
 
 
-async def run_aggregator(store: Store, stop: asyncio.Event) -> None:
-    """Tally until `stop` is set, through any outage of the store."""
+async def run_aggregator(
+    store: Store,
+    stop: asyncio.Event,
+    pairings: Sequence[Pairing] = (),
+    verifiers: int | None = None,
+) -> None:
+    """Tally, and reveal with these partners, until `stop` is set, through any outage."""
     failing: set[object] = set()
     seen_plans: list[Plan] | None = None
 
@@ -53,8 +56,8 @@ async def run_aggregator(store: Store, stop: asyncio.Event) -> None:
             if stop.is_set():
                 return
 
-    async def tally(shard: int) -> float:
-        _, more = await _tally_once(store, shard)
+    async def tally(queue: _Queue) -> float:
+        _, more = await queue.tally()
         return 0 if more else _POLL
 
     async def requeue() -> float:
@@ -73,7 +76,9 @@ async def run_aggregator(store: Store, stop: asyncio.Event) -> None:
     async with asyncio.TaskGroup() as group:
         chores = [group.create_task(repeat(step)) for step in (requeue, forget)]
         for shard in range(store.shards):
-            group.create_task(repeat(partial(tally, shard)))
+            group.create_task(repeat(partial(tally, _Queue(store, shard))))
+        if pairings:
+            group.create_task(run_reveals(store, stop, pairings, verifiers))
         await stop.wait()
         for chore in chores:
             chore.cancel()
@@ -83,8 +88,9 @@ async def tally_pending(store: Store) -> int:
     """Tally all that waits, and return how many uploads this call tallied."""
     total = 0
     for shard in range(store.shards):
+        queue = _Queue(store, shard)
         while True:
-            tallied, more = await _tally_once(store, shard)
+            tallied, more = await queue.tally()
             if tallied is None:
                 await asyncio.sleep(random.uniform(0, _POLL))
                 continue
@@ -94,69 +100,36 @@ async def tally_pending(store: Store) -> int:
     return total
 
 
-async def _tally_once(store: Store, shard: int) -> tuple[int | None, bool]:
-    """The uploads tallied, or None if the commit was refused, and whether more are waiting."""
-    revision, entries = await store.take(shard)
-    if not entries:
-        return 0, False
-    # Read after the entries, so that every plan which they name is among these.
-    plans = {plan.digest: plan for plan in await store.plans()}
-    more = len(entries) >= TAKE_ENTRIES or sum(len(entry.rows) for entry in entries) >= TAKE_BYTES
-    while True:
-        additions, unfit = await asyncio.to_thread(_tally_entries, plans, entries)
-        if additions.cell_count() <= _MAX_CELLS or len(entries) == 1:
-            break
-        fitting = len(entries) * _MAX_CELLS // additions.cell_count()
-        entries, more = entries[: max(fitting // 2, 1)], True
-    if not await additions.commit(store, shard, revision, entries, list(unfit)):
-        return None, False
-    for reason in set(unfit.values()):
-        uploads = sum(entry.uploads for entry, why in unfit.items() if why == reason)
-        log.error("Set aside %d stored uploads that can't be tallied: %s.", uploads, reason)
-    tallied = sum(entry.uploads for entry in entries) - sum(entry.uploads for entry in unfit)
-    return tallied, more
+@dataclass
+class _Queue:
+    store: Store
+    shard: int
+    fitting: int = TAKE_ENTRIES  # the entries that one commit holds, judging by the last
 
+    async def tally(self) -> tuple[int | None, bool]:
+        """The uploads tallied, or None if the commit was refused, and whether more are waiting."""
+        revision, taken = await self.store.take(self.shard)
+        if not taken:
+            return 0, False
+        # Read after the entries, so that every plan which they name is among these.
+        plans = {plan.digest: plan for plan in await self.store.plans()}
+        entries, (additions, parcels, unfit) = await asyncio.to_thread(self._fit, plans, taken)
+        if not await additions.commit(
+            self.store, self.shard, revision, entries, list(unfit), parcels
+        ):
+            return None, False
+        for reason in set(unfit.values()):
+            uploads = sum(entry.uploads for entry, why in unfit.items() if why == reason)
+            log.error("Set aside %d stored uploads that can't be tallied: %s.", uploads, reason)
+        tallied = sum(entry.uploads for entry in entries) - sum(entry.uploads for entry in unfit)
+        full = len(taken) >= TAKE_ENTRIES or sum(len(each.rows) for each in taken) >= TAKE_BYTES
+        return tallied, full or len(entries) < len(taken)
 
-def _tally_entries(
-    plans: Mapping[bytes, Plan], entries: Sequence[Entry]
-) -> tuple[Additions, dict[Entry, str]]:
-    """What the entries add, and those that can't be tallied, each with the reason."""
-    additions = Additions()
-    unfit: dict[Entry, str] = {}
-    alike = defaultdict(list)
-    for entry in entries:
-        alike[entry.digest, entry.period].append(entry)
-    groups = list(alike.values())
-    while groups:
-        group = groups.pop()
-        if (plan := plans.get(group[0].digest)) is None:
-            unfit |= dict.fromkeys(group, f"plan {group[0].digest.hex()[:8]} is not published")
-            continue
-        try:
-            additions.extend(_tally_alike(plan, group))
-        except MemoryError:
-            raise
-        except Exception as error:  # whatever one entry does, those behind it must be tallied
-            if len(group) == 1:
-                unfit[group[0]] = f"{type(error).__name__}: {error}"
-            else:
-                groups += [group[: len(group) // 2], group[len(group) // 2 :]]
-    return additions, unfit
-
-
-def _tally_alike(plan: Plan, entries: Sequence[Entry]) -> Additions:
-    width, period = layout_of(plan).width, entries[0].period
-    if any(len(entry.rows) != entry.uploads * width for entry in entries):
-        raise ValueError("the rows are not as long as their plan says")
-    additions = Additions()
-    rows = as_rows(plan, b"".join([entry.rows for entry in entries]))
-    for number, members in by_combination(plan, rows):
-        combination = stored_combinations(plan)[number]
-        additions.add_uploads(plan, period, combination, len(members))
-        for metric, reports, counts in tally_rows(plan, members):
-            vector = np.concatenate(([reports], counts))
-            changed = np.logical_or.reduceat(vector != 0, np.arange(0, len(vector), PAGE))
-            for at in np.flatnonzero(changed).tolist():
-                page = encode(vector[at * PAGE : (at + 1) * PAGE])
-                additions.add_page(plan, period, combination, metric, at, page)
-    return additions
+    def _fit(self, plans: Mapping[bytes, Plan], taken: list[Entry]) -> tuple[list[Entry], Tallied]:
+        while True:
+            entries = taken[: self.fitting]
+            tallied = tally_entries(plans, entries)
+            cells = max(tallied.additions.cell_count(), 1)
+            self.fitting = max(len(entries) * _MAX_CELLS * 3 // (4 * cells), 1)
+            if cells <= _MAX_CELLS or len(entries) == 1:
+                return entries, tallied

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from hubbub import Plan, PlanError
-from hubbub_analysis.selection import release_name
+from hubbub.core.metrics.base import Metric
 from hubbub_store import Store
 
 
@@ -22,7 +22,7 @@ def check_compatible(plan: Plan, published: Iterable[Plan]) -> None:
     for earlier in published:
         if earlier.app != plan.app:
             continue
-        which = f"the published plan {release_name(earlier)}"
+        which = f"the published plan {earlier.release}"
         if earlier.period != plan.period:
             raise PlanError(
                 f"period: {plan.period!r} here, but {earlier.period!r} in {which}. "
@@ -33,11 +33,15 @@ def check_compatible(plan: Plan, published: Iterable[Plan]) -> None:
         for name, metric in plan.metrics.items():
             if name not in earlier.metrics:
                 continue
-            before = earlier.metrics[name].meaning()
-            for key, value in metric.meaning().items():
+            before = _meaning(earlier.metrics[name])
+            for key, value in _meaning(metric).items():
                 if value != before[key]:
                     raise PlanError(
                         f"metrics.{name}.{key}: {value!r:.80} here, but {before[key]!r:.80} in "
                         f"{which}. Old and new reports would mean different things. Keep it as it "
                         "was, or give the metric a new name."
                     )
+
+
+def _meaning(metric: Metric) -> dict[str, object]:
+    return metric.meaning() | {"period": metric.period}

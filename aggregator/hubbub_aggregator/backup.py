@@ -2,8 +2,8 @@
 
 import asyncio
 
-from hubbub_aggregator._cells import MONTHS_KEY, Additions, reading_pages
-from hubbub_aggregator._pages import decode
+from hubbub_aggregator._cells import UPLOADS_INDEX_KEY
+from hubbub_aggregator._pages import decode, encode, reading_pages
 from hubbub_analysis.words import counted
 from hubbub_store import Cells, Store
 from hubbub_store.backup import CellCounting, Contents
@@ -17,15 +17,21 @@ def summary(contents: Contents) -> str:
 
 def _uploads(cells: Cells) -> int:
     with reading_pages():
-        return int(decode(cells.values.get(MONTHS_KEY)).sum())
+        return int(decode(cells.values.get(UPLOADS_INDEX_KEY)).sum())
 
 
 async def _add(store: Store, cells: Cells) -> None:
     """Cells are sums, so those of many shards can be added into one."""
-    additions = Additions()
-    for key, page in cells.values.items():
-        additions.pages[cells.digest][key].append(page)
-    while not await additions.commit(store, cells.digest[0] % store.shards):  # noqa: ASYNC110
+    shard = cells.digest[0] % store.shards
+    while True:
+        revision, stored = await store.read_cells(shard, cells.digest, list(cells.values))
+        with reading_pages():
+            sums = {
+                key: encode(decode(page, before))
+                for (key, page), before in zip(cells.values.items(), stored, strict=True)
+            }
+        if await store.commit(shard, revision, [Cells(cells.digest, sums)]):
+            return
         await asyncio.sleep(0.1)
 
 

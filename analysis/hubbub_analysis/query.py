@@ -1,29 +1,62 @@
-"""The parameters of a query, checked against an app's plans."""
+"""The parameters of a query, checked against an app's plans.
+
+An empty value is the same as none, which is how a web form leaves a filter unset.
+"""
 
 import math
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import date
+from typing import Literal
 
 from hubbub import Plan
-from hubbub.core.periods import DAY, period_start
-from hubbub_analysis.selection import Selection, release_name
+from hubbub.core.periods import DAY, HOUR, period_end, period_start, periods_over
+from hubbub_analysis.kinds import kind_of
+from hubbub_analysis.releases import in_version_order, release_names, segments_of
+from hubbub_analysis.tallies import Options
 from hubbub_analysis.words import listed
 
 Parameters = Iterable[tuple[str, str]]
+Problem = Literal[
+    "unknown_parameter",
+    "repeated",
+    "bad_date",
+    "reversed_dates",
+    "bad_confidence",
+    "bad_grouping",
+    "unknown_release",
+    "release_lacks_metric",
+    "unknown_segment",
+    "unknown_segment_value",
+    "unknown_item",
+    "too_many_items",
+    "too_many_figures",
+    "bad_devices",
+    "not_counted",
+    "same_sides",
+]
 BASELINE = "baseline."
 SEGMENT = "segment."
+FILTERS = ("from", "to", "plan", "devices")  # and one for each segment
+DEVICES = ("new", "returning")
 MAX_ASKED_ITEMS = 1000
 _CONFIDENCES = (0.5, 0.9999)
 _EPOCH = date(1970, 1, 1)
+_LAST_DAY = (date(9998, 12, 31) - _EPOCH).days * DAY  # its week and month end within the calendar
+_NEVER = _LAST_DAY + 62 * DAY
 
 
 class BadQuery(ValueError):
-    """A parameter is wrong. The message starts with its name."""
+    """A parameter is wrong. The message starts with its name, and speaks in the API's words."""
 
-    def __init__(self, parameter: str, problem: str) -> None:
-        super().__init__(f"{parameter}: {problem}")
-        self.parameter = parameter
+    def __init__(
+        self, parameter: str, problem: Problem, why: str, value: str = "", known: Iterable[str] = ()
+    ) -> None:
+        super().__init__(f"{parameter:.80}: {why}")
+        self.parameter = parameter[:80]
+        self.problem = problem
+        self.value = value
+        self.known = list(known)
 
 
 class NotFound(LookupError):
@@ -36,65 +69,161 @@ class NotFound(LookupError):
 
 
 @dataclass(frozen=True)
-class Question:
+class Selection:
+    """Which uploads of one app count."""
+
+    plans: tuple[Plan, ...]
+    start: int = 0  # periods that start at or after this
+    end: int = _NEVER  # periods that start before this
+    # Segment name to value. A plan that lacks the segment or the value has no such uploads.
+    segments: Mapping[str, str] = field(default_factory=dict)
+    devices: str | None = None  # one of DEVICES
+    uncounted: tuple[Plan, ...] = ()  # left out only because they count no devices
+    filters: dict[str, str] = field(default_factory=dict, compare=False)  # as they were given
+
+
+@dataclass(frozen=True)
+class Query:
     selection: Selection
-    baseline: Selection | None  # only in a comparison
-    by: str | None  # "period", "plan" or "segment.NAME"
-    confidence: float
-    items: tuple[str, ...] | None
+    by: str | None  # one of `groupings`, "period", "plan" or "segment.NAME"
+    options: Options
 
 
 def plans_of(published: Sequence[Plan], app: str, metric: str | None = None) -> tuple[Plan, ...]:
-    """The app's plans, oldest first; with `metric`, those that have it."""
-    plans = tuple(plan for plan in published if plan.app == app)
+    """The app's plans, in the order of their versions; with `metric`, those that have it."""
+    plans = in_version_order(plan for plan in published if plan.app == app)
     if not plans:
         raise NotFound("app", app, (plan.app for plan in published))
-    if metric is None:
-        return plans
+    return plans if metric is None else _having(plans, metric)
+
+
+def groupings(period: str) -> list[str]:
+    """The spans of time into which whole periods of this kind can be grouped, but for hours."""
+    return [each for each in periods_over(period) if each != "hour"]
+
+
+def parse_selection(
+    plans: tuple[Plan, ...], parameters: Parameters, period: str | None = None
+) -> Selection:
+    """`period` is that of what will be counted; by default, the app's."""
+    return _selection(plans, None, _once_each(parameters), period or plans[0].period)
+
+
+def parse_query(plans: tuple[Plan, ...], metric: str, parameters: Parameters) -> Query:
+    """`plans` are all of the app's, here and in `parse_comparison`."""
+    having = _having(plans, metric)
+    given, options = _options(having, metric, parameters)
+    period, by = having[0].metrics[metric].period, given.pop("by", "")
+    if by:
+        splits = (SEGMENT + name for name in segments_of(having))
+        _check_grouping(
+            by, ["period", *groupings(period), "plan", *splits], "this metric's", period
+        )
+    return Query(_selection(plans, metric, given, period), by or None, options)
+
+
+def parse_comparison(
+    plans: tuple[Plan, ...], metric: str, parameters: Parameters
+) -> tuple[Query, Selection]:
+    """The baseline is the same selection with each `baseline.` parameter in place of its namesake.
+    There, an empty value lifts the filter.
+    """
+    having = _having(plans, metric)
+    given, options = _options(having, metric, parameters)
+    changes = {name: given.pop(name) for name in list(given) if name.startswith(BASELINE)}
+    period = having[0].metrics[metric].period
+    selection = _selection(plans, metric, given, period)
+    kept = {BASELINE + name: value for name, value in given.items()}
+    baseline = _selection(plans, metric, kept | changes, period, BASELINE)
+    if baseline == selection:
+        raise BadQuery(
+            "baseline",
+            "same_sides",
+            "is the same as what it is compared with. Give baseline.from and baseline.to, "
+            "baseline.plan or baseline.segment.NAME.",
+        )
+    return Query(selection, None, options), baseline
+
+
+def parse_devices(plans: tuple[Plan, ...], parameters: Parameters) -> tuple[Selection, str]:
+    """What to count, and whether by day, week or month."""
+    given, period = _once_each(parameters), plans[0].period
+    by = given.pop("by", "") or groupings(period)[0]
+    _check_grouping(by, groupings(period), "this app's", period)
+    if given.pop("devices", ""):
+        why = "is not a parameter here. Each group has both `active` and `new`."
+        raise BadQuery("devices", "unknown_parameter", why)
+    return _selection(plans, None, given, by), by
+
+
+def counting_devices(selection: Selection, parameter: str = "devices") -> Selection:
+    """Only the plans whose marks tell of devices."""
+    if plans := tuple(plan for plan in selection.plans if plan.count_devices):
+        uncounted = tuple(plan for plan in selection.plans if not plan.count_devices)
+        return replace(selection, plans=plans, uncounted=uncounted)
+    raise BadQuery(
+        parameter,
+        "not_counted",
+        'no release here counts devices. Put send = "early" and count_devices = true at the top of '
+        "the schema, run `hubbub plan`, then publish and ship the new lock.",
+    )
+
+
+def iso_day(moment: int) -> str:
+    return date.fromordinal(_EPOCH.toordinal() + moment // DAY).isoformat()
+
+
+def day_start(text: str) -> int:
+    """Raises ValueError. A date too early or late for any upload becomes the nearest safe one."""
+    return min(max((date.fromisoformat(text) - _EPOCH).days * DAY, 0), _LAST_DAY)
+
+
+def period_name(period: str, start: int) -> str:
+    return iso_day(start) + (f"T{start % DAY // HOUR:02}:00Z" if period == "hour" else "")
+
+
+def _having(plans: Sequence[Plan], metric: str) -> tuple[Plan, ...]:
     if having := tuple(plan for plan in plans if metric in plan.metrics):
         return having
     raise NotFound("metric", metric, (name for plan in plans for name in plan.metrics))
 
 
-def parse_question(
-    plans: tuple[Plan, ...], parameters: Parameters, comparing: bool = False
-) -> Question:
-    """An empty value is the same as none, which is how a web form leaves a filter unset.
-
-    A comparison's baseline is the same selection with each `baseline.` parameter in place of its
-    namesake; there, an empty value lifts the filter.
-    """
+def _once_each(parameters: Parameters) -> dict[str, str]:
     given: dict[str, str] = {}
-    items = []
     for name, value in parameters:
-        if name == "item":
-            items += [value] if value else []
-        elif name in given:
-            raise BadQuery(name, "is given twice. Give it once.")
-        else:
-            given[name] = value
+        if name in given:
+            raise BadQuery(name, "repeated", "is given twice. Give it once.", value)
+        given[name] = value
+    return given
+
+
+def _options(
+    plans: Sequence[Plan], metric: str, parameters: Parameters
+) -> tuple[dict[str, str], Options]:
+    """The options, after the parameters that are left."""
+    parameters = list(parameters)
+    given = _once_each(each for each in parameters if each[0] != "item")
+    items = [value for name, value in parameters if name == "item" and value]
     if len(items) > MAX_ASKED_ITEMS:
-        raise BadQuery("item", f"there are {len(items):,}. Ask for {MAX_ASKED_ITEMS:,} at most.")
+        why = f"there are {len(items):,}. Ask for {MAX_ASKED_ITEMS:,} at most."
+        raise BadQuery("item", "too_many_items", why)
+    _check_items(plans, metric, items)
     confidence = _confidence(given.pop("confidence", ""))
-    by = None if comparing else _by(plans, given.pop("by", ""))
-    changes = {
-        name: given.pop(name) for name in list(given) if comparing and name.startswith(BASELINE)
-    }
-    selection, baseline = _selection(plans, given), None
-    if comparing:
-        kept = {BASELINE + name: value for name, value in given.items()}
-        baseline = _selection(plans, kept | changes, BASELINE)
-        if baseline == selection:
-            raise BadQuery(
-                "baseline",
-                "is the same as what it is compared with. Give baseline.from and baseline.to, "
-                "baseline.plan or baseline.segment.NAME.",
-            )
-    return Question(selection, baseline, by, confidence, tuple(dict.fromkeys(items)) or None)
+    return given, Options(confidence, tuple(dict.fromkeys(items)) or None)
 
 
-def iso_day(moment: int) -> str:
-    return date.fromordinal(_EPOCH.toordinal() + moment // DAY).isoformat()
+def _check_items(plans: Sequence[Plan], metric: str, items: Sequence[str]) -> None:
+    kind, unknown, known = kind_of(plans[0].metrics[metric]), set(items), dict[str, None]()
+    if kind.open_ended:
+        return
+    for plan in plans:
+        if unknown:
+            known |= dict.fromkeys(kind.names(plan.metrics[metric]))
+            unknown -= known.keys()
+    if unknown:
+        item = min(unknown, key=items.index)
+        why = f"{item!r:.80} is not an item. Known: {listed(known)}."
+        raise BadQuery("item", "unknown_item", why, item, known)
 
 
 def _confidence(text: str) -> float:
@@ -104,66 +233,89 @@ def _confidence(text: str) -> float:
         confidence = math.nan
     low, high = _CONFIDENCES
     if not low <= confidence <= high:
-        raise BadQuery("confidence", f"must be a number from {low} to {high}, not {text!r:.40}.")
+        why = f"must be a number from {low} to {high}, not {text!r:.40}."
+        raise BadQuery("confidence", "bad_confidence", why, text)
     return confidence
 
 
-def _by(plans: Sequence[Plan], text: str) -> str | None:
-    options = ["period", "plan", *(SEGMENT + name for plan in plans for name in plan.segments)]
-    if text and text not in options:
-        raise BadQuery("by", f"must be one of {listed(options)}, not {text!r:.40}.")
-    return text or None
+def _check_grouping(by: str, known: Sequence[str], whose: str, period: str) -> None:
+    if by not in known:
+        why = f"must be one of {listed(known)}, not {by!r:.40}."
+        if by in groupings("day"):
+            why += f" A {by} is not made of whole {period}s, and {whose} period is a {period}."
+        raise BadQuery("by", "bad_grouping", why, by, known)
 
 
-def _selection(plans: tuple[Plan, ...], given: dict[str, str], prefix: str = "") -> Selection:
-    """A week or a month counts whole if the range touches it."""
-    first = last = None
-    chosen, segments = plans, {}
-    for parameter, value in given.items():
-        name = parameter.removeprefix(prefix)
-        if name not in ("from", "to", "plan") and not name.startswith(SEGMENT):
+def _selection(
+    plans: tuple[Plan, ...],
+    metric: str | None,
+    given: dict[str, str],
+    period: str,
+    prefix: str = "",
+) -> Selection:
+    """A period counts whole if the range touches it."""
+    filters = {parameter.removeprefix(prefix): value for parameter, value in given.items()}
+    for name in filters:
+        if name not in FILTERS and not name.startswith(SEGMENT):
             raise BadQuery(
-                f"{parameter:.80}",
-                "is not a parameter here. Use from, to, plan, segment.NAME, confidence or item, "
-                "with by in a query or baseline.* in a comparison.",
+                prefix + name,
+                "unknown_parameter",
+                "is not a parameter here. Use from, to, plan, segment.NAME, devices, confidence or "
+                "item, with by in a query or baseline.* in a comparison.",
             )
-        if not value:
-            continue
-        if name == "from":
-            first = _day(parameter, value)
-        elif name == "to":
-            last = _day(parameter, value)
-        elif name == "plan":
-            chosen = _release(plans, parameter, value)
-        else:
-            segment = name.removeprefix(SEGMENT)
-            segments[segment] = _segment_value(plans, parameter, segment, value)
-    if first is not None and last is not None and first > last:
-        raise BadQuery(f"{prefix}from", f"is after {prefix}to. Swap them.")
-    start = None if first is None else period_start(plans[0].period, first)
-    return Selection(chosen, start, None if last is None else last + DAY, segments)
+    filters = {name: value for name, value in filters.items() if value}
+    first = _day(prefix + "from", filters.get("from", "0001-01-01"))
+    last = _day(prefix + "to", filters.get("to", "9999-12-31"))
+    if first > last:
+        why = f"is after {prefix}to. Swap them."
+        raise BadQuery(prefix + "from", "reversed_dates", why, filters["from"])
+    segments = {
+        name.removeprefix(SEGMENT): _segment_value(plans, prefix + name, value)
+        for name, value in filters.items()
+        if name.startswith(SEGMENT)
+    }
+    chosen = _having(plans, metric) if metric else plans
+    if "plan" in filters:
+        chosen = _release(plans, chosen, prefix + "plan", filters["plan"])
+    start = max(period_start(period, first), 0)
+    end = period_end(period, period_start(period, last + DAY - 1))
+    selection = Selection(chosen, start, end, segments, filters.get("devices"), filters=filters)
+    if selection.devices is None:
+        return selection
+    if selection.devices not in DEVICES:
+        why = f"must be new or returning, not {selection.devices!r:.40}."
+        raise BadQuery(prefix + "devices", "bad_devices", why, selection.devices, DEVICES)
+    return counting_devices(selection, prefix + "devices")
 
 
 def _day(parameter: str, text: str) -> int:
     try:
-        days = (date.fromisoformat(text) - _EPOCH).days
+        return day_start(text)
     except ValueError:
-        raise BadQuery(parameter, f"must be a date like 2026-12-01, not {text!r:.40}.") from None
-    return days * DAY
+        why = f"must be a date like 2026-12-01, not {text!r:.40}."
+        raise BadQuery(parameter, "bad_date", why, text) from None
 
 
-def _release(plans: Sequence[Plan], parameter: str, name: str) -> tuple[Plan, ...]:
-    if chosen := tuple(plan for plan in plans if name in (release_name(plan), plan.digest.hex())):
+def _release(
+    plans: Sequence[Plan], having: Sequence[Plan], parameter: str, name: str
+) -> tuple[Plan, ...]:
+    def is_named(plan: Plan) -> bool:
+        return name in (plan.release, plan.digest.hex())
+
+    if chosen := tuple(filter(is_named, having)):
         return chosen
-    known = listed(map(release_name, plans))
-    raise BadQuery(parameter, f"{name!r:.80} is not a plan with this metric. Known: {known}.")
+    known = release_names(having)
+    why = f"{name!r:.80} is not a plan with this metric. Known: {listed(known)}."
+    problem: Problem = "release_lacks_metric" if any(map(is_named, plans)) else "unknown_release"
+    raise BadQuery(parameter, problem, why, name, known)
 
 
-def _segment_value(plans: Sequence[Plan], parameter: str, segment: str, value: str) -> str:
-    values = [each for plan in plans for each in plan.segments.get(segment, ())]
-    if not values:
-        known = listed(name for plan in plans for name in plan.segments)
-        raise BadQuery(f"{parameter:.80}", f"there is no such segment. Known: {known}.")
-    if value not in values:
-        raise BadQuery(parameter, f"{value!r:.80} is not a value of it. Known: {listed(values)}.")
+def _segment_value(plans: Sequence[Plan], parameter: str, value: str) -> str:
+    segments = segments_of(plans)
+    if (known := segments.get(parameter.partition(SEGMENT)[2])) is None:
+        why = f"there is no such segment. Known: {listed(segments)}."
+        raise BadQuery(parameter, "unknown_segment", why, value, segments)
+    if value not in known:
+        why = f"{value!r:.80} is not a value of it. Known: {listed(known)}."
+        raise BadQuery(parameter, "unknown_segment_value", why, value, known)
     return value

@@ -19,6 +19,7 @@ _COMMANDS = (
     "publish",
     "replay",
     "query",
+    "devices",
     "collector",
     "aggregator",
     "dashboard",

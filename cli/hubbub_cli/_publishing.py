@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 from hubbub import Plan, PlanError
 from hubbub_aggregator import check_compatible, publish
-from hubbub_analysis.selection import release_name
 from hubbub_store import Store
 
 
@@ -21,4 +20,4 @@ async def publish_all(store: Store, plans: Sequence[Plan]) -> list[bool]:
 
 
 def describe(plan: Plan) -> str:
-    return f"plan {release_name(plan)} of {plan.app}"
+    return f"plan {plan.release} of {plan.app}"

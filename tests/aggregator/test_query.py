@@ -6,12 +6,12 @@ import random
 import threading
 from datetime import UTC, datetime
 
+import msgspec
 import pytest
 
 from hubbub import PlanError
 from hubbub.core.seal import draw_reports, segment_indexes
-from hubbub_aggregator import publish, tally_pending
-from hubbub_aggregator.answering import activity, compare, query
+from hubbub_aggregator import activity, answer, compare, publish, tally_pending
 from hubbub_analysis.kinds import text
 from hubbub_analysis.query import BadQuery, NotFound
 from hubbub_store._open import open_store
@@ -43,10 +43,9 @@ class Crowd:
         await self.store.append([Batch(plan, FIRST + day * DAY, ids, rows)], CENTURY)
         await tally_pending(self.store)
 
-    async def ask(self, parameters=(), metric="m", app="a", answering=query):
-        answer = await answering(self.store, app, metric, list(dict(parameters).items()), NOW)
-        json.dumps(answer, allow_nan=False)
-        return answer
+    async def ask(self, parameters=(), metric="m", app="a", answering=answer):
+        found = await answering(self.store, app, metric, list(dict(parameters).items()), NOW)
+        return json.loads(json.dumps(msgspec.to_builtins(found), allow_nan=False))
 
 
 @pytest.fixture
@@ -143,7 +142,7 @@ async def test_ranges_segments_and_groups(crowd):
     systems = (await crowd.ask({"by": "segment.os"}))["groups"]
     assert [each["group"] for each in systems] == ["linux", "macos", "other"]
     assert holds(systems[0]["items"][0], 1, 0.05)
-    assert [day["uploads"] for day in await activity(crowd.store, "a", [], NOW)] == [400, 200, 99]
+    assert [day.uploads for day in await activity(crowd.store, "a", [], NOW)] == [400, 200, 99]
 
 
 async def test_a_week_counts_whole_when_the_range_touches_it(crowd):

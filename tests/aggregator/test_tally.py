@@ -3,12 +3,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from hubbub_aggregator._cells import ALL, Span, key
+from hubbub_aggregator import tally_pending
+from hubbub_aggregator._cells import ALL, cell_numbers, keys_of
 from hubbub_aggregator._pages import PAGE, decode, encode
-from hubbub_aggregator.tally import as_rows, tally_rows
-from hubbub_analysis.selection import Selection
+from hubbub_store import opened
 from tests.support.plans import NOTES, plan_of
-from tests.support.stores import batches, expected_totals, uploads
+from tests.support.stores import assert_holds, fill, uploads
 
 
 @given(
@@ -36,10 +36,13 @@ def test_the_format_of_a_page(counts, page):
 
 
 def test_the_format_of_a_key():
-    assert key(3, ALL, Span(True, 86400), 2) == bytes.fromhex("03 ffff 01 0000000000015180 0002")
+    assert keys_of(cell_numbers(3, ALL, 0, True, 86400, 2)) == [
+        bytes.fromhex("03 ffff 01 0000000000015180 0002")
+    ]
 
 
-def test_reports_are_found_however_many_metrics_an_upload_has():
+@pytest.mark.parametrize("count", [200, 12_000])
+async def test_reports_are_found_however_many_metrics_an_upload_has(tmp_path, count):
     per_upload = set()
     wide = NOTES.replace('"sync"', ", ".join(f'"f{n}"' for n in range(300)))
     for schema in (
@@ -49,10 +52,9 @@ def test_reports_are_found_however_many_metrics_an_upload_has():
     ):
         plan = plan_of(schema)
         per_upload.add(plan.metrics_per_upload)
-        sent = uploads(200, plan, seed=1)
-        tallies = list(tally_rows(plan, as_rows(plan, b"".join(batches(sent)[0].rows))))
-        assert [tally.metric for tally in tallies] == list(range(5))
-        for name, tally in zip(plan.metrics, tallies, strict=True):
-            expected = expected_totals(sent, Selection((plan,)), name)[plan, None]
-            assert (tally.reports, tally.counts.tolist()) == expected[3:]
+        sent = uploads(count, plan, seed=1)
+        async with opened(str(tmp_path / f"{plan.digest.hex()}.db")) as store:
+            await fill(store, sent)
+            await tally_pending(store)
+            await assert_holds(store, sent, plan)
     assert {1, 5} < per_upload

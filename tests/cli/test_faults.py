@@ -14,14 +14,14 @@ import msgpack
 
 from hubbub.core.periods import DAY, period_start
 from hubbub_aggregator import publish
-from hubbub_aggregator.totals import read_totals
-from hubbub_analysis.selection import Selection
+from hubbub_analysis.query import Selection
 from hubbub_store._open import open_store
 from tests.support.intake import eventually
 from tests.support.plans import plan_of
 from tests.support.programs import free_port
 from tests.support.redis_servers import DURABLE, RedisServer
 from tests.support.servers import Server
+from tests.support.stores import stored_totals
 
 ITEMS = 2000
 PLAN = plan_of(f"""
@@ -161,10 +161,10 @@ async def check_tallies(store_url, senders):
         tallied, uploads = Counter(), 0
         for system in SYSTEMS:
             selection = Selection((PLAN,), segments={"os": system})
-            for total in await read_totals(store, selection, "item", by="period"):
-                uploads += total.uploads
-                for item in total.counts.nonzero()[0].tolist():
-                    tallied[total.group, system, item] = total.counts[item]
+            totals = await stored_totals(store, selection, "item", by="period")
+            for own, period, _, _, counts in totals.values():
+                uploads += own
+                tallied.update({(period, system, at): n for at, n in enumerate(counts) if n})
     finally:
         await store.close()
     assert tallied == senders.acknowledged

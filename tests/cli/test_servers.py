@@ -17,8 +17,6 @@ import pytest
 from click.testing import CliRunner
 from prometheus_client.parser import text_string_to_metric_families
 
-from hubbub_aggregator.totals import read_totals
-from hubbub_analysis.selection import Selection
 from hubbub_cli._main import hubbub
 from hubbub_cli._serving import serving as serving_here
 from hubbub_cli._settings import Settings
@@ -28,6 +26,7 @@ from tests.support.plans import NOTES, plan_of
 from tests.support.programs import free_port
 from tests.support.redis_servers import RedisServer
 from tests.support.servers import HUBBUB, Server, environment, serving, wait_until
+from tests.support.stores import stored_uploads
 
 
 def fetch(url, body=None, **headers):
@@ -83,7 +82,7 @@ def command_line(pid):
 async def tallied(store_url):
     store = await open_store(store_url)
     try:
-        return sum(total.uploads for total in await read_totals(store, Selection((PLAN,)), None))
+        return await stored_uploads(store, PLAN)
     finally:
         await store.close()
 
@@ -176,7 +175,10 @@ def test_workers_add_up_are_replaced_and_end_with_their_parent(tmp_path):
         ("collector --port {busy}", "is in use. Stop what uses it, or choose another with --port"),
         ("serve --dashboard-port {busy}", "--dashboard-port"),
         ("aggregator --metrics-port {busy}", "--metrics-port"),
-        ("collector --wait-store 0 --store redis://:sesame@127.0.0.1:{closed}", "127.0.0.1:{closed}"),
+        (
+            "collector --wait-store 0 --store redis://:sesame@127.0.0.1:{closed}",
+            "127.0.0.1:{closed}",
+        ),
         ("serve missing.lock", "hubbub plan"),
         ("dashboard --store missing/hubbub.db", "missing/hubbub.db"),
         ("dashboard --dashboard-host 0.0.0.0", "--token"),

@@ -7,9 +7,8 @@ import pytest
 
 from hubbub.core.periods import DAY, HOUR, period_start
 from hubbub_aggregator import _loop, run_aggregator, tally_pending
-from hubbub_aggregator._cells import MONTHS_KEY
-from hubbub_aggregator.totals import read_totals
-from hubbub_analysis.selection import Selection
+from hubbub_aggregator._cells import UPLOADS_INDEX_KEY
+from hubbub_analysis.query import Selection
 from hubbub_store._open import opened
 from hubbub_store._protocol import Batch, Cells, StoreError
 from tests.support.intake import eventually
@@ -25,6 +24,7 @@ from tests.support.stores import (
     fill,
     send,
     stored_totals,
+    stored_uploads,
     uploads,
 )
 
@@ -56,12 +56,12 @@ async def test_every_selection_equals_a_direct_count(store, period):
     for half in (sent[::2], sent[1::2]):
         await fill(store, half)
         await tally_pending(store)
-    ranges = [(None, None), (at("2100-01-01"), at("2100-03-01")), (periods[1] + 1, periods[-1])]
+    ranges = [(0, TODAY), (at("2100-01-01"), at("2100-03-01")), (periods[1] + 1, periods[-1])]
     filters = [{}, {"os": "a"}, {"os": "other", "tier": "x"}, {"os": "nowhere"}]
-    for (start, end), segments, (metric, by) in itertools.product(
-        ranges, filters, [("m", None), ("m", "period"), ("m", "segment.tier"), (None, "period")]
+    for (start, end), segments, by in itertools.product(
+        ranges, filters, [None, "period", "segment.tier"]
     ):
-        asked = (Selection((both, bare), start, end, segments), metric, by)
+        asked = (Selection((both, bare), start, end, segments), "m", by)
         assert await stored_totals(store, *asked) == expected_totals(sent, *asked), asked
 
 
@@ -91,8 +91,9 @@ async def test_racing_aggregators_count_once_and_a_query_never_sees_half_a_commi
             await send(store, sent[start : start + 250])
             racing = asyncio.gather(*map(tally_pending, [store, other, other]))
             while not racing.done():
-                for total in await read_totals(store, Selection((plan,)), "m"):
-                    assert total.uploads == total.reports == total.counts.sum()
+                totals = await stored_totals(store, Selection((plan,)), "m")
+                for count, _, _, reports, counts in totals.values():
+                    assert count == reports == sum(counts)
             tallied += sum(racing.result())
     assert tallied == 1000
     await assert_holds(store, sent, plan)
@@ -125,7 +126,7 @@ async def test_uploads_whose_plan_went_missing_are_tallied_once_it_is_published(
     await store.add_plan(PLAN, 1)
 
     async def all_counted():
-        return [t.uploads for t in await read_totals(store, Selection((PLAN,)), None)] == [50]
+        return await stored_uploads(store) == 50
 
     await eventually(all_counted)
     stop.set()
@@ -135,6 +136,6 @@ async def test_uploads_whose_plan_went_missing_are_tallied_once_it_is_published(
 
 async def test_a_damaged_cell_is_an_error_and_not_a_number(store):
     revision, _ = await store.take(0)
-    await store.commit(0, revision, [Cells(PLAN.digest, {MONTHS_KEY: b"\3abc"})])
+    await store.commit(0, revision, [Cells(PLAN.digest, {UPLOADS_INDEX_KEY: b"\3abc"})])
     with pytest.raises(StoreError, match="damaged"):
-        await read_totals(store, Selection((PLAN,)), "theme")
+        await stored_totals(store, Selection((PLAN,)), "theme")

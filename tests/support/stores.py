@@ -3,20 +3,21 @@
 import random
 from collections import defaultdict
 from datetime import UTC, datetime
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
 from hubbub.core.periods import DAY
 from hubbub.core.seal import draw_reports
-from hubbub_aggregator import publish
-from hubbub_aggregator.tally import layout_of
-from hubbub_aggregator.totals import read_totals
-from hubbub_analysis.kinds.registry import KINDS
-from hubbub_analysis.selection import Selection
+from hubbub_aggregator import publish, tallies
+from hubbub_analysis.counting import count_reports, tally_length
+from hubbub_analysis.query import Selection, period_name
+from hubbub_store import RowLayout
 from hubbub_store._protocol import Batch
 from tests.support.plans import plan_of
 
+layout_of = lru_cache(RowLayout)
 PLAN = plan_of()
 MAX_AGE = 35 * DAY
 
@@ -85,32 +86,41 @@ def expected_totals(sent, selection, metric, by=None):
         }
         if (
             upload.plan in selection.plans
-            and (selection.start is None or upload.period >= selection.start)
-            and (selection.end is None or upload.period < selection.end)
+            and selection.start <= upload.period < selection.end
             and all(held.get(name) == value for name, value in selection.segments.items())
         ):
-            group = upload.period if by == "period" else by and held.get(by.partition(".")[2])
+            when = period_name(upload.plan.period, upload.period)
+            group = when if by == "period" else by and held.get(by.partition(".")[2])
             groups[upload.plan, group].append(upload)
     totals = {}
     for (plan, group), members in groups.items():
-        reports, counts = [], []
-        if metric:
-            index, asked = list(plan.metrics).index(metric), plan.metrics[metric]
-            reports = [each.reports[index] for each in members if index in each.reports]
-            counts = [0] * KINDS[asked.type].tally_length(asked)
+        index, asked = list(plan.metrics).index(metric), plan.metrics[metric]
+        reports = [each.reports[index] for each in members if index in each.reports]
+        counts = [0] * tally_length(asked)
         if reports:
             matrix = np.array([list(report) for report in reports], np.uint8)
-            counts = KINDS[asked.type].tally(asked, matrix).tolist()
+            counts = count_reports(asked, matrix).tolist()
         periods = [each.period for each in members]
         totals[plan, group] = (len(members), min(periods), max(periods), len(reports), counts)
     return totals
 
 
 async def stored_totals(store, selection, metric, by=None):
-    return {
-        (t.plan, t.group): (t.uploads, t.first_period, t.last_period, t.reports, t.counts.tolist())
-        for t in await read_totals(store, selection, metric, by)
-    }
+    """Of plans whose metrics are all due in every upload."""
+    selected, names = await tallies(store, selection, metric, by)
+    tally, totals = selected.tally, {}
+    for row, (reports, *counts) in enumerate(tally.sums.tolist()):
+        plan = selection.plans[tally.plan[row]]
+        extent = tally.uploads[row], tally.first_period[row], tally.last_period[row]
+        counts = counts[: tally_length(plan.metrics[metric])]
+        totals[plan, names[tally.group[row]]] = (*extent, reports, counts)
+    return totals
+
+
+async def stored_uploads(store, plan=PLAN):
+    """Without tallying what waits."""
+    selected, _ = await tallies(store, Selection((plan,)), next(iter(plan.metrics)))
+    return selected.tally.uploads.sum()
 
 
 async def assert_holds(store, sent, plan=PLAN):

@@ -1,0 +1,188 @@
+"""Exact counts of uploads and devices. They come from marks, so they carry no noise."""
+
+from collections import Counter, defaultdict
+from dataclasses import replace
+
+import numpy as np
+
+from hubbub.core.marks import AGES
+from hubbub.core.periods import period_end
+from hubbub_aggregator import _cells as cells
+from hubbub_aggregator._arrays import distinct_rows, month_numbers, period_starts, summed
+from hubbub_aggregator._survey import Survey, read_counts, survey
+from hubbub_analysis.arrays import Counts
+from hubbub_analysis.devices import (
+    Activity,
+    Adoption,
+    AdoptionGroup,
+    DeviceGroup,
+    Devices,
+    retention,
+)
+from hubbub_analysis.estimates import is_provisional
+from hubbub_analysis.query import (
+    Parameters,
+    Selection,
+    counting_devices,
+    iso_day,
+    parse_devices,
+    parse_selection,
+    period_name,
+    plans_of,
+)
+from hubbub_analysis.releases import Release, numbered_releases, release_names
+from hubbub_analysis.words import counted, listed
+from hubbub_store import Store
+
+_FEW_UNCOUNTED = 0.05  # of a month's uploads; with more, its new devices are not known
+
+
+async def activity(store: Store, app: str, parameters: Parameters, now: float) -> list[Activity]:
+    """The uploads in each period that has any, oldest first."""
+    plans = plans_of(await store.plans(), app)
+    found, period = await _uploads(store, parse_selection(plans, parameters)), plans[0].period
+    return [
+        Activity(period_name(period, start), uploads[0], is_provisional(period, start, now))
+        for start, uploads in _by_start(found, found.start, np.zeros_like(found.start)).items()
+    ]
+
+
+async def count_devices(store: Store, app: str, parameters: Parameters, now: float) -> Devices:
+    """The active and the new devices of each day, week or month that has any."""
+    selection, by = parse_devices(plans_of(await store.plans(), app), parameters)
+    selection = counting_devices(selection)
+    found = await _devices(store, selection, by)
+    groups = []
+    strata = _by_start(found, found.start, found.sheets.stratum[found.sheet])
+    for start, counts in strata.items():
+        ages = {cells.age_of(each): counts[each] for each in counts} if by == "month" else {}
+        groups.append(
+            DeviceGroup(
+                group=iso_day(start),
+                active=counts.total(),
+                new=counts[cells.NEW],
+                ages={age: ages[age] for age in AGES if age in ages},
+                provisional=is_provisional(by, start, now),
+            )
+        )
+    # A device may change its release or its segments, and so leave its cohort.
+    if by == "month" and selection.filters.keys() <= {"from", "to"}:
+        born, months = (
+            await _born(store, selection),
+            month_numbers(np.array(list(strata), np.int64)),
+        )
+        for group, month in zip(groups, months.tolist(), strict=True):
+            group.retention = retention(group.ages, born, month)
+    return Devices(app, by, groups, selection.filters, await uncounted_warnings(store, selection))
+
+
+async def adoption(store: Store, app: str, parameters: Parameters, now: float) -> Adoption:
+    """Each release's devices over time, or its uploads if any that has some counts no devices."""
+    selection, by = parse_devices(plans_of(await store.plans(), app), parameters)
+    found = await _uploads(store, selection)
+    plans = tuple(selection.plans[at] for at in np.unique(found.plan).tolist())
+    of_devices = all(plan.count_devices for plan in plans or selection.plans)
+    if of_devices:
+        selection = replace(selection, plans=plans)
+        found = await _devices(store, selection, by)
+    names, release = numbered_releases(selection.plans)
+    groups = [
+        AdoptionGroup(
+            iso_day(start),
+            counts.total(),
+            {names[at]: count for at, count in counts.items()},
+            is_provisional(by, start, now),
+        )
+        for start, counts in _by_start(
+            found, period_starts(by, found.start), release[found.plan]
+        ).items()
+    ]
+    return Adoption(app, by, "devices" if of_devices else "uploads", release_names(plans), groups)
+
+
+async def releases(
+    store: Store, app: str, parameters: Parameters = (), metric: str | None = None
+) -> list[Release]:
+    """All of them in order, or those with the metric. Every filter but `plan` applies."""
+    published = await store.plans()
+    having = plans_of(published, app, metric)
+    period = having[0].metrics[metric].period if metric else having[0].period
+    others = [(name, value) for name, value in parameters if name != "plan"]
+    selection = parse_selection(plans_of(published, app), others, period)
+    plans = tuple(plan for plan in selection.plans if not metric or metric in plan.metrics)
+    censuses = [cells.due_census(p, period) if metric else cells.upload_census(p) for p in plans]
+    found = await survey(store, replace(selection, plans=plans), censuses)
+    names, release = numbered_releases(plans)
+    release, crowds = release[found.plan], {plan.release: plan.min_crowd for plan in plans}
+    first, last = np.full(len(names), np.iinfo(np.int64).max), np.zeros(len(names), np.int64)
+    np.minimum.at(first, release, found.start)
+    np.maximum.at(last, release, found.start)
+    columns = (summed(release, found.uploads, len(names)).tolist(), first.tolist(), last.tolist())
+    with_uploads = {
+        name: Release(
+            name,
+            uploads,
+            uploads >= crowds[name],
+            iso_day(low),
+            iso_day(period_end(period, high) - 1),
+        )
+        for name, uploads, low, high in zip(names, *columns, strict=True)
+        if uploads
+    }
+    return [with_uploads.get(name) or Release(name) for name in release_names(having)]
+
+
+async def count_selected(store: Store, selection: Selection) -> int:
+    return int((await _uploads(store, selection)).uploads.sum())
+
+
+async def uncounted_warnings(store: Store, selection: Selection) -> list[str]:
+    if not selection.uncounted:
+        return []
+    found = await _uploads(store, replace(selection, plans=selection.uncounted, devices=None))
+    if not (uploads := int(found.uploads.sum())):
+        return []
+    names = listed(selection.uncounted[at].release for at in np.unique(found.plan).tolist())
+    return [
+        f"This leaves out {counted(uploads, 'upload')} from releases without count_devices "
+        f"({names}), and the devices behind them."
+    ]
+
+
+async def _uploads(store: Store, selection: Selection) -> Survey:
+    return await survey(store, selection, [cells.upload_census(plan) for plan in selection.plans])
+
+
+async def _devices(store: Store, selection: Selection, by: str) -> Survey:
+    return await survey(store, selection, [cells.device_census(p, by) for p in selection.plans])
+
+
+async def _born(store: Store, selection: Selection) -> dict[int, int | None]:
+    """The new devices of each month, by its number, or None where some of them are not known."""
+    plans, earlier = selection.plans, replace(selection, start=0)
+    new = await _devices(store, replace(earlier, devices="new"), "month")
+    born: dict[int, int | None] = {
+        month: counts[0]
+        for month, counts in _by_start(
+            new, month_numbers(new.start), np.zeros_like(new.start)
+        ).items()
+    }
+    if selection.uncounted:
+        found = await _uploads(store, replace(earlier, plans=plans + selection.uncounted))
+        is_uncounted = (found.plan >= len(plans)).astype(np.int64)
+        for month, uploads in _by_start(found, month_numbers(found.start), is_uncounted).items():
+            born |= {month: None} if uploads[1] > _FEW_UNCOUNTED * uploads.total() else {}
+    numbers = cells.index_numbers(np.full(len(plans), cells.DELETED))
+    deleted = await read_counts(store, range(store.shards), plans, np.arange(len(plans)), numbers)
+    return born | dict.fromkeys(deleted.position.tolist())
+
+
+def _by_start(found: Survey, start: Counts, kind: Counts) -> dict[int, Counter[int]]:
+    """The uploads of each kind at each start, both in order."""
+    starts, position = np.unique(start, return_inverse=True)
+    (position, kind), row = distinct_rows(position, kind)
+    columns = (starts[position], kind, summed(row, found.uploads, len(kind)))
+    counts = defaultdict[int, Counter[int]](Counter)
+    for each, own, uploads in zip(*(column.tolist() for column in columns), strict=True):
+        counts[each][own] = uploads
+    return counts
