@@ -1,75 +1,125 @@
-"""A query's answer as lines for a terminal."""
+"""Answers as lines for a terminal."""
 
+from collections.abc import Iterator
+
+from hubbub_analysis.devices import Devices
+
+from hubbub.core.marks import AGES
 from hubbub.core.terminal import printable
-from hubbub_analysis.kinds.base import Json
+from hubbub_analysis.changes import Comparison
+from hubbub_analysis.shapes import Answer, Itemized, Ranking, Table
+from hubbub_analysis.words import counted
 from hubbub_cli._columns import columns
-from hubbub_dashboards import digits
-from hubbub_dashboards.figures import figures
+from hubbub_dashboards import digits, readings, wording
 
 _PROVISIONAL = "Provisional: uploads for recent periods are still arriving."
 
 
-def answer_lines(answer: Json) -> list[str]:
-    lines = _selection_lines(f"{answer['app']} {answer['metric']}", answer)
-    for group in answer.get("groups", ()):
-        name = "(releases without this segment)" if group["group"] is None else group["group"]
-        lines += ["", *_selection_lines(printable(name), group)]
-    return lines + _notes(answer)
+def lines(answer: Answer | Comparison | Devices) -> list[str]:
+    if isinstance(answer, Comparison):
+        return _comparison_lines(answer)
+    if isinstance(answer, Devices):
+        return _devices_lines(answer)
+    found = _selection_lines(f"{answer.app} {answer.metric}", answer)
+    for group in answer.groups or ():
+        found += ["", *_selection_lines(group.group or "(releases without this segment)", group)]
+    return found + _notes(answer.warnings, answer)
 
 
-def comparison_lines(comparison: Json) -> list[str]:
-    lines = [_heading(side.title(), comparison[side]) for side in ("current", "baseline")]
-    if comparison["suppressed"]:
-        return [*lines, "One side has too few reports to compare."]
-    is_mean = comparison["type"] == "number"
-    rows = [["", "Change" if is_mean else "Change in points", _interval_title(comparison), ""]]
-    for change in comparison["changes"]:
-        bounds = change["difference"], change["low"], change["high"]
-        shown = digits.number(*bounds, signed=True) if is_mean else digits.points(*bounds)
-        verdict = "real" if change["real"] else "may be noise"
-        rows.append([printable(change["name"]), shown.value, shown.interval, verdict])
-    sides = comparison["current"]["warnings"] + comparison["baseline"]["warnings"]
-    warnings = list(dict.fromkeys(comparison["warnings"] + sides))
-    return lines + columns(rows) + _notes(comparison | {"warnings": warnings})
+def _heading(title: str, answer: Answer) -> str:
+    title = ", ".join([title, *wording.filter_names(answer.filters)])
+    crowd = f"{counted(answer.reports, 'report')} in {counted(answer.uploads, 'upload')}"
+    dates = f", {answer.first_day} to {answer.last_day}" if answer.uploads else ""
+    return f"{printable(title)}: {crowd}{dates}"
 
 
-def _heading(title: str, answer: Json) -> str:
-    dates = f", {answer['from']} to {answer['to']}" if answer["uploads"] else ""
-    return f"{title}: {answer['reports']:,} reports in {answer['uploads']:,} uploads{dates}"
+def _interval_title(confidence: float) -> str:
+    return f"{100 * confidence:g}% interval"
 
 
-def _interval_title(answer: Json) -> str:
-    return f"{100 * answer['confidence']:g}% interval"
+def _selection_lines(title: str, answer: Answer) -> list[str]:
+    found = [_heading(title, answer)]
+    if answer.suppressed:
+        return [*found, f"  No estimate is shown. {wording.why_withheld(answer)}"]
+    header = ["", "Estimate", _interval_title(answer.confidence), ""]
+    return found + columns([header, *_rows(answer)])
 
 
-def _selection_lines(title: str, answer: Json) -> list[str]:
-    lines = [_heading(title, answer)]
-    if answer["suppressed"]:
-        return [*lines, f"  No estimate is shown from fewer than {answer['min_crowd']:,} reports."]
-    ranked = answer["type"] != "histogram" and len(answer.get("items", ())) > 1
-    rows = [["", "Estimate", _interval_title(answer), ""]]
-    for figure in figures(answer):
-        bounds = figure["value"], figure["low"], figure["high"]
-        name, remark = printable(figure["name"]), ""
-        if figure["figure"] == "quantile":
-            shown = digits.quantile(*bounds)
-        elif figure["figure"] == "mean":
-            shown = digits.number(*bounds)
-        else:
-            shown = digits.share(*bounds)
-            if figure["figure"] != "item":
-                name = f"({name.replace('_', ' ')})"
-        if figure.get("above_zero") is False:
-            remark = "can't be told from 0"
-        elif ranked and "rank_low" in figure:
-            ranks = dict.fromkeys((figure["rank_low"], figure["rank_high"]))
-            remark = "rank " + " to ".join(map(str, ranks))
-        rows.append([name, shown.value, shown.interval, remark])
-    return lines + columns(rows)
+def _rows(answer: Answer) -> Iterator[list[str]]:
+    """Each figure under its name in the API, which is what `--item` takes."""
+    ranked = isinstance(answer, Ranking) and len(answer.items) > 1
+    for figure in answer.figures():
+        if figure.figure != "conditional":
+            aside = figure.is_share and not figure.item
+            name = f"({figure.name.replace('_', ' ')})" if aside else figure.name
+            remark = ""
+            if figure.item and figure.item.cut:
+                remark = f"all that start {figure.item.counted_as or figure.name!r}"
+            elif ranked and figure.item and (rank := readings.rank(figure.item, " to ")):
+                remark = f"rank {rank}"
+            yield _row(name, readings.reading(answer, figure), remark)
+    for absent in answer.left_out if isinstance(answer, Itemized) else ():
+        yield _row(absent.name, readings.reading_of(answer, absent.name))
+    if isinstance(answer, Table):
+        for each, read in readings.conditionals(answer):
+            outcome = readings.condition(answer, {each.part: each.value})
+            yield _row(f"{outcome}, of those with {read.label}", read)
 
 
-def _notes(answer: Json) -> list[str]:
-    notes = [f"Warning: {printable(warning)}" for warning in answer["warnings"]]
-    if answer["provisional"]:
-        notes.append(_PROVISIONAL)
-    return ["", *notes] if notes else []
+def _row(name: str, read: readings.Reading, remark: str = "") -> list[str]:
+    name = printable(name if name == name.strip() else repr(name))
+    if not read.figure:
+        return [name, "", "", read.why.lower()]
+    remark = printable(remark) if read.is_seen else "can't be told from 0"
+    return [name, read.shown.value, read.shown.interval, remark]
+
+
+def _comparison_lines(comparison: Comparison) -> list[str]:
+    sides = {"Current": comparison.current, "Baseline": comparison.baseline}
+    found = [_heading(title, side) for title, side in sides.items()]
+    found += [
+        f"{title} can't be compared. {wording.why_withheld(side)}"
+        for title, side in sides.items()
+        if side.reason
+    ]
+    rows = []
+    for change in comparison.quantile_changes + comparison.changes:
+        shown, verdict = digits.change(change), "real" if change.real else "may be noise"
+        if change.real and not change.is_share:
+            verdict += f", {readings.direction(comparison.metric, change)}"
+        value = shown.value + " points" * change.is_share
+        rows.append([printable(change.name), value, shown.interval, verdict])
+    for each in comparison.unmatched:
+        other = "baseline" if each.side == "current" else "current"
+        why = f"{wording.REASONS[each.reason].lower()} in {other}"
+        rows.append([printable(each.name), "", "", why])
+    if rows:
+        found += columns([["", "Change", _interval_title(comparison.confidence), ""], *rows])
+    warnings = comparison.warnings + comparison.current.warnings + comparison.baseline.warnings
+    return found + _notes(warnings, *sides.values())
+
+
+def _notes(warnings: list[str], *answers: Answer) -> list[str]:
+    notes = [f"Warning: {printable(warning)}" for warning in warnings]
+    for answer in answers:
+        if len(answers) == 1 and not answer.suppressed:
+            notes.append(f"The figures are of {wording.whom(answer)}.")
+        notes += map(printable, answer.notes)
+        if answer.trust == "secure":
+            notes.append(f"Secure mode: {counted(answer.pending, 'upload')} not yet revealed.")
+        if answer.provisional:
+            notes.append(_PROVISIONAL)
+    return ["", *dict.fromkeys(notes)] if notes else []
+
+
+def _devices_lines(devices: Devices) -> list[str]:
+    title = printable(", ".join([devices.app, *wording.filter_names(devices.filters)]))
+    if not devices.groups:
+        return [f"{title}: no devices were counted."]
+    ages = [age for age in AGES[1:] if any(each.ages.get(age) for each in devices.groups)]
+    rows = [[devices.by.title(), "Active", "New", "Returning", *(f"Age {age}" for age in ages)]]
+    for each in devices.groups:
+        counts = each.active, each.new, each.active - each.new, *(each.ages.get(a, 0) for a in ages)
+        rows.append([each.group, *(f"{count:,}" for count in counts)])
+    note = ["", "An age is the calendar months since a device's first upload."] if ages else []
+    return [f"{title}: exact counts of devices", *columns(rows), *note, *_notes(devices.warnings)]

@@ -1,4 +1,5 @@
-"""The query API and the web pages.
+"""Shows answers: the query API, the web pages and snapshots.
 
-Internal to Hubbub: use it through the `hubbub` command and the HTTP routes.
+Other packages use `app` to serve, and `csv_export`, `digits` and `wording` to print an answer.
+All of these go by an answer's shape, and none by a metric's type.
 """

@@ -1,75 +1,83 @@
 """The query API: each route answers in JSON, or with `format=csv` in CSV."""
 
-import asyncio
-import json
-from collections.abc import Callable
+from collections.abc import Iterable
+from typing import Literal
 
-import msgspec
 from aiohttp import web
+from msgspec import Struct, structs
 
-from hubbub_aggregator.answering import compare, query
-from hubbub_analysis.kinds.base import Json
+import hubbub_aggregator as aggregator
 from hubbub_analysis.query import BadQuery
-from hubbub_dashboards._catalog import describe_app, list_apps
+from hubbub_dashboards._catalog import Apps, describe_app, list_apps
 from hubbub_dashboards._health import health
+from hubbub_dashboards._replies import named, send_csv, send_json
 from hubbub_dashboards._site import SITE
-from hubbub_dashboards.csv_export import answer_csv, table_csv
+from hubbub_dashboards.csv_export import csv_lines, filters_cell, table_lines
 
 routes = web.RouteTableDef()
+
+
+class Alive(Struct):
+    status: Literal["ok"]
 
 
 @routes.get("/healthz")
 async def healthz(request: web.Request) -> web.Response:
     await request.app[SITE].store.ping()
-    return web.json_response({"status": "ok"})
+    return web.json_response(structs.asdict(Alive("ok")))
 
 
 @routes.get("/v1/apps")
-async def apps(request: web.Request) -> web.Response:
-    def as_csv(body: Json) -> str:
-        rows = ({**app, "metric": metric} for app in body["apps"] for metric in app["metrics"])
-        return table_csv(("app", "period", "metric"), rows)
-
+async def apps(request: web.Request) -> web.StreamResponse:
     _parameters(request, allowed=())
-    return await _reply(request, {"apps": await list_apps(request.app[SITE].store)}, "apps", as_csv)
+    body = Apps(await list_apps(request.app[SITE].store))
+    rows = (structs.asdict(app) | {"metric": metric} for app in body.apps for metric in app.metrics)
+    return await _reply(request, body, "apps", table_lines(("app", "period", "metric"), rows))
 
 
 @routes.get("/v1/apps/{app}")
-async def one_app(request: web.Request) -> web.Response:
-    def as_csv(body: Json) -> str:
-        rows = ({"app": app, **period} for period in body["activity"])
-        return table_csv(("app", "period", "uploads", "provisional"), rows)
-
+async def one_app(request: web.Request) -> web.StreamResponse:
     site, app = request.app[SITE], request.match_info["app"]
     parameters = _parameters(request, allowed=("from", "to", "plan", "segment"))
     body = await describe_app(site.store, app, parameters, site.clock())
-    return await _reply(request, body, f"{app}-activity", as_csv)
+    head = {"app": app, "filters": filters_cell(body.filters)}
+    rows = (head | structs.asdict(period) for period in body.activity)
+    lines = table_lines(("app", "period", "uploads", "provisional", "filters"), rows)
+    return await _reply(request, body, f"{app} activity {named(body.filters)}", lines)
+
+
+@routes.get("/v1/apps/{app}/devices")
+async def devices(request: web.Request) -> web.StreamResponse:
+    site, app = request.app[SITE], request.match_info["app"]
+    body = await aggregator.count_devices(site.store, app, _parameters(request), site.clock())
+    name = f"{app} devices by {body.by} {named(body.filters)}"
+    return await _reply(request, body, name, csv_lines(body))
 
 
 @routes.get("/v1/apps/{app}/metrics/{metric}")
-async def estimate(request: web.Request) -> web.Response:
+async def estimate(request: web.Request) -> web.StreamResponse:
     site, app, metric = request.app[SITE], request.match_info["app"], request.match_info["metric"]
-    body = await query(site.store, app, metric, _parameters(request), site.clock())
-    return await _reply(request, body, f"{app}-{metric}", answer_csv)
+    body = await aggregator.answer(site.store, app, metric, _parameters(request), site.clock())
+    grouping = f"by {body.by}" if body.by else ""
+    name = f"{app} {metric} {grouping} {named(body.filters)}"
+    return await _reply(request, body, name, csv_lines(body))
 
 
 @routes.get("/v1/apps/{app}/metrics/{metric}/compare")
-async def comparison(request: web.Request) -> web.Response:
+async def comparison(request: web.Request) -> web.StreamResponse:
     site, app, metric = request.app[SITE], request.match_info["app"], request.match_info["metric"]
-    body = await compare(site.store, app, metric, _parameters(request), site.clock())
-    return await _reply(request, body, f"{app}-{metric}-comparison", answer_csv)
+    body = await aggregator.compare(site.store, app, metric, _parameters(request), site.clock())
+    ours, theirs = (named(side.filters) or "all" for side in (body.current, body.baseline))
+    return await _reply(request, body, f"{app} {metric} {ours} against {theirs}", csv_lines(body))
 
 
 @routes.get("/v1/health")
-async def intake_health(request: web.Request) -> web.Response:
-    def as_csv(body: Json) -> str:
-        return table_csv(("day", "app", "reason", "uploads"), body["rejections"])
-
+async def intake_health(request: web.Request) -> web.StreamResponse:
     site = request.app[SITE]
     _parameters(request, allowed=())
-    return await _reply(
-        request, msgspec.to_builtins(await health(site.store, site.clock())), "rejections", as_csv
-    )
+    body = await health(site.store, site.clock())
+    lines = table_lines(("day", "app", "reason", "uploads"), map(structs.asdict, body.rejections))
+    return await _reply(request, body, "rejections", lines)
 
 
 def _parameters(
@@ -77,24 +85,19 @@ def _parameters(
 ) -> list[tuple[str, str]]:
     """All but `format`, which is checked here, before any work is done."""
     if request.query.getall("format", []) not in ([], [""], ["json"], ["csv"]):
-        raise BadQuery("format", "must be json or csv, given once.")
+        raise BadQuery("format", "unknown_parameter", "must be json or csv, given once.")
     parameters = [(name, value) for name, value in request.query.items() if name != "format"]
     for name, _ in parameters:
         if allowed is not None and name.partition(".")[0] not in allowed:
             known = ", ".join((*allowed, "format")).replace("segment", "segment.NAME")
-            raise BadQuery(f"{name:.80}", f"is not a parameter here. Known: {known}.")
+            message = f"is not a parameter here. Known: {known}."
+            raise BadQuery(f"{name:.80}", "unknown_parameter", message)
     return parameters
 
 
 async def _reply(
-    request: web.Request, body: Json, filename: str, as_csv: Callable[[Json], str]
-) -> web.Response:
-    if request.query.get("format") != "csv":
-        return web.json_response(text=await asyncio.to_thread(json.dumps, body))
-    text = await asyncio.to_thread(as_csv, body)
-    return web.Response(
-        body=text.encode("utf-8-sig"),  # without the mark, Excel misreads all but ASCII
-        content_type="text/csv",
-        charset="utf-8",
-        headers={"Content-Disposition": f'attachment; filename="{filename}.csv"'},
-    )
+    request: web.Request, body: Struct, name: str, lines: Iterable[str]
+) -> web.StreamResponse:
+    if request.query.get("format") == "csv":
+        return await send_csv(request, lines, name)
+    return await send_json(request, body, name)

@@ -6,7 +6,6 @@ from urllib.parse import urlencode
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from hubbub_analysis.kinds.base import Json
 from hubbub_analysis.query import BadQuery, NotFound
 from hubbub_dashboards._pages.render import render
 from hubbub_dashboards._site import is_for_scripts
@@ -45,7 +44,7 @@ async def compress(request: web.Request, handler: Handler) -> web.StreamResponse
 @web.middleware
 async def explain_failures(request: web.Request, handler: Handler) -> web.StreamResponse:
     headers = {}
-    body: Json
+    body: dict[str, object]
     try:
         return await handler(request)
     except BadQuery as error:

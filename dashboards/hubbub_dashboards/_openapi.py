@@ -1,16 +1,40 @@
 """The OpenAPI description of the query API."""
 
 import re
+from functools import cache
+from typing import Annotated, Any
 
+import msgspec
 from aiohttp import web
+from hubbub_analysis.devices import Devices
 
-from hubbub_analysis.kinds.base import Json
+from hubbub_analysis.changes import Comparison
+from hubbub_analysis.figures import note
 from hubbub_analysis.query import BASELINE, MAX_ASKED_ITEMS
+from hubbub_analysis.shapes import AnyAnswer
+from hubbub_dashboards._api import Alive
+from hubbub_dashboards._catalog import App, Apps
+from hubbub_dashboards._health import Health
 from hubbub_dashboards._prometheus import LIMITS
-from hubbub_dashboards._schemas import SCHEMAS, ref, typed
 from hubbub_dashboards._site import SITE
 
 routes = web.RouteTableDef()
+Json = dict[str, Any]
+_REFERENCE = "#/components/schemas/{name}"
+
+
+class Error(msgspec.Struct):
+    error: Annotated[str, note("What is wrong and what to do.")]
+    parameter: str | msgspec.UnsetType = msgspec.UNSET
+    known: Annotated[list[str], note("The apps or metrics that exist.")] | msgspec.UnsetType = (
+        msgspec.UNSET
+    )
+
+
+def typed(kind: str, description: str = "", **keys: object) -> Json:
+    return {"type": kind, **({"description": description} if description else {}), **keys}
+
+
 _FILTERS = {
     "from": typed("string", "The first day, in UTC.", format="date"),
     "to": typed("string", "The last day, inclusive.", format="date"),
@@ -21,21 +45,30 @@ _FILTERS = {
         additionalProperties=typed("string"),
     ),
 }
+_DEVICES = {
+    "devices": typed(
+        "string", "Only first uploads ever, or only others.", enum=["new", "returning"]
+    )
+}
 _BASELINE_FILTERS = {
     BASELINE + name: {**schema, "description": f"The baseline's {name}; empty lifts the filter."}
-    for name, schema in _FILTERS.items()
+    for name, schema in (_FILTERS | _DEVICES).items()
 }
 _BASELINE_FILTERS["baseline.segments"]["description"] = "Any `baseline.segment.NAME=VALUE`."
 _FORMAT = {"format": typed("string", enum=["json", "csv"], default="json")}
 _ESTIMATING = {
     **_FILTERS,
+    **_DEVICES,
     **_FORMAT,
     "confidence": typed("number", minimum=0.5, maximum=0.9999, default=0.95),
     "item": typed(
         "array", "Only these, without ranks.", items=typed("string"), maxItems=MAX_ASKED_ITEMS
     ),
 }
-_BY = {"by": typed("string", "Adds `groups`.", pattern=r"^(period|plan|segment\..+)$")}
+_BY = {
+    "by": typed("string", "Adds `groups`.", pattern=r"^(period|day|week|month|plan|segment\..+)$")
+}
+_CALENDAR = {"by": typed("string", "Made of the app's periods.", enum=["day", "week", "month"])}
 _SCRAPING = {
     "app": typed("array", "Only these apps.", items=typed("string")),
     **{
@@ -48,13 +81,19 @@ _FAILURES = {
     "401": "The token is missing or wrong.",
     "403": "There is no token, and the Host header does not name loopback.",
     "404": "There is no such app or metric; `known` lists those that exist.",
-    "503": "The store is down.",
+    "503": "The store is down, or too many queries are waiting.",
 }
 _METRIC = "/v1/apps/{app}/metrics/{metric}"
 # For each path: its operation's id and summary, the schema of its reply, and its parameters.
 _OPERATIONS: dict[str, tuple[str, str, str | None, Json]] = {
     "/v1/apps": ("listApps", "List the apps", "Apps", _FORMAT),
     "/v1/apps/{app}": ("getApp", "An app's plans and activity", "App", _FILTERS | _FORMAT),
+    "/v1/apps/{app}/devices": (
+        "countDevices",
+        "Exact counts of active and new devices",
+        "Devices",
+        _FILTERS | _CALENDAR | _FORMAT,
+    ),
     _METRIC: ("query", "Estimate a metric", "Answer", _ESTIMATING | _BY),
     f"{_METRIC}/compare": (
         "compare",
@@ -81,19 +120,30 @@ async def description(request: web.Request) -> web.Response:
             "security": [{"token": []}] if site.has_token else [],
             "paths": paths,
             "components": {
-                "schemas": SCHEMAS,
+                "schemas": _schemas(),
                 "securitySchemes": {"token": {"type": "http", "scheme": "bearer"}},
             },
         }
     )
 
 
+@cache
+def _schemas() -> Json:
+    replies = (AnyAnswer, Comparison, Devices, Apps, App, Health, Alive, Error)
+    (answer, *_), schemas = msgspec.json.schema_components(replies, ref_template=_REFERENCE)
+    return schemas | {"Answer": answer}
+
+
+def _reference(name: str) -> Json:
+    return {"$ref": _REFERENCE.format(name=name)}
+
+
 def _operation(path: str, name: str, summary: str, reply: str | None, parameters: Json) -> Json:
     text = {"schema": typed("string")}
-    content = {"application/json": {"schema": ref(reply)}} if reply else {"text/plain": text}
+    content = {"application/json": {"schema": _reference(reply)}} if reply else {"text/plain": text}
     if "format" in parameters:
         content["text/csv"] = text
-    failure = {"application/json": {"schema": ref("Error")}}
+    failure = {"application/json": {"schema": _reference("Error")}}
     return {
         "operationId": name,
         "summary": summary,

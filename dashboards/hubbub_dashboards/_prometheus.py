@@ -2,22 +2,23 @@
 
 import asyncio
 import math
-from collections.abc import Iterator, Sequence
-from datetime import UTC, date, datetime, timedelta
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 
 from aiohttp import web
+from hubbub_analysis.devices import DeviceGroup
 from prometheus_client import generate_latest
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
-from hubbub.core.periods import DAY
-from hubbub_aggregator.answering import activity, query
-from hubbub_analysis.kinds.base import Json
-from hubbub_analysis.query import BadQuery, plans_of
+import hubbub_aggregator as aggregator
+from hubbub.core.periods import DAY, period_start
+from hubbub_analysis.figures import Figure
+from hubbub_analysis.query import BadQuery, day_start, groupings, iso_day, plans_of
+from hubbub_analysis.shapes import Answer
 from hubbub_dashboards._catalog import metrics_of
-from hubbub_dashboards._site import SITE
+from hubbub_dashboards._site import SITE, Site
 from hubbub_dashboards._visible import visible
-from hubbub_dashboards.figures import figures
 
 routes = web.RouteTableDef()
 # Each parameter's default and largest value.
@@ -31,32 +32,46 @@ _ESTIMATES = {
 _FACTS = {
     "uploads": "Uploads in the window.",
     "reports": "Uploads in the window that carried the metric.",
+    "pending": "Uploads in the window that secure mode has yet to reveal.",
     "suppressed": "1 if there are too few reports to give estimates.",
     "provisional": "1 if uploads for the window are still arriving.",
     "warnings": "How many warnings the query API gives with these estimates.",
     "end_timestamp_seconds": "The end of the last day in the window that has uploads.",
 }
+_DEVICES = {
+    "active": "Devices active in the last day, week or month that is over.",
+    "new": "Those of them that were new.",
+}
+_LISTS = ("item", "conditional", "vector")  # the kinds of figure of which there may be thousands
 
 
-class _Estimates(Collector):
-    def __init__(self, answers: Sequence[Json]) -> None:
-        self._answers = answers
+@dataclass(eq=False)
+class _Scrape(Collector):
+    top: int
+    answers: list[Answer] = field(default_factory=list)
+    devices: dict[tuple[str, str], DeviceGroup] = field(default_factory=dict)  # by app and `by`
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
+        figures = [
+            ((answer.app, answer.metric, each.figure, visible(each.name)), each)
+            for answer in self.answers
+            for each in _largest(answer, self.top)
+        ]
         for key, (name, text, null) in _ESTIMATES.items():
             labels = ("app", "metric", "figure", "name")
             family = GaugeMetricFamily(f"hubbub_{name}", text, labels=labels)
-            for answer in self._answers:
-                for each in figures(answer):
-                    family.add_metric(
-                        (answer["app"], answer["metric"], each["figure"], visible(each["name"])),
-                        null if each[key] is None else each[key],
-                    )
+            for names, figure in figures:
+                family.add_metric(names, null if (it := getattr(figure, key)) is None else it)
             yield family
         for key, text in _FACTS.items():
             family = GaugeMetricFamily(f"hubbub_window_{key}", text, labels=("app", "metric"))
-            for answer in self._answers:
-                family.add_metric((answer["app"], answer["metric"]), float(answer[key]))
+            for answer in self.answers:
+                family.add_metric((answer.app, answer.metric), _fact(answer, key))
+            yield family
+        for key, text in _DEVICES.items():
+            family = GaugeMetricFamily(f"hubbub_devices_{key}", text, labels=("app", "by"))
+            for app_and_by, group in self.devices.items():
+                family.add_metric(app_and_by, getattr(group, key))
             yield family
 
 
@@ -64,30 +79,44 @@ class _Estimates(Collector):
 async def exposition(request: web.Request) -> web.Response:
     for name in request.query:
         if name not in ("app", *LIMITS):
-            raise BadQuery(f"{name:.80}", "is not a parameter here. Known: app, days, top.")
-    site, days, top = request.app[SITE], _count(request, "days"), _count(request, "top")
+            message = "is not a parameter here. Known: app, days, top."
+            raise BadQuery(f"{name:.80}", "unknown_parameter", message)
+    site, days, scrape = request.app[SITE], _count(request, "days"), _Scrape(_count(request, "top"))
     published, now = await site.store.plans(), site.clock()
-    answers = []
     for app in sorted(set(request.query.getall("app", [plan.app for plan in published]))):
-        if not (periods := await activity(site.store, app, (), now)):
+        if not (periods := await aggregator.activity(site.store, app, (), now)):
             continue
-        first = date.fromisoformat(periods[-1]["period"][:10]) - timedelta(days - 1)
-        for metric in metrics_of(plans_of(published, app)):
-            answer = await query(site.store, app, metric, [("from", first.isoformat())], now)
-            answers.append(_as_numbers(answer, top))
-    body = await asyncio.to_thread(generate_latest, _Estimates(answers))
+        plans = plans_of(published, app)
+        window = [("from", iso_day(day_start(periods[-1].period[:10]) - (days - 1) * DAY))]
+        for metric in metrics_of(plans):
+            scrape.answers.append(await aggregator.answer(site.store, app, metric, window, now))
+        if any(plan.count_devices for plan in plans):
+            for by in groupings(plans[0].period):
+                scrape.devices[app, by] = await _last_devices(site, app, by)
+    body = await asyncio.to_thread(generate_latest, scrape)
     return web.Response(body=body, content_type="text/plain; version=0.0.4", charset="utf-8")
 
 
-def _as_numbers(answer: Json, top: int) -> Json:
-    end = math.nan
-    if answer["to"]:
-        end = datetime.fromisoformat(answer["to"]).replace(tzinfo=UTC).timestamp() + DAY
-    return answer | {
-        "items": sorted(answer.get("items", ()), key=lambda item: -item["share"])[:top],
-        "warnings": len(answer["warnings"]),
-        "end_timestamp_seconds": end,
-    }
+async def _last_devices(site: Site, app: str, by: str) -> DeviceGroup:
+    now = site.clock()
+    day = iso_day(period_start(by, period_start(by, now) - 1))
+    parameters = {"by": by, "from": day, "to": day}.items()
+    found = await aggregator.count_devices(site.store, app, parameters, now)
+    return found.groups[0] if found.groups else DeviceGroup(day, 0, 0, {}, False, {})
+
+
+def _largest(answer: Answer, top: int) -> Iterator[Figure]:
+    figures = list(answer.figures())
+    for kind in _LISTS:
+        members = (each for each in figures if each.figure == kind)
+        yield from sorted(members, key=lambda each: -abs(each.value or 0))[:top]
+    yield from (each for each in figures if each.figure not in _LISTS)
+
+
+def _fact(answer: Answer, key: str) -> float:
+    if key == "end_timestamp_seconds":
+        return day_start(answer.last_day) + DAY if answer.last_day else math.nan
+    return len(answer.warnings) if key == "warnings" else float(getattr(answer, key))
 
 
 def _count(request: web.Request, name: str) -> int:
@@ -97,5 +126,5 @@ def _count(request: web.Request, name: str) -> int:
     except ValueError:
         count = 0
     if not 1 <= count <= most:
-        raise BadQuery(name, f"must be a whole number from 1 to {most:,}.")
+        raise BadQuery(name, "unknown_parameter", f"must be a whole number from 1 to {most:,}.")
     return count

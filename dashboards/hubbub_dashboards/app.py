@@ -13,7 +13,7 @@ from hubbub_dashboards import _api, _assets, _openapi, _prometheus
 from hubbub_dashboards._access import check_access, is_loopback
 from hubbub_dashboards._gate import GATE, Gate
 from hubbub_dashboards._middleware import add_headers, compress, explain_failures
-from hubbub_dashboards._pages import comparison, health, metric, overview, setup, sign_in
+from hubbub_dashboards._pages import changes, comparison, health, metric, overview, setup, sign_in
 from hubbub_dashboards._site import SITE, UNDER_BASE, Site
 from hubbub_dashboards._turns import RUNNING_QUERIES, taking_turns
 from hubbub_store import Store
@@ -30,6 +30,7 @@ _ROUTED = (
     _assets,
     setup,
     overview,
+    changes,
     metric,
     comparison,
     health,
@@ -65,10 +66,11 @@ def make_dashboard(
     app[SITE] = Site(store, prefix, collector_url, clock, has_token=bool(token))
     if token:
         app[GATE] = Gate(token, app[SITE], trusted_proxies)
-    # Some proxies pass the base path on and some strip it, so each route answers both ways.
     routes = [
         each for module in _ROUTED for each in module.routes if isinstance(each, web.RouteDef)
     ]
+    routes += [web.get(it.path + "/", it.handler) for it in routes if _may_end_in_slash(it)]
+    # Some proxies pass the base path on and some strip it, so each route answers both ways.
     if prefix:
         app.add_routes(
             web.route(route.method, prefix + route.path, route.handler, name=f"{UNDER_BASE}{at}")
@@ -76,3 +78,8 @@ def make_dashboard(
         )
     app.add_routes(routes)
     return app
+
+
+def _may_end_in_slash(route: web.RouteDef) -> bool:
+    """The addresses that people type and paste."""
+    return route.path.startswith(("/apps/", "/v1/")) or route.path in ("/health", "/metrics")

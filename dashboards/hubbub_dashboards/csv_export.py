@@ -1,73 +1,156 @@
-"""Answers as CSV that a spreadsheet opens as text and numbers, never as formulas."""
+"""Answers as CSV that a spreadsheet opens as text and numbers, never as formulas.
+
+Each function yields lines, so that a large table is never held whole. Released columns keep their
+places, and new ones go at the end.
+"""
 
 import csv
-import io
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from hubbub_analysis.kinds.base import Json
+from hubbub_analysis.devices import Devices
+
+from hubbub.core.marks import AGES
+from hubbub_analysis.changes import Comparison
+from hubbub_analysis.shapes import Answer, Itemized, Table
 from hubbub_dashboards._visible import visible
-from hubbub_dashboards.figures import figures
+from hubbub_dashboards.readings import by_name
 
+Row = Mapping[str, object]
 _BOUNDED = ("value", "low", "high")
 _ITEM_DETAIL = ("unbiased", "std_error", "rank_low", "rank_high", "above_zero")
 _SELECTION = ("from", "to", "uploads", "reports")
 _STATE = ("confidence", "suppressed", "provisional", "warnings")
+_MEANING = ("filters", "of", "period", "trust", "pending", "spanning", "notes")
 _SIDES = ("current", "baseline")
 # Where the list separator is a semicolon, a spreadsheet starts a new cell after each one.
 _BEFORE_FORMULA = re.compile(r'(^|;)(?=[ "]*[-=+@＝＋－＠])')
 
 
-def answer_csv(answer: Json) -> str:
-    """A query's or a comparison's answer, with a row for each figure.
+def csv_lines(answer: Answer | Comparison | Devices) -> Iterator[str]:
+    if isinstance(answer, Comparison):
+        return _comparison_lines(answer)
+    return _devices_lines(answer) if isinstance(answer, Devices) else _answer_lines(answer)
 
-    A grouped answer gives its groups' rows and no total. An answer without figures gives one row
-    without them, which says whether it is suppressed.
+
+def table_lines(columns: Sequence[str], rows: Iterable[Row]) -> Iterator[str]:
+    writer = csv.writer(_Echo(), lineterminator="\n")
+    yield writer.writerow(map(_cell, columns))
+    for row in rows:
+        yield writer.writerow([_cell(row.get(column)) for column in columns])
+
+
+def _answer_lines(answer: Answer) -> Iterator[str]:
+    """A row for each figure. A grouped answer gives its groups' rows and no total.
+
+    What has no figure gets a row without one, which gives the reason.
     """
-    if "changes" in answer:
-        sides = [f"{side}_{key}" for side in _SIDES for key in _BOUNDED + _SELECTION]
-        columns = ["app", "metric", "name", "difference", "low", "high", "real", *sides, *_STATE]
-        return table_csv(columns, _rows(answer, _change_rows(answer), answer["warnings"]))
-    grouped = ["group"] if "groups" in answer else []
-    columns = ["app", "metric", *grouped, "figure", "name", *_BOUNDED, *_ITEM_DETAIL]
-    parts = answer.get("groups") or [answer]
-    rows = (row for part in parts for row in _rows(part, figures(part), part["warnings"]))
-    return table_csv([*columns, *_SELECTION, *_STATE], rows)
+    columns = ["app", "metric", *["group"] * bool(answer.by), "figure", "name", *_BOUNDED]
+    columns += [*_ITEM_DETAIL, *_SELECTION, *_STATE, *_MEANING, "reason", "beyond", "cut"]
+    if isinstance(answer, Table):
+        columns += [f"part.{part.name}" for part in answer.parts]
+    filters = {"filters": filters_cell(answer.filters)}
+    parts = answer.groups or [answer]
+    rows = (row for part in parts for row in _rows(_head(part) | filters, _figure_rows(part)))
+    return table_lines(columns, rows)
 
 
-def table_csv(columns: Sequence[str], rows: Iterable[Json]) -> str:
-    text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(columns)
-    writer.writerows([_cell(row.get(column)) for column in columns] for row in rows)
-    return text.getvalue()
-
-
-def _rows(answer: Json, details: Iterable[Json], warnings: Sequence[str]) -> Iterator[Json]:
-    """The warnings stand once, in the first row."""
-    for at, detail in enumerate(list(details) or [{}]):
-        yield {**answer, "warnings": "" if at else " ".join(warnings), **detail}
-
-
-def _change_rows(comparison: Json) -> Iterator[Json]:
-    by_name = {
-        side: {
-            figure["name"]: figure
-            for figure in figures(comparison[side])
-            if figure["figure"] in ("item", "mean")
-        }
-        for side in _SIDES
-    }
-    for change in comparison["changes"] or [{}]:
-        row = dict(change)
-        for side in _SIDES:
-            figure = by_name[side].get(change.get("name"), {})
-            row |= {f"{side}_{key}": figure.get(key) for key in _BOUNDED}
-            row |= {f"{side}_{key}": comparison[side][key] for key in _SELECTION}
+def _figure_rows(answer: Answer) -> Iterator[Row]:
+    for figure in answer.figures():
+        row = figure._asdict()
+        if item := figure.item:
+            row |= {key: getattr(item, key) for key in (*_ITEM_DETAIL, "uploads", "cut")}
+            row |= {f"part.{name}": value for name, value in (item.values or {}).items()}
         yield row
+    for each in answer.left_out if isinstance(answer, Itemized) else ():
+        yield {"name": each.name, "high": each.below, "reason": each.reason}
+
+
+def _comparison_lines(comparison: Comparison) -> Iterator[str]:
+    columns = ["app", "metric", "name", "difference", "low", "high", "real"]
+    columns += [f"{side}_{key}" for side in _SIDES for key in _BOUNDED + _SELECTION]
+    columns += [*_STATE, "reason"]
+    added = ("filters", "of", "trust", "pending", "beyond", "warnings")
+    columns += [f"{side}_{key}" for side in _SIDES for key in added]
+    head = {key: getattr(comparison, key) for key in ("app", "metric", *_STATE)}
+    head["reason"] = comparison.current.reason or comparison.baseline.reason
+    for side in _SIDES:
+        head |= _prefixed(side, _head(getattr(comparison, side)))
+    return table_lines(columns, _rows(head, _change_rows(comparison)))
+
+
+def _change_rows(comparison: Comparison) -> Iterator[Row]:
+    """An item that only one side has an estimate of gets a row without a difference."""
+    figures = {side: by_name(getattr(comparison, side)) for side in _SIDES}
+
+    def sides(name: str) -> dict[str, object]:
+        row: dict[str, object] = {"name": name}
+        for side in _SIDES:
+            if figure := figures[side].get(name):
+                row |= _prefixed(side, figure._asdict())
+        return row
+
+    for change in comparison.changes + comparison.quantile_changes:
+        values = {"current_value": change.current, "baseline_value": change.baseline}
+        detail = {key: getattr(change, key) for key in ("difference", "low", "high", "real")}
+        yield values | sides(change.name) | detail
+    for each in comparison.unmatched:
+        yield sides(each.name) | {"reason": each.reason}
+
+
+def _devices_lines(devices: Devices) -> Iterator[str]:
+    ages = [f"age_{age}" for age in AGES] if devices.by == "month" else []
+    head: dict[str, object] = {
+        "app": devices.app,
+        "by": devices.by,
+        "filters": filters_cell(devices.filters),
+    }
+    rows = (
+        {key: getattr(each, key) for key in ("group", "active", "new", "provisional")}
+        | {f"age_{age}": each.ages.get(age, 0) for age in AGES}
+        for each in devices.groups
+    )
+    columns = ["app", "by", "group", "active", "new", *ages, "provisional", "filters", "warnings"]
+    head |= {"warnings": devices.warnings}
+    return table_lines(columns, _rows(head, rows) if devices.groups else ())
+
+
+def _head(answer: Answer) -> dict[str, object]:
+    keys = ("app", "metric", "uploads", "reports", "reason", *_STATE, *_MEANING)
+    return {key: getattr(answer, key) for key in keys} | {
+        "group": answer.group or None,
+        "from": answer.first_day,
+        "to": answer.last_day,
+        "filters": filters_cell(answer.filters),
+    }
+
+
+def _rows(head: Row, details: Iterable[Row]) -> Iterator[Row]:
+    """Lists of sentences, such as the warnings, stand once, in the first row."""
+    sentences = {key: " ".join(value) for key, value in head.items() if isinstance(value, list)}
+    rest = {key: value for key, value in head.items() if key not in sentences}
+    remaining = iter(details)
+    yield {**rest, **sentences, **next(remaining, {})}
+    for detail in remaining:
+        yield {**rest, **detail}
+
+
+def filters_cell(filters: Mapping[str, str]) -> str:
+    return " & ".join(f"{name}={value}" for name, value in filters.items())
+
+
+def _prefixed(side: str, row: Row) -> dict[str, object]:
+    return {f"{side}_{key}": value for key, value in row.items()}
 
 
 def _cell(value: object) -> object:
     if isinstance(value, bool):
         return str(value).lower()
     return _BEFORE_FORMULA.sub(r"\1'", visible(value)) if isinstance(value, str) else value
+
+
+class _Echo:
+    """Has `writerow` return its line."""
+
+    def write(self, line: str) -> str:
+        return line

@@ -8,6 +8,9 @@ import math
 from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN, Context, Decimal
 from typing import NamedTuple
 
+from hubbub_analysis.changes import Change
+from hubbub_analysis.figures import Figure
+
 _STEPS_IN_MARGIN = 3
 _EXACT = Context(prec=400)  # enough for any float at any place
 
@@ -21,19 +24,54 @@ class Shown(NamedTuple):
 
     @property
     def interval(self) -> str:
+        """Empty where the value says it all, as "over 2,500" may."""
         if self.low and self.high:
             return f"{self.low} to {self.high}"
         if self.low:
-            return f"over {self.low}"
-        return f"up to {self.high}" if self.high else "any value"
+            return "" if self.value == f"over {self.low}" else f"{self.low} or more"
+        if self.high:
+            return "" if self.value == f"up to {self.high}" else f"{self.high} or less"
+        return "any value"
 
     def __str__(self) -> str:
-        return f"{self.value} ({self.interval})"
+        return f"{self.value} ({self.interval})" if self.interval else self.value
 
 
-def number(value: float, low: float, high: float, signed: bool = False) -> Shown:
-    """A mean, or with `signed` a difference of means."""
-    return _rounded(value, low, high, _place(low, high), signed)
+def figure(each: Figure) -> Shown:
+    """Any estimate of an answer."""
+    _, _, value, low, high, *_ = each
+    if each.figure == "quantile" or value is None or low is None or high is None:
+        return quantile(value, low, high, each.beyond)
+    return share(value, low, high) if each.is_share else number(value, low, high)
+
+
+def change(each: Change) -> Shown:
+    """A difference, signed. That of two shares is in percentage points."""
+    if each.low is None or each.high is None:
+        ends = (each.difference if end is None else end for end in (each.low, each.high))
+        value, low, high = _rounded(each.difference, *ends, _two_digits(each.difference), True)
+        return Shown(value, "" if each.low is None else low, "" if each.high is None else high)
+    if each.is_share:
+        return _hundredths(each.difference, each.low, each.high, signed=True)
+    return _rounded(each.difference, each.low, each.high, _place(each.low, each.high), True)
+
+
+def sides(each: Change) -> tuple[str, str]:
+    """The baseline's figure and the current one, to the last digit of their difference."""
+    factor, unit = (100, "%") if each.is_share else (1, "")
+    place = _two_digits(each.difference * factor)
+    if each.low is not None and each.high is not None:
+        place = _place(each.low * factor, each.high * factor)
+    place = min(place, 0) if each.is_share else place
+    before, after = (
+        f"{_at_place(value * factor, place, ROUND_HALF_EVEN):,f}{unit}"
+        for value in (each.baseline, each.current)
+    )
+    return before, after
+
+
+def number(value: float, low: float, high: float) -> Shown:
+    return _rounded(value, low, high, _place(low, high), signed=False)
 
 
 def share(value: float, low: float, high: float) -> Shown:
@@ -41,26 +79,31 @@ def share(value: float, low: float, high: float) -> Shown:
     return Shown(*(text + "%" for text in _hundredths(value, low, high, signed=False)))
 
 
-def points(value: float, low: float, high: float) -> Shown:
-    """A difference of shares, in percentage points, signed and without a unit."""
-    return _hundredths(value, low, high, signed=True)
+def exact(value: float) -> str:
+    """A number that the schema gave, such as a bucket's edge."""
+    return f"{value:,.15g}"
 
 
-def quantile(value: float | None, low: float | None, high: float | None) -> Shown:
+def quantile(
+    value: float | None, low: float | None, high: float | None, beyond: str | None = None
+) -> Shown:
     """The bounds are bucket edges, so they are exact. None is no bound, or no value."""
-    bounds = ["" if edge is None else f"{edge:,.15g}" for edge in (low, high)]
+    bounds = ["" if edge is None else exact(edge) for edge in (low, high)]
     if value is None:
         return Shown("unknown", *bounds)
-    if low is not None and high is not None:
-        place = _place(low, high)
-    else:
-        place = math.floor(math.log10(abs(value) or 1)) - 1
+    if beyond:
+        return Shown(f"{'over' if beyond == 'above' else 'up to'} {exact(value)}", *bounds)
+    place = _two_digits(value) if low is None or high is None else _place(low, high)
     nearest = _at_place(value, place, ROUND_HALF_EVEN)
     if low is not None and nearest <= low:
-        return Shown(bounds[0] if high is not None else f"over {bounds[0]}", *bounds)
+        return Shown(bounds[0], *bounds)
     if high is not None and nearest >= high:
         return Shown(bounds[1], *bounds)
     return Shown(f"{nearest:,f}", *bounds)
+
+
+def _two_digits(value: float) -> int:
+    return math.floor(math.log10(abs(value) or 1)) - 1
 
 
 def _hundredths(value: float, low: float, high: float, signed: bool) -> Shown:

@@ -1,4 +1,4 @@
-"""One store for all the dashboard's tests: the demo's month, and apps that are hard to show."""
+"""One store for all the dashboard's tests: the demo's, and apps that are hard to show."""
 
 import asyncio
 import random
@@ -10,8 +10,9 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from hubbub_aggregator import publish
-from hubbub_lab.demo import daily_visits, release_plans
+from hubbub_lab.demo import daily_uploads, release_plans
 from hubbub_store._open import opened
+from tests.dashboards import apps
 from tests.support import browsers
 from tests.support.dashboards import AWKWARD, awkward_plan
 from tests.support.filling import fill
@@ -24,8 +25,10 @@ expect.set_options(timeout=30_000)
 
 def visits():
     now, source = time.time(), random.Random(1)
-    for day in daily_visits(release_plans(), 2500, now):
+    for day in daily_uploads(release_plans(), 5000, now):
         yield from day
+    for app in apps.ALL:
+        yield from app()
     plan = awkward_plan()
     for at in range(12_000):
         name = source.choice(AWKWARD)

@@ -2,6 +2,7 @@
 
 import csv
 import io
+from urllib.parse import parse_qsl
 
 import jsonschema
 import pytest
@@ -29,6 +30,11 @@ CALLS = [
     *((f"{METRIC}/compare", metric, "plan=3.2&baseline.plan=3.1", 200) for metric in METRICS),
     (METRIC, "features", "by=period&item=sync&confidence=0.9", 200),
     (METRIC, "features", "by=segment.os", 200),
+    (METRIC, "features", "by=week&devices=new", 200),
+    (METRIC, "startup_ms", "by=month&devices=returning", 200),
+    (f"{METRIC}/compare", "features", "devices=new&baseline.devices=returning", 200),
+    *(("/v1/apps/{app}/devices", "", f"by={by}", 200) for by in ("day", "week", "month")),
+    ("/v1/apps/{app}/devices", "", "by=year", 400),
     (METRIC, "features", "from=yesterday", 400),
     (METRIC, "feature", "", 404),
 ]
@@ -48,6 +54,8 @@ def test_the_description_is_valid_and_has_every_route(description):
 def test_a_reply_is_as_described(site, description, path, metric, query, status):
     reply = get(f"{site}{path.format(app='notes', metric=metric)}?{query}")
     assert reply.status == status
+    described = {each["name"] for each in description["paths"][path]["get"]["parameters"]}
+    assert {name for name, _ in parse_qsl(query) if "segment." not in name} <= described
     content = description["paths"][path]["get"]["responses"][str(status)]["content"]
     schema = content["application/json"]["schema"] | {"components": description["components"]}
     jsonschema.validate(reply.json(), schema)

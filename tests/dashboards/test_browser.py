@@ -8,7 +8,7 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
-from hubbub_lab.demo import release_plans
+from hubbub_lab.demo import DAYS, release_plans
 from tests.support.dashboards import get
 
 PAGES = [
@@ -19,6 +19,11 @@ PAGES = [
     "/apps/notes/metrics/features/compare",
     "/apps/notes/metrics/notes_written/compare",
     "/apps/notes/metrics/theme?segment.os=other",
+    "/apps/notes/metrics/startup_ms/compare",
+    "/apps/notes/metrics/missing_command?plan=3.0",
+    "/apps/shipped",
+    "/apps/odd",
+    "/apps/odd/metrics/tool/compare",
     "/apps/empty",
     "/apps/big/metrics/pick",
     "/apps/awkward",
@@ -41,7 +46,7 @@ def assert_shows(value, interval, figure):
 def assert_ranks(page, answer):
     items = [item for item in answer["items"] if item["above_zero"]]
     rows = page.locator("#items tbody tr")
-    expect(rows.locator(".name")).to_have_text([item["name"] for item in items])
+    expect(rows.locator(".name bdi")).to_have_text([item["name"] for item in items])
     for row, item in zip(rows.all(), items, strict=True):
         texts = (row.locator(part).inner_text() for part in (".value", ".range"))
         assert_shows(*texts, (item["share"], item["low"], item["high"]))
@@ -51,7 +56,7 @@ def test_overview_metric_filter_export_and_compare(page, site):
     api = f"{site}/v1/apps/notes/metrics/features"
     page.goto(site)
     page.get_by_role("main").get_by_role("link", name="notes").click()
-    expect(page.get_by_text(f"{get(api).json()['uploads']:,}").first).to_be_visible()
+    expect(page.get_by_text(f"{get(api).json()['uploads']:,} uploads").first).to_be_visible()
     expect(page.get_by_role("link", name=re.compile("search.*features")).first).to_be_visible()
 
     page.get_by_role("link", name="features", exact=True).click()
@@ -59,8 +64,10 @@ def test_overview_metric_filter_export_and_compare(page, site):
     expect(page.locator("#rest li", has_text="fax")).to_contain_text("at most")
     page.locator("#items").get_by_role("link", name="search").click()
     expect(page.locator("#trend .chart svg").first).to_be_visible()
+    page.locator("#trend").get_by_role("link", name="Day").click()
+    page.wait_for_url("**by=day**")
     page.locator("#trend").get_by_text("Show as a table").click()
-    expect(page.locator("#trend tbody tr")).to_have_count(30)
+    expect(page.locator("#trend tbody tr")).to_have_count(DAYS)
 
     page.locator("select[name='segment.os']").select_option("macos")
     page.get_by_role("button", name="Apply").click()

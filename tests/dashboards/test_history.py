@@ -7,13 +7,13 @@ METRIC = "/apps/notes/metrics/features"
 OS, OTHER_OS = "select[name='segment.os']", "select[name='baseline.segment.os']"
 
 
-def assert_retraced(tab, field, seen):
+def assert_retraced(tab, field, seen, figures=FIGURES):
     """`seen` holds the field's value and the figures at each step. The tab is at the last."""
     assert len({text for _, text in seen}) == len(seen)
     for move, steps in ((tab.back, seen[-2::-1]), (tab.forward, seen[1:])):
         for step in steps:
             move()
-            assert (tab.value(field), tab.text(FIGURES)) == step
+            assert (tab.value(field), tab.text(figures)) == step
 
 
 @pytest.mark.parametrize(
@@ -33,3 +33,45 @@ def test_filters(tab, site, path, field, values):
         tab.follow(f"form:has({field}) button")
         seen.append((value, tab.text(FIGURES)))
     assert_retraced(tab, field, seen)
+
+
+@pytest.mark.parametrize(
+    ("path", "values"),
+    [
+        (METRIC, ["sea", "ta"]),
+        (f"{METRIC}/compare?plan=3.2&baseline.plan=3.1", ["sea", "ta"]),
+        ("/apps/wide", ["flag1", "flag2"]),
+    ],
+    ids=["items", "changes", "metrics"],
+)
+def test_searches(tab, site, path, values):
+    field, found = "input[name=q]", "section:has(input[name=q])"
+    tab.go(site + path)
+    seen = [("", tab.text(found))]
+    for value in values:
+        tab.enter(field, value)
+        seen.append((value, tab.text(found)))
+    assert_retraced(tab, field, seen, found)
+
+
+def test_guesses(tab, site):
+    tab.go(f"{site}/apps/words/metrics/wish")
+    seen = [("", tab.text("#check"))]
+    for value in ("publish", "unpublish"):
+        tab.fill("textarea", value)
+        tab.follow("#check button")
+        seen.append((value, tab.text("#check")))
+    assert_retraced(tab, "textarea", seen, "#check")
+
+
+def test_a_range_of_dates_takes_along_what_was_chosen_and_not_yet_applied(tab, site):
+    field = "input[name=from]"
+    tab.go(site + METRIC)
+    seen = [("", tab.text(FIGURES))]
+    tab.choose(OS, "linux")
+    tab.follow("form .presets a")
+    assert "os linux" in tab.text(FIGURES)
+    seen.append((tab.value(field), tab.text(FIGURES)))
+    assert_retraced(tab, field, seen)
+    tab.back()
+    assert tab.value(OS) == ""

@@ -4,28 +4,40 @@ import os
 import random
 from collections import defaultdict
 
+import msgpack
+
+from hubbub.core.marks import plain_marks
 from hubbub.core.periods import DAY, period_start
-from hubbub.core.seal import draw_reports, segment_indexes
+from hubbub.core.seal import draw_reports, hold_values, segment_indexes
 from hubbub_aggregator import publish, tally_pending
+from hubbub_lab.devices import Upload
 from hubbub_store._protocol import Batch
-from hubbub_store._rows import RowLayout
+from hubbub_store._rows import layouts_by_marks
 
 
 async def fill(store, visits, seed=6):
-    """Publish, store and tally. A visit holds the arguments of `seal`."""
-    below, layouts, rows = random.Random(seed).randrange, {}, defaultdict(list)
-    for plan, values, segments, at in visits:
-        if plan not in layouts:
+    """Publish, store and tally. A visit is an `Upload`, or holds the arguments of `seal`."""
+    below, published, rows = random.Random(seed).randrange, set(), defaultdict(dict)
+    for visit in visits:
+        upload = visit if isinstance(visit, Upload) else _upload(*visit)
+        plan, start, segments, marks, held = upload
+        if plan not in published:
             await publish(store, plan)
-            layouts[plan] = RowLayout(plan)
-        held = {
-            name: plan.metrics[name].hold(value)
-            for name, value in values.items()
-            if value is not None
-        }
-        row = layouts[plan].pack(segment_indexes(plan, segments), draw_reports(plan, held, below))
-        rows[plan, period_start(plan.period, at)].append(row)
-    for (plan, period), packed in rows.items():
-        ids = [os.urandom(16) for _ in packed]
-        await store.append([Batch(plan, period, ids, packed)], 35 * DAY)
+            published.add(plan)
+        if plan.secure:  # its shares can't be seeded
+            sealed = msgpack.unpackb(upload.seal(), strict_map_key=False)
+            upload_id, reports, envelope = sealed[2], sealed[5], sealed[7]
+        else:
+            upload_id, envelope = os.urandom(16), b""
+            reports = draw_reports(plan, held, below, marks.due)
+        layout, indexes = layouts_by_marks(plan)[marks.code], segment_indexes(plan, segments)
+        row = layout.pack(indexes, reports, marks, upload_id, envelope)
+        rows[plan, start, marks.due][upload_id] = row
+    for (plan, start, _), packed in rows.items():
+        await store.append([Batch(plan, start, list(packed), list(packed.values()))], 35 * DAY)
     await tally_pending(store)
+
+
+def _upload(plan, values, segments, at):
+    start = period_start(plan.period, at)
+    return Upload(plan, start, segments, plain_marks(plan), hold_values(plan, values))

@@ -20,7 +20,7 @@ def design_choice(symbols: int, odds: Fraction) -> Design:
 
 
 class ChoiceKind(ListedKind[ChoiceMetric, Ranking]):
-    title = "Choice"
+    title = "One of a list"
     schema_keys = ("items", "other")
 
     def read(self, fields: Fields) -> Json:

@@ -15,7 +15,7 @@ _ASSUMED_SHARE = 0.2
 
 
 class FlagKind(ListedKind[FlagMetric, Share]):
-    title = "Flag"
+    title = "Yes or no"
 
     def read(self, fields: Fields) -> Json:
         return {}

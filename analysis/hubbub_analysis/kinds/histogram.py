@@ -27,7 +27,7 @@ _COMPARED = ("median", "p90")
 
 
 class HistogramKind(ListedKind[HistogramMetric, Distribution]):
-    title = "Histogram"
+    title = "Distribution"
     schema_keys = ("buckets", "combine", "default")
 
     def read(self, fields: Fields) -> Json:

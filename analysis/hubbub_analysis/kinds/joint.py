@@ -41,7 +41,7 @@ def _sums(metric: JointMetric, shares: Floats) -> tuple[Floats, Floats]:
 
 
 class JointKind(ListedKind[JointMetric, Table]):
-    title = "Joint"
+    title = "Combinations"
     schema_keys = ("of",)
     has_parts = True
 

@@ -64,7 +64,7 @@ def _design_laplace(odds: Fraction) -> Design:
 
 
 class NumberKind(Kind[NumberMetric, Mean]):
-    title = "Number"
+    title = "Average"
     schema_keys = ("min", "max", "combine", "default", "mechanism")
     shared_keys: ClassVar[Json] = {"levels": MAX_LEVELS}
 

@@ -27,7 +27,7 @@ def _is_capped(metric: SetMetric) -> bool:
 
 
 class SetKind(ListedKind[SetMetric, Ranking]):
-    title = "Set"
+    title = "Any of a list"
     schema_keys = ("items", "max_items", "other")
 
     def read(self, fields: Fields) -> Json:

@@ -33,7 +33,7 @@ _TAIL_VARIANCE = 0.0008**2
 
 
 class TextKind(Kind[TextMetric, Ranking]):
-    title = "Text"
+    title = "Free text"
     schema_keys = ("max_length",)
     shared_keys = None
     open_ended = True

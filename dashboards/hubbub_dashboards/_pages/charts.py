@@ -1,66 +1,87 @@
-"""What static/charts.js draws. Plotly reads markup in labels, so no outside text goes in here."""
+"""What static/charts.js draws. Plotly reads markup in labels, so all text is escaped here."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime
+from html import escape
+from typing import Any, NamedTuple
 
 from hubbub.core.periods import period_end
-from hubbub_analysis.kinds.base import Json
-from hubbub_analysis.words import counted
-from hubbub_dashboards._pages.rows import Figure, share_figure
-from hubbub_dashboards._pages.wording import day
+from hubbub_dashboards import wording
+from hubbub_dashboards._pages.trend import Trend
+from hubbub_dashboards._visible import visible
+from hubbub_dashboards.readings import Reading
 
-_PROVISIONAL = " · provisional"
-
-
-def activity_chart(periods: Sequence[Json]) -> Json:
-    return {
-        "kind": "activity",
-        "points": [
-            {
-                "x": each["period"].removesuffix("Z"),
-                "y": each["uploads"],
-                "provisional": each["provisional"],
-                "text": [
-                    day(each["period"]) + _PROVISIONAL * each["provisional"],
-                    counted(each["uploads"], "device"),
-                ],
-            }
-            for each in periods
-        ],
-    }
+Spec = dict[str, Any]
 
 
-def trend_chart(trend: Sequence[tuple[Json, Figure | None]], period: str, shares: bool) -> Json:
-    """Runs of consecutive periods that have an estimate: no line is drawn across a gap."""
-    runs: list[list[Json]] = []
+class Column(NamedTuple):
+    """The exact counts of one hour, day, week or month, by the name of their layer."""
+
+    start: str
+    counts: Mapping[str, int]
+    provisional: bool
+
+
+def counts_chart(
+    columns: Sequence[Column], layers: Sequence[str], by: str, shares: bool = False
+) -> Spec:
+    """Stacked bars, with the first layer at the bottom."""
+    points = []
+    for start, counts, provisional in columns:
+        total = sum(counts.values())
+        lines = [
+            f"{name}: {count:,}" + f" ({wording.part_of(count, total)})" * shares
+            for name in reversed(layers)
+            if (count := counts.get(name))
+        ]
+        if len(layers) > 1 and not shares:
+            lines.append(f"In all: {total:,}")
+        heights = [counts.get(name, 0) / (total or 1 if shares else 1) for name in layers]
+        points.append({**_when(start, by, provisional, *lines), "y": heights})
+    return {"kind": "counts", "by": by, "shares": shares, "points": points}
+
+
+def trend_chart(trend: Trend) -> Spec:
+    """Runs of consecutive groups that have an estimate: no line is drawn across a gap."""
+    figures = [point.reading.figure for point in trend.known if point.reading.figure]
+    known = [it for each in figures for it in (each.value, each.low, each.high) if it is not None]
+    runs: list[list[Spec]] = []
     expected = None
-    for group, figure in trend:
-        if figure is None:
-            continue
-        start = _start(group["group"])
+    for group, reading in trend.known:
+        name = str(group.group)
+        start = int(datetime.fromisoformat(name if "T" in name else f"{name}T00:00Z").timestamp())
         if start != expected:
             runs.append([])
-        expected = period_end(period, start)
-        runs[-1].append(
-            {
-                "x": group["group"].removesuffix("Z"),
-                "provisional": group["provisional"],
-                **_point(day(group["group"]) + _PROVISIONAL * group["provisional"], figure),
-            }
-        )
-    return {"kind": "trend", "shares": shares, "runs": runs}
+        expected = period_end(trend.by, start)
+        when = _when(name, trend.by, group.provisional, str(reading))
+        runs[-1].append(when | _bounds(reading, min(0, *known), max(known)))
+    return {"kind": "trend", "by": trend.by, "shares": figures[0].is_share, "runs": runs}
 
 
-def distribution_chart(buckets: Sequence[Json]) -> Json:
-    points = [{"x": each["name"], **_point(each["name"], share_figure(each))} for each in buckets]
+def distribution_chart(buckets: Sequence[Reading]) -> Spec:
+    points = [
+        {"x": _text(each.label), "text": [_text(each.label), str(each)], **_bounds(each, 0, 1)}
+        for each in buckets
+    ]
     return {"kind": "distribution", "shares": True, "points": points}
 
 
-def _point(title: str, figure: Figure) -> Json:
-    text = [title, str(figure.shown)]
-    return {"y": figure.value, "low": figure.low, "high": figure.high, "text": text}
+def _when(start: str, by: str, provisional: bool, *lines: str) -> Spec:
+    title = wording.group(start, by) + " · provisional" * provisional
+    text = [_text(line) for line in (title, *lines)]
+    return {"x": start.removesuffix("Z"), "provisional": provisional, "text": text}
 
 
-def _start(period_name: str) -> int:
-    moment = period_name if "T" in period_name else f"{period_name}T00:00Z"
-    return int(datetime.fromisoformat(moment).timestamp())
+def _bounds(reading: Reading, bottom: float, top: float) -> Spec:
+    """A range with an open end runs to the edge of the chart."""
+    assert reading.figure is not None
+    _, _, value, low, high, *_ = reading.figure
+    return {
+        "y": value,
+        "low": bottom if low is None else low,
+        "high": top if high is None else high,
+    }
+
+
+def _text(line: str) -> str:
+    return escape(visible(line), quote=False)

@@ -1,16 +1,21 @@
 """One metric under two selections, with the changes that are real set apart."""
 
+import asyncio
 from dataclasses import replace
+from operator import attrgetter
+from typing import Any
 
 from aiohttp import web
 
-from hubbub_analysis.kinds.base import Json
-from hubbub_analysis.query import BASELINE, SEGMENT, BadQuery
+from hubbub_analysis.changes import Comparison
+from hubbub_analysis.query import BASELINE, BadQuery, parse_query
+from hubbub_dashboards._pages.address import against
+from hubbub_dashboards._pages.differences import differences, side_title, unmatched
+from hubbub_dashboards._pages.problems import explain
 from hubbub_dashboards._pages.render import redirect, render
 from hubbub_dashboards._pages.rows import page_of, search
-from hubbub_dashboards._pages.suggestions import between_segments, over_time
+from hubbub_dashboards._pages.suggestions import between_groups, over_time
 from hubbub_dashboards._pages.view import View, open_view
-from hubbub_dashboards._pages.wording import dates
 
 routes = web.RouteTableDef()
 
@@ -19,60 +24,40 @@ routes = web.RouteTableDef()
 async def comparison_page(request: web.Request) -> web.Response:
     view = await open_view(request, "/compare", options=(BASELINE, "q", "page"))
     assert view.metric is not None
-    changes = {name: value for name, value in view.options.items() if name.startswith(BASELINE)}
-    baseline = view.filters | {name.removeprefix(BASELINE): each for name, each in changes.items()}
-    # A suggestion starts from what the two sides share, not from this comparison.
-    shared = {name: value for name, value in view.filters.items() if baseline[name] == value}
-    suggestions = await _suggestions(replace(view, filters=shared))
-    if not changes and suggestions:
-        return redirect(suggestions[0][1])
+    baseline = view.filters if view.baseline is None else view.baseline
+    context: dict[str, Any] = {"comparison": None, "suggestions": [], "exports": []}
     try:
-        comparison = await view.compare(view.metric.name, changes)
+        parse_query(view.app_plans, view.metric.name, view.filters.items())
+        context["suggestions"] = suggestions = await _suggestions(view)
+        if view.baseline is None and suggestions:
+            return redirect(suggestions[0][1])
+        comparison = await view.compare(view.metric.name, against(view.filters, baseline))
+        context |= await asyncio.to_thread(_figures, view, baseline, comparison)
     except BadQuery as error:
-        if error.parameter != "baseline":
-            raise
-        comparison = None  # the two sides are the same, and the page asks for a difference
-    found = comparison["changes"] if comparison else []
-    return render(
-        request,
-        "comparison.html",
-        view=view,
-        metric=view.metric,
-        comparison=comparison,
-        changes=changes,
-        baseline=baseline,
-        titles=(_title(view.filters, baseline), _title(baseline, view.filters)),
-        suggestions=suggestions,
-        one_sided=_one_sided(comparison) if comparison else [],
-        page=page_of(search(found, view.options.get("q", "")), view.options, "page"),
-    )
+        if error.problem != "same_sides":  # the page then asks for a difference
+            context["problem"] = explain(view, error)
+    swapped = view.url(view.path, against(baseline, view.filters) | view.options)
+    context |= {"view": view, "metric": view.metric, "baseline": baseline, "swapped": swapped}
+    return await asyncio.to_thread(render, request, "comparison.html", **context)
 
 
 async def _suggestions(view: View) -> list[tuple[str, str]]:
-    suggestions = [*over_time(view, await view.activity()), *between_segments(view)]
-    return [(each.title, view.link(view.path, each.changes)) for each in suggestions]
+    """They start from what the two sides share, not from this comparison."""
+    view = replace(view, filters=view.shared, baseline=None)
+    found = [*await over_time(view), *between_groups(view)]
+    return [(each.title, view.url(view.path, each.parameters)) for each in found]
 
 
-def _one_sided(comparison: Json) -> list[list[Json]]:
-    """For each side, the items that the other's releases don't list."""
-    compared = {change["name"] for change in comparison["changes"]}
-    return [
-        [item for item in comparison[side].get("items", ()) if item["name"] not in compared]
-        for side in ("current", "baseline")
-    ]
-
-
-def _title(ours: dict[str, str], theirs: dict[str, str]) -> str:
-    """A side, named by what sets it apart from the other."""
-    differing = [name for name in ours | theirs if ours.get(name, "") != theirs.get(name, "")]
-    parts = []
-    if "plan" in differing:
-        parts.append(f"Release {ours['plan']}" if ours.get("plan") else "All releases")
-    parts += [
-        ours.get(name) or f"any {name.removeprefix(SEGMENT)}"
-        for name in differing
-        if name.startswith(SEGMENT)
-    ]
-    if "from" in differing or "to" in differing:
-        parts.append(dates(ours.get("from"), ours.get("to")))
-    return ", ".join(parts)
+def _figures(view: View, baseline: dict[str, str], comparison: Comparison) -> dict[str, Any]:
+    rows = differences(comparison, comparison.changes)
+    return {
+        "comparison": comparison,
+        "exports": [("Comparison", view.url(view.path, view.parameters, api=True))],
+        "titles": {
+            "current": side_title(view.filters, baseline, comparison.current),
+            "baseline": side_title(baseline, view.filters, comparison.baseline),
+        },
+        "quantiles": differences(comparison, comparison.quantile_changes),
+        "unmatched": unmatched(comparison),
+        "page": page_of(search(rows, view.options, attrgetter("label")), view.options, "page"),
+    }

@@ -1,102 +1,114 @@
-"""A metric's page: all its items, and for one figure its trend and who it is highest among."""
+"""A metric's page: all its figures, and for one of them its trend and who it is highest among."""
 
 import asyncio
 from collections.abc import Iterator
-from datetime import date, timedelta
+from operator import attrgetter
+from typing import Any
 
 from aiohttp import web
 
-from hubbub.core.metrics.set import SetMetric
-from hubbub_analysis.kinds.base import Json
-from hubbub_analysis.query import SEGMENT, parse_question
-from hubbub_dashboards._pages.charts import distribution_chart, trend_chart
-from hubbub_dashboards._pages.precision import daily_pace, days_to_halve
+from hubbub_analysis.query import SEGMENT, BadQuery
+from hubbub_analysis.shapes import Answer, Distribution, Itemized, Ranking, Table, Vector
+from hubbub_dashboards._pages.breakdowns import breakdowns_of, splits
+from hubbub_dashboards._pages.joint import grid_of, outcomes_of
+from hubbub_dashboards._pages.precision import how_to_halve
+from hubbub_dashboards._pages.problems import explain
 from hubbub_dashboards._pages.render import render
-from hubbub_dashboards._pages.rows import figure_of, is_seen, page_of, search
+from hubbub_dashboards._pages.rows import page_of, search
+from hubbub_dashboards._pages.trend import api_grouping, trend_of
 from hubbub_dashboards._pages.view import View, open_view
+from hubbub_dashboards.readings import Reading, by_name, leading, reading_of, readings
 
 routes = web.RouteTableDef()
-_TREND_DAYS = {"hour": 14, "day": 366, "week": 5 * 366, "month": 20 * 366}
+_MOST_GUESSES = 100
 
 
 @routes.get("/apps/{app}/metrics/{metric}")
 async def metric_page(request: web.Request) -> web.Response:
-    view = await open_view(request, options=("item", "q", "page", "rest", "check"))
+    view = await open_view(request, options=("item", "by", "q", "page", "rest", "check"))
     assert view.metric is not None
-    answer = await view.query(view.metric.name)
-    context: Json = {"view": view, "metric": view.metric, "answer": answer, "trend": []}
-    context["exports"] = [("Estimates", view.link(view.path, api=True))]
-    if answer["suppressed"]:
-        return render(request, "metric.html", **context)
-    name, items = view.metric.name, answer.get("items", [])
-    largest: Json = max(items, key=lambda item: (is_seen(item), item["share"]), default={})
-    focus = view.options.get("item") or largest.get("name")
-    asked = [focus] if focus else []
-    recent = _recent(view, answer)
-    by_period, *breakdowns = await asyncio.gather(
-        view.query(name, {"by": "period", **recent}, *asked),
-        *(view.query(name, {"by": by}, *asked) for by in _splits(view)),
+    try:
+        context = await _figures(view, await view.query(view.metric.name))
+    except BadQuery as error:
+        context = {"problem": explain(view, error), "exports": []}
+    return await asyncio.to_thread(
+        render, request, "metric.html", view=view, metric=view.metric, **context
     )
-    source = answer
-    if focus and focus not in (item["name"] for item in items):  # a string that was not found
-        source = await view.query(name, {}, focus)
-    item = next((item for item in source.get("items", ()) if item["name"] == focus), None)
-    guesses = [line for line in view.options.get("check", "").splitlines() if line]
-    trend = [(group, figure_of(group, focus)) for group in by_period["groups"]]
-    pace = daily_pace(by_period["groups"])
-    context |= {
-        "focus": focus,
-        "figure": figure_of(source, focus),
-        "uploads": (item or answer)["uploads"],
-        "is_seen": item is None or is_seen(item),
-        "pace": pace,
-        "days_to_halve": days_to_halve(answer["uploads"], pace),
-        "trend": trend,
-        "trend_is_cut": bool(recent),
-        "trend_chart": trend_chart(trend, view.period, shares="mean" not in answer),
-        "breakdowns": breakdowns,
-        "checked": (await view.query(name, {}, *guesses)).get("items") if guesses else [],
-        "cap": _cap(view, name),
-        **_tables(view, answer),
-    }
-    context["exports"] += _exports(view, focus or "", guesses)
-    return render(request, "metric.html", **context)
 
 
-def _recent(view: View, answer: Json) -> dict[str, str]:
-    """The filter that keeps a trend to a few hundred points, if one is needed."""
-    first = date.fromisoformat(answer["to"]) - timedelta(_TREND_DAYS[view.period] - 1)
-    return {"from": first.isoformat()} if first.isoformat() > answer["from"] else {}
-
-
-def _splits(view: View) -> Iterator[str]:
-    options = [*["plan"] * (len(view.releases) > 1), *(SEGMENT + name for name in view.segments)]
-    return (by for by in options if by not in view.filters)
-
-
-def _cap(view: View, name: str) -> int | None:
-    """The lowest `max_items` among the selected releases that have one."""
-    chosen = parse_question(view.plans, view.filters.items()).selection.plans
-    sets = [metric for plan in chosen if isinstance(metric := plan.metrics[name], SetMetric)]
-    return min((each.max_items for each in sets if each.max_items < len(each.items)), default=None)
-
-
-def _exports(view: View, focus: str, guesses: list[str]) -> Iterator[tuple[str, str]]:
-    for by in ("period", *_splits(view)):
-        split = {"period": view.period, "plan": "release"}.get(by, by.removeprefix(SEGMENT))
-        title = f"{focus:.30} by {split}" if focus not in ("", "true") else f"By {split}"
-        yield title, view.link(view.path, {"by": by, "item": focus}, api=True)
-    if guesses:
+async def _figures(view: View, answer: Answer) -> dict[str, Any]:
+    exports = [("Estimates", view.link(view.path, api=True))]
+    context: dict[str, Any] = {"answer": answer, "exports": exports, "focus": None, "trend": None}
+    if answer.suppressed:
+        return context
+    context |= _tables(view, answer) | {"advice": how_to_halve(view, answer, [])}
+    if isinstance(answer, Ranking) and answer.open_ended and (guesses := _guesses(view)):
+        checked = await view.query(answer.metric, {}, *guesses)
+        context |= {"checked": checked, "guesses": [reading_of(checked, it) for it in guesses]}
         parameters = [*view.filters.items(), *(("item", guess) for guess in guesses)]
-        yield "Your guesses", view.site.url(f"/v1/apps/{view.app}{view.path}", parameters)
+        exports.append(
+            ("Your guesses", view.site.url(f"/v1/apps/{view.app}{view.path}", parameters))
+        )
+    source, focus = await _focus(view, answer)
+    if focus is None:
+        return context
+    context |= {"source": source, "focus": focus}
+    if focus.figure is None:
+        return context
+    items = [focus.name] if focus.figure.item else []
+    trend, breakdowns = await asyncio.gather(
+        trend_of(view, source, focus, items), breakdowns_of(view, answer.metric, focus.name, items)
+    )
+    exports += _exports(view, answer, focus, trend.by)
+    advice = how_to_halve(view, answer, [point.group for point in trend.points])
+    return context | {"trend": trend, "breakdowns": breakdowns, "advice": advice}
 
 
-def _tables(view: View, answer: Json) -> Json:
-    items = search(answer.get("items", []), view.options.get("q", ""))
-    if answer["type"] == "histogram":
-        buckets = page_of(items, view.options, "page")
-        return {"seen": buckets, "distribution_chart": distribution_chart(buckets.rows)}
+async def _focus(view: View, answer: Answer) -> tuple[Answer, Reading | None]:
+    """The figure whose trend is shown, and the answer that it comes from."""
+    name = view.options.get("item")
+    if isinstance(answer, Vector):
+        return answer, None
+    if name is None:
+        return answer, leading(answer)
+    if isinstance(answer, Ranking) and answer.open_ended and name not in by_name(answer):
+        answer = await view.query(answer.metric, {}, name)
+    return answer, reading_of(answer, name)
+
+
+def _guesses(view: View) -> list[str]:
+    """A space at either end is hard to see and seldom meant, so both spellings are tried."""
+    lines = view.options.get("check", "").splitlines()
+    guesses = (each for line in lines if line.strip() for each in (line.strip(), line))
+    return list(dict.fromkeys(guesses))[:_MOST_GUESSES]
+
+
+def _exports(view: View, answer: Answer, focus: Reading, by: str) -> Iterator[tuple[str, str]]:
+    named = bool(focus.figure and focus.figure.item) and focus.label != answer.metric
+    titles = {api_grouping(answer, by): by, "plan": "release"}
+    for split in (api_grouping(answer, by), *splits(view)):
+        title = titles.get(split, split.removeprefix(SEGMENT))
+        changes = {"by": split, "item": focus.name if named else ""}
+        title = f"{focus.label} by {title}" if named else f"By {title}"
+        yield title, view.link(view.path, changes, api=True)
+
+
+def _tables(view: View, answer: Answer) -> dict[str, Any]:
+    options = view.options
+    every = readings(answer, "item" if isinstance(answer, Itemized) else "vector")
+    if isinstance(answer, Table):
+        grid = grid_of(answer, every)
+        return {
+            "grid": grid,
+            "seen": page_of(grid.rows, options, "page"),
+            "outcomes": page_of(outcomes_of(answer), options, "rest"),
+            "every": every,
+        }
+    found = search(every, options, attrgetter("label"))
+    if isinstance(answer, Distribution | Vector):
+        return {"every": every, "seen": page_of(found, options, "page"), "unseen": None}
     return {
-        "seen": page_of([item for item in items if is_seen(item)], view.options, "page"),
-        "unseen": page_of([item for item in items if not is_seen(item)], view.options, "rest"),
+        "every": every,
+        "seen": page_of([each for each in found if each.is_seen], options, "page"),
+        "unseen": page_of([each for each in found if not each.is_seen], options, "rest"),
     }

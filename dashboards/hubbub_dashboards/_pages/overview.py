@@ -2,54 +2,36 @@
 
 import asyncio
 from dataclasses import replace
+from typing import Any
 
 from aiohttp import web
 
 from hubbub.core.metrics.base import Metric
-from hubbub_analysis.kinds.base import Json
-from hubbub_analysis.query import BadQuery
-from hubbub_dashboards._pages.charts import activity_chart
+from hubbub_analysis.query import BadQuery, parse_selection
+from hubbub_analysis.shapes import Answer
+from hubbub_dashboards._pages.people import adoption_of, people_of, retention_of
+from hubbub_dashboards._pages.problems import explain
 from hubbub_dashboards._pages.render import render
 from hubbub_dashboards._pages.setup import setup_page
-from hubbub_dashboards._pages.suggestions import Suggestion, over_time
 from hubbub_dashboards._pages.view import View, open_view
-from hubbub_dashboards._pages.wording import odds_in_words
 
 routes = web.RouteTableDef()
 _CARDS_AT_ONCE = 9
-_CHANGES_OF_A_METRIC = 3
-_MOST_CONFIDENCE = 0.9999
+_NOT_COLLECTED = ("release_lacks_metric", "not_counted")
 
 
 @routes.get("/apps/{app}")
 async def overview(request: web.Request) -> web.Response:
-    view = await open_view(request, options=("q",))
-    periods = await view.activity()
-    if not periods and not await replace(view, filters={}).activity():
+    view = await open_view(request, options=("q", "by"))
+    context: dict[str, Any] = {"people": None, "exports": []}
+    try:
+        context |= await _figures(view)
+    except BadQuery as error:
+        context["problem"] = explain(view, error)
+    if not context["people"] and not await replace(view, filters={}).activity():
         return await setup_page(request, view)
-    wanted = view.options.get("q", "").strip().casefold()
-    metrics = [
-        metric
-        for metric in view.metrics.values()
-        if wanted in f"{metric.name} {metric.description}".casefold()
-    ]
-    first = metrics[:_CARDS_AT_ONCE] if periods else []
-    answers = await asyncio.gather(*(_answer(view, metric) for metric in first))
-    settled = [period for period in periods if not period["provisional"]]
-    epsilon = max(plan.epsilon for plan in view.plans)
-    return render(
-        request,
-        "overview.html",
-        view=view,
-        periods=periods,
-        typical=settled or periods,
-        chart=activity_chart(periods),
-        cards=list(zip(first, answers, strict=True)),
-        later=metrics[len(first) :],
-        comparable=bool(over_time(view, periods)),
-        epsilon=epsilon,
-        odds=odds_in_words(epsilon),
-    )
+    context |= {"view": view, **_promise(view)}
+    return await asyncio.to_thread(render, request, "overview.html", **context)
 
 
 @routes.get("/apps/{app}/metrics/{metric}/card")
@@ -60,45 +42,56 @@ async def card(request: web.Request) -> web.Response:
     return render(request, "card.html", view=view, metric=view.metric, answer=answer)
 
 
-@routes.get("/apps/{app}/changes")
-async def changes(request: web.Request) -> web.Response:
-    view = await open_view(request)
-    suggestions = over_time(view, await view.activity())
-    panels = [await _real_changes(view, suggestion) for suggestion in suggestions]
-    return render(request, "changes.html", view=view, panels=panels)
+async def _figures(view: View) -> dict[str, Any]:
+    activity = await view.activity()
+    if not activity:
+        return {}
+    # If no release counts devices, that is said once and not by every card.
+    parse_selection(view.plans, [("devices", view.filters.get("devices", ""))])
+    wanted = view.options.get("q", "").strip().casefold()
+    metrics = [
+        metric
+        for metric in view.metrics.values()
+        if wanted in f"{metric.name} {metric.description}".casefold()
+    ]
+    first = metrics[:_CARDS_AT_ONCE]
+    answers = await asyncio.gather(*(_answer(view, metric) for metric in first))
+    people = await people_of(view, activity)
+    exports = [(f"Uploads per {view.period}", view.url("", view.counting, api=True))]
+    if len(people.layers) > 1:
+        exports[:0] = [
+            (f"Devices by {by}", view.url("/devices", view.counting | {"by": by}, api=True))
+            for by in people.choices
+        ]
+    return {
+        "people": people,
+        "adoption": await adoption_of(view, people.by),
+        "retention": await retention_of(view),
+        "exports": exports,
+        "cards": list(zip(first, answers, strict=True)),
+        "later": metrics[len(first) :],
+        "confidence": next((each.confidence for each in answers if each), None),
+    }
 
 
-async def _answer(view: View, metric: Metric) -> Json | None:
-    """None where the chosen release or segment exists only in plans that lack the metric."""
+async def _answer(view: View, metric: Metric) -> Answer | None:
+    """None where the chosen releases lack the metric, or those that have it count no devices."""
     try:
         return await view.query(metric.name)
-    except BadQuery:
-        return None
+    except BadQuery as error:
+        if error.problem in _NOT_COLLECTED:
+            return None
+        raise
 
 
-async def _real_changes(view: View, suggestion: Suggestion) -> Json:
-    """Searching every metric gives noise more chances, so each must pass a stricter test."""
-    doubt = 1 - float(view.filters.get("confidence", 0.95))
-    strict = {"confidence": str(min(1 - doubt / len(view.metrics), _MOST_CONFIDENCE))}
-    found: list[tuple[Metric, Json]] = []
-    warnings: list[str] = []
-    compared, provisional = 0, False
-    for metric in view.metrics.values():
-        try:
-            comparison = await view.compare(metric.name, suggestion.changes | strict)
-        except BadQuery:  # one of the releases lacks the metric
-            continue
-        compared += not comparison["suppressed"]
-        provisional |= comparison["provisional"]
-        if real := {change["name"] for change in comparison["changes"] if change["real"]}:
-            usual = await view.compare(metric.name, suggestion.changes)
-            largest = [change for change in usual["changes"] if change["name"] in real]
-            found += [(metric, change) for change in largest[:_CHANGES_OF_A_METRIC]]
-            warnings += [f"{metric.name}: {warning}" for warning in usual["warnings"]]
+def _promise(view: View) -> dict[str, Any]:
+    """The weakest promise that any release makes, in each mode."""
+    secure = [plan for plan in view.plans if plan.secure]
+    local = [plan.secure.local_epsilon if plan.secure else plan.epsilon for plan in view.plans]
     return {
-        "suggestion": suggestion,
-        "found": found,
-        "compared": compared,
-        "provisional": provisional,
-        "warnings": warnings,
+        "secure": secure[-1].secure if secure else None,
+        "is_secure": bool(view.plans[-1].secure),
+        "secure_epsilon": max((plan.epsilon for plan in secure), default=None),
+        "delta": max((plan.secure.delta for plan in secure if plan.secure), default=None),
+        "local_epsilon": max(filter(None, local), default=None),
     }

@@ -1,34 +1,54 @@
-"""Whether an interval is wide, and how long it would take to have a better one."""
+"""Whether an interval is wide, and what would narrow it."""
 
 import math
 from collections.abc import Sequence
-from datetime import date
 
-from hubbub_analysis.kinds.base import Json
-from hubbub_dashboards._pages.rows import Figure
+from hubbub.core.periods import DAY
+from hubbub_analysis.query import day_start, iso_day
+from hubbub_analysis.shapes import Answer
+from hubbub_analysis.words import counted
+from hubbub_dashboards._pages.view import View
+from hubbub_dashboards.readings import Reading
 
 _WIDE = 0.2  # a margin above this part of its figure
-_RECENT_DAYS = 7
+_RECENT = 7 * DAY
+_LONGEST_WAIT = 365  # in days
 
 
-def is_wide(figure: Figure) -> bool:
+def is_wide(reading: Reading) -> bool:
+    """A quantile's range is its bucket, which more uploads don't narrow."""
+    figure = reading.figure
+    if not figure or figure.figure == "quantile":
+        return False
+    assert figure.value is not None and figure.low is not None and figure.high is not None
     return (figure.high - figure.low) / 2 > _WIDE * abs(figure.value)
 
 
-def daily_pace(periods: Sequence[Json]) -> float:
-    """Uploads a day over the last week of these periods, or the last one if it is longer."""
-    spans = [
-        (
-            *(date.fromisoformat(period[key]).toordinal() for key in ("from", "to")),
-            period["uploads"],
-        )
-        for period in periods
-    ]
-    end = spans[-1][1]
-    recent = [span for span in spans if span[1] > end - _RECENT_DAYS]
-    return float(sum(uploads for *_, uploads in recent) / (end - recent[0][0] + 1))
+def is_growing(view: View, answer: Answer) -> bool:
+    """Whether waiting adds to the selection: its dates are open, and its devices still send."""
+    still_sent = answer.provisional or not answer.uploads
+    return still_sent and view.filters.get("to", "9") > iso_day(int(view.now))
 
 
-def days_to_halve(uploads: int, pace: float) -> int:
+def how_to_halve(view: View, answer: Answer, groups: Sequence[Answer]) -> str:
     """A margin shrinks with the root of the uploads, so half of it takes four times as many."""
-    return math.ceil(3 * uploads / pace)
+    if is_growing(view, answer) and answer.trust == "local" and "to" not in view.filters:
+        days = math.ceil(3 * answer.uploads / _daily_pace(groups or [answer], view.now))
+        if days <= _LONGEST_WAIT:
+            return f"About {counted(days, 'more day')} of uploads would halve it."
+    wider = ": choose more days or fewer filters" * bool(view.counting)
+    if answer.trust == "secure":  # its noise is drawn for each batch, however large
+        return f"More devices would narrow it{wider}."
+    return f"Four times the uploads would halve it{wider}."
+
+
+def _daily_pace(groups: Sequence[Answer], now: float) -> float:
+    """Uploads a day over the last week of these groups, or the last group if it is longer."""
+    spans = [
+        (day_start(each.first_day), day_start(each.last_day) + DAY, each.uploads)
+        for each in groups
+        if each.first_day and each.last_day and each.uploads
+    ]
+    recent = [span for span in spans if span[1] > spans[-1][1] - _RECENT]
+    seconds = max(min(recent[-1][1], now) - recent[0][0], DAY)
+    return sum(uploads for *_, uploads in recent) * DAY / seconds

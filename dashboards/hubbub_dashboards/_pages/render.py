@@ -4,11 +4,11 @@ import jinja2
 from aiohttp import web
 from markupsafe import Markup
 
+from hubbub_analysis.kinds import kind_of
 from hubbub_analysis.words import counted
-from hubbub_dashboards import digits
+from hubbub_dashboards import digits, readings, wording
 from hubbub_dashboards._assets import asset, plotly_style_ids
-from hubbub_dashboards._pages import rows, wording
-from hubbub_dashboards._pages.precision import is_wide
+from hubbub_dashboards._pages import charts, precision, ranges, rows
 from hubbub_dashboards._site import SITE
 from hubbub_dashboards._visible import visible
 
@@ -18,36 +18,39 @@ def _finalize(value: object) -> object:
     return visible(value) if isinstance(value, str) and not isinstance(value, Markup) else value
 
 
+# Line breaks around tags are kept, as one may be all that parts two sentences.
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader("hubbub_dashboards"),
     autoescape=True,
     undefined=jinja2.StrictUndefined,
     finalize=_finalize,
-    trim_blocks=True,
-    lstrip_blocks=True,
     auto_reload=False,
 )
+_TEMPLATES.globals.update(asset=asset, plotly_style_ids=plotly_style_ids, kind_of=kind_of)
 _TEMPLATES.globals.update(
-    asset=asset, plotly_style_ids=plotly_style_ids, rows=rows, wording=wording, digits=digits
+    {
+        module.__name__.rpartition(".")[2]: module
+        for module in (charts, digits, precision, ranges, readings, rows, wording)
+    }
 )
 _TEMPLATES.filters.update(
     count="{:,.0f}".format,
     counted=counted,
     day=wording.day,
     duration=wording.duration,
-    figure=rows.figure_of,
     dates=wording.dates,
+    exact=digits.exact,
     percent=lambda share: f"{100 * share:g}%",
-    share=lambda figure: digits.share(figure["value"], figure["low"], figure["high"]),
+    shape=lambda answer: answer.__struct_config__.tag,
+    sentence=lambda text: text[:1].upper() + text[1:],
 )
-_TEMPLATES.tests.update(seen=rows.is_seen, wide=is_wide)
 
 
 def render(
     request: web.Request, template: str, status: int = 200, /, **context: object
 ) -> web.Response:
     text = _TEMPLATES.get_template(template).render(
-        {"site": request.app[SITE], "view": None, "apps": (), **context}
+        {"site": request.app[SITE], "view": None, "apps": (), "problem": None, **context}
     )
     return web.Response(text=text, status=status, content_type="text/html")
 

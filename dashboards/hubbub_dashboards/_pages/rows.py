@@ -1,22 +1,14 @@
-"""Estimates as the rows of a table, each with its text and its bar."""
+"""The rows of a table: searching them, paging them, and the scale of their bars."""
 
 import math
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
 
-from hubbub_analysis.kinds.base import Json
-from hubbub_analysis.query import BadQuery
-from hubbub_dashboards import digits
 from hubbub_dashboards._visible import visible
+from hubbub_dashboards.readings import Reading
 
 PAGE_ROWS = 50
-
-
-class Figure(NamedTuple):
-    value: float
-    low: float
-    high: float
-    shown: digits.Shown
+_SHADES = 5
 
 
 class Scale(NamedTuple):
@@ -33,54 +25,41 @@ class Scale(NamedTuple):
 class Page(NamedTuple):
     """The rows that a table shows, of those that match the search."""
 
-    rows: Sequence[Json]
+    rows: Sequence[Any]
     number: int
     last: int
     before: int  # how many rows the earlier pages hold
     total: int
 
 
-def share_figure(item: Json) -> Figure:
-    bounded = item["share"], item["low"], item["high"]
-    return Figure(*bounded, digits.share(*bounded))
+def scale_of(bounds: Iterable[float | None]) -> Scale:
+    known = [0, *(bound for bound in bounds if bound is not None)]
+    return Scale(min(known), max(known))
 
 
-def figure_of(answer: Json, name: str | None) -> Figure | None:
-    """The mean, or else the named item's share. None where the answer withholds it."""
-    if mean := answer.get("mean"):
-        bounded = mean["value"], mean["low"], mean["high"]
-        return Figure(*bounded, digits.number(*bounded))
-    items = answer.get("items", ())
-    return next((share_figure(item) for item in items if item["name"] == name), None)
+def scale_for(readings: Iterable[Reading]) -> Scale:
+    figures = (each.figure for each in readings if each.figure and each.is_seen)
+    return scale_of(bound for it in figures for bound in (it.value, it.low, it.high))
 
 
-def change_figure(change: Json, metric_type: str) -> Figure:
-    bounded = change["difference"], change["low"], change["high"]
-    if metric_type == "number":
-        return Figure(*bounded, digits.number(*bounded, signed=True))
-    return Figure(*bounded, digits.points(*bounded))
+def heat(part: float) -> int:
+    """One of the stylesheet's shades, for a figure that is this part of the largest."""
+    return min(math.ceil(part * _SHADES), _SHADES)
 
 
-def is_seen(item: Json) -> bool:
-    """Whether an item can be told from zero. One that was asked for by name is judged alone."""
-    return bool(item.get("above_zero", item["low"] > 0))
+def search(
+    rows: Iterable[Any], options: Mapping[str, str], text: Callable[[Any], str]
+) -> list[Any]:
+    wanted = options.get("q", "").strip().casefold()
+    return [row for row in rows if not wanted or wanted in visible(text(row)).casefold()]
 
 
-def scale_of(bounds: Sequence[float]) -> Scale:
-    return Scale(min([0, *bounds]), max([0, *bounds]))
-
-
-def search(rows: Sequence[Json], text: str) -> list[Json]:
-    wanted = text.strip().casefold()
-    return [row for row in rows if wanted in visible(row["name"]).casefold()]
-
-
-def page_of(rows: Sequence[Json], options: dict[str, str], option: str) -> Page:
+def page_of(rows: Sequence[Any], options: Mapping[str, str], option: str) -> Page:
     """A page past the end is the last one, as a filter may have shortened the list."""
     try:
-        number = int(options.get(option) or 1)
+        number = int(options.get(option, 1))
     except ValueError:
-        raise BadQuery(option, "must be the number of a page.") from None
+        number = 1
     last = max(math.ceil(len(rows) / PAGE_ROWS), 1)
     number = min(max(number, 1), last)
     before = (number - 1) * PAGE_ROWS

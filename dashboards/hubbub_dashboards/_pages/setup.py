@@ -6,9 +6,7 @@ from aiohttp import web
 
 from hubbub import Plan
 from hubbub.core.metrics.base import Metric
-from hubbub.core.metrics.histogram import HistogramMetric
-from hubbub.core.metrics.number import NumberMetric
-from hubbub_analysis.kinds.registry import KINDS
+from hubbub_analysis.kinds import kind_of
 from hubbub_collector import Reason
 from hubbub_dashboards._catalog import list_apps
 from hubbub_dashboards._health import health, moment
@@ -28,8 +26,8 @@ async def home(request: web.Request) -> web.Response:
     site = request.app[SITE]
     listed = await list_apps(site.store)
     if len(listed) == 1:
-        return redirect(site.url(f"/apps/{listed[0]['app']}"))
-    apps, command = [each["app"] for each in listed], publish_command(site)
+        return redirect(site.url(f"/apps/{listed[0].app}"))
+    apps, command = [each.app for each in listed], publish_command(site)
     return render(request, "home.html", listed=listed, apps=apps, publish_command=command)
 
 
@@ -95,7 +93,7 @@ async def _arrivals(view: View) -> dict[str, object]:
     return {
         "app": view.app,
         "state": state,
-        "uploads": sum(period["uploads"] for period in await view.activity()),
+        "uploads": sum(period.uploads for period in await view.activity()),
         "min_crowd": view.plans[-1].min_crowd,
         "accepted": accepted,
         "refused": recent[0] if latest else None,
@@ -104,18 +102,13 @@ async def _arrivals(view: View) -> dict[str, object]:
     }
 
 
-def _example(metric: Metric) -> tuple[str | float, ...]:
+def _example(metric: Metric) -> tuple[object, ...]:
     """The arguments of a call of `record` that the metric accepts."""
-    if isinstance(metric, NumberMetric):
-        return metric.name, (metric.min + metric.max) / 2
-    if isinstance(metric, HistogramMetric):
-        return metric.name, metric.buckets[0]
-    if metric.type == "flag":
-        return (metric.name,)
-    return metric.name, next(iter(KINDS[metric.type].names(metric)), "example")
+    value = kind_of(metric).example(metric)
+    return (metric.name,) if value is True else (metric.name, value)
 
 
-def _literal(value: str | float) -> str:
+def _literal(value: object) -> str:
     text = repr(value)
     if not isinstance(value, str):
         return text.removesuffix(".0")

@@ -1,65 +1,68 @@
 """The comparisons that a reader is likeliest to want, given where they are."""
 
+import asyncio
 from collections.abc import Iterator, Sequence
-from datetime import date
+from dataclasses import replace
 from typing import NamedTuple
 
+from hubbub_analysis.releases import latest_two
+
 from hubbub.core.periods import DAY, period_end, period_start
-from hubbub_analysis.kinds.base import Json
-from hubbub_analysis.query import BASELINE, SEGMENT, iso_day
+from hubbub_analysis.query import SEGMENT, day_start
+from hubbub_dashboards._pages.address import against
+from hubbub_dashboards._pages.ranges import between, periods_before
 from hubbub_dashboards._pages.view import View
-from hubbub_dashboards._pages.wording import dates
+from hubbub_dashboards.wording import dates
 
 
 class Suggestion(NamedTuple):
     title: str
-    changes: dict[str, str]  # to the view's filters
+    parameters: dict[str, str]  # of both sides
 
 
-def over_time(view: View, activity: Sequence[Json]) -> list[Suggestion]:
+async def over_time(view: View) -> list[Suggestion]:
     """A release against the one before, and a range against the one before."""
-    periods = [each["period"][:10] for each in activity]
-    return [*_releases(view), *(_ranges(view, periods[0], periods[-1]) if periods else ())]
+    undated = {name: it for name, it in view.filters.items() if name not in ("from", "to")}
+    activity, releases = await asyncio.gather(
+        replace(view, filters=undated).activity(), view.release_uploads()
+    )
+    found = list(_ranges(view, [each.period[:10] for each in activity]))
+    if pair := latest_two(releases, view.filters.get("plan")):
+        ours, theirs = pair
+        title = f"Release {ours} against {theirs}"
+        found.insert(0, _suggest(view, title, {"plan": ours}, {"plan": theirs}))
+    return found
 
 
-def between_segments(view: View) -> Iterator[Suggestion]:
+def _ranges(view: View, periods: Sequence[str]) -> Iterator[Suggestion]:
+    """The range in the filters, or else the last week or period, against as many periods before.
+
+    `periods` are those that have uploads under the filters, whatever the dates.
+    """
+    if not periods:
+        return
+    first, last = day_start(periods[0]), day_start(periods[-1])
+    period = "day" if view.period == "hour" else view.period
+    if "to" in view.filters:
+        last = min(day_start(view.filters["to"]), max(last, int(view.now)))
+    end = period_end(period, period_start(period, last))
+    start = day_start(view.filters["from"]) if "from" in view.filters else end - 7 * DAY
+    if not first < start < end or (start := period_start(period, start)) <= first:
+        return
+    count = round((end - start) / {"day": 1, "week": 7, "month": 30.44}[period] / DAY)
+    ours, theirs = between(start, end), between(periods_before(period, start, count), start)
+    yield _suggest(view, f"{dates(*ours.values())} against {dates(*theirs.values())}", ours, theirs)
+
+
+def between_groups(view: View) -> Iterator[Suggestion]:
     for name, values in view.segments.items():
         ours = view.filters.get(SEGMENT + name, values[0])
         if theirs := next((value for value in values if value != ours), None):
-            changes = {SEGMENT + name: ours, BASELINE + SEGMENT + name: theirs}
-            yield Suggestion(f"{name}: {ours} against {theirs}", changes)
+            title = f"{name}: {ours} against {theirs}"
+            yield _suggest(view, title, {SEGMENT + name: ours}, {SEGMENT + name: theirs})
+    if view.counts_devices:
+        yield _suggest(view, "New against returning", {"devices": "new"}, {"devices": "returning"})
 
 
-def _releases(view: View) -> Iterator[Suggestion]:
-    releases = view.releases
-    ours = view.filters.get("plan", releases[-1])
-    if ours in releases[1:]:
-        theirs = releases[releases.index(ours) - 1]
-        changes = {"plan": ours, BASELINE + "plan": theirs}
-        yield Suggestion(f"Release {ours} against {theirs}", changes)
-
-
-def _ranges(view: View, first: str, last: str) -> Iterator[Suggestion]:
-    """The range in the filters, or else the last week or period that has uploads."""
-    period = view.period
-    end = _moment(view.filters.get("to", last)) + DAY
-    end = period_end(period, period_start(period, end - 1))
-    if "from" in view.filters:
-        start = period_start(period, _moment(view.filters["from"]))
-    else:
-        start = period_start(period, end - 7 * DAY)
-        if start <= _moment(first):
-            return
-    # Months differ in length, so aim at the middle of the first one.
-    earlier = 2 * start - end + (15 * DAY if period == "month" else 0)
-    if earlier < 0:
-        return
-    ours = iso_day(start), iso_day(end - 1)
-    theirs = iso_day(period_start(period, earlier)), iso_day(start - 1)
-    keys = ("from", "to", BASELINE + "from", BASELINE + "to")
-    title = f"{dates(*ours)} against {dates(*theirs)}"
-    yield Suggestion(title, dict(zip(keys, ours + theirs, strict=True)))
-
-
-def _moment(day: str) -> int:
-    return (date.fromisoformat(day) - date(1970, 1, 1)).days * DAY
+def _suggest(view: View, title: str, ours: dict[str, str], theirs: dict[str, str]) -> Suggestion:
+    return Suggestion(title, against(view.filters | ours, view.filters | theirs))

@@ -2,33 +2,38 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 from aiohttp import web
+from hubbub_analysis.devices import Activity
+from hubbub_analysis.releases import Release, release_names, segments_of
 
+import hubbub_aggregator as aggregator
 from hubbub import Plan
 from hubbub.core.metrics.base import Metric
-from hubbub.core.periods import DAY
-from hubbub_aggregator.answering import activity, compare, query
-from hubbub_analysis.kinds.base import Json
-from hubbub_analysis.query import BASELINE, SEGMENT, BadQuery, iso_day, plans_of
-from hubbub_dashboards._catalog import metrics_of, releases_of, segments_of
+from hubbub_analysis.changes import Comparison
+from hubbub_analysis.query import BASELINE, plans_of
+from hubbub_analysis.shapes import AnyAnswer
+from hubbub_dashboards._catalog import metrics_of
+from hubbub_dashboards._pages.address import against, read_address
 from hubbub_dashboards._site import SITE, Site
-
-_FILTERS = ("from", "to", "plan", "confidence")
-_PRESET_DAYS = (7, 30, 90)
 
 
 @dataclass(frozen=True)
 class View:
     site: Site
     apps: list[str]
+    app_plans: tuple[Plan, ...]
     plans: tuple[Plan, ...]  # on a metric's page, those that have it
     metrics: dict[str, Metric]  # all of the app's
     metric: Metric | None
     path: str
-    filters: dict[str, str]  # what selects uploads; it follows the reader from page to page
-    options: dict[str, str]  # what this page alone understands
     now: float
+    # The rest is an `Address`.
+    filters: dict[str, str]
+    baseline: dict[str, str] | None
+    options: dict[str, str]
+    notices: list[str]
 
     @property
     def app(self) -> str:
@@ -36,78 +41,83 @@ class View:
 
     @property
     def period(self) -> str:
-        return self.plans[0].period
+        return self.metric.period if self.metric else self.plans[0].period
 
-    @property
+    @cached_property
     def releases(self) -> list[str]:
-        return releases_of(self.plans)
+        return release_names(self.plans)
 
-    @property
+    @cached_property
     def segments(self) -> dict[str, list[str]]:
         return segments_of(self.plans)
 
-    @property
-    def presets(self) -> list[tuple[str, dict[str, str]]]:
-        today = int(self.now)
-        return [
-            *(
-                (f"{days} days", {"from": iso_day(today - (days - 1) * DAY), "to": iso_day(today)})
-                for days in _PRESET_DAYS
-            ),
-            ("All time", {"from": "", "to": ""}),
-        ]
+    @cached_property
+    def counts_devices(self) -> bool:
+        return any(plan.count_devices for plan in self.plans)
 
-    def link(self, path: str = "", changes: Mapping[str, str] = {}, api: bool = False) -> str:
-        """A page or API route under this app, with the filters. An empty change removes one."""
-        parameters = {**self.filters, **changes}.items()
+    @property
+    def shared(self) -> dict[str, str]:
+        """The filters that a reader takes along: in a comparison, those of both sides."""
+        other = self.filters if self.baseline is None else self.baseline
+        return {name: value for name, value in self.filters.items() if other.get(name) == value}
+
+    @property
+    def parameters(self) -> dict[str, str]:
+        """The filters, and in a comparison the baseline's too."""
+        return self.filters if self.baseline is None else against(self.filters, self.baseline)
+
+    @property
+    def counting(self) -> dict[str, str]:
+        """The filters that apply to exact counts."""
+        return {k: v for k, v in self.filters.items() if k not in ("confidence", "devices")}
+
+    def url(self, path: str, parameters: Mapping[str, str], api: bool = False) -> str:
+        """A page or API route under this app. An empty parameter is left out."""
         return self.site.url(
             f"{'/v1' if api else ''}/apps/{self.app}{path}",
-            ((name, value) for name, value in parameters if value or name.startswith(BASELINE)),
+            ((k, v) for k, v in parameters.items() if v or k.startswith(BASELINE)),
         )
 
-    def here(self, changes: Mapping[str, str]) -> str:
-        return self.link(self.path, {**self.options, **changes})
+    def link(self, path: str = "", changes: Mapping[str, str] = {}, api: bool = False) -> str:
+        """Another page or route, with the filters."""
+        return self.url(path, {**self.shared, **changes}, api)
 
-    async def query(self, metric: str, changes: Mapping[str, str] = {}, *items: str) -> Json:
+    def here(self, changes: Mapping[str, str] = {}) -> str:
+        return self.url(self.path, {**self.parameters, **self.options, **changes})
+
+    async def query(self, metric: str, changes: Mapping[str, str] = {}, *items: str) -> AnyAnswer:
         parameters = [*{**self.filters, **changes}.items(), *(("item", item) for item in items)]
-        return await query(self.site.store, self.app, metric, parameters, self.now)
+        return await aggregator.answer(self.site.store, self.app, metric, parameters, self.now)
 
-    async def compare(self, metric: str, changes: Mapping[str, str]) -> Json:
-        parameters = {**self.filters, **changes}.items()
-        return await compare(self.site.store, self.app, metric, parameters, self.now)
+    async def compare(
+        self, metric: str, parameters: Mapping[str, str], comparisons: int = 1
+    ) -> Comparison:
+        store, pairs = self.site.store, parameters.items()
+        return await aggregator.compare(store, self.app, metric, pairs, self.now, comparisons)
 
-    async def activity(self) -> list[Json]:
-        return await activity(self.site.store, self.app, self.filters.items(), self.now)
+    async def release_uploads(self) -> list[Release]:
+        metric = self.metric and self.metric.name
+        return await aggregator.releases(self.site.store, self.app, self.counting.items(), metric)
+
+    async def activity(self) -> list[Activity]:
+        store = self.site.store
+        return await aggregator.activity(store, self.app, self.counting.items(), self.now)
 
 
 async def open_view(request: web.Request, page: str = "", options: tuple[str, ...] = ()) -> View:
-    """`page` follows the app or metric in the path. An option that ends in "." is a prefix.
-
-    A parameter that nothing understands is refused, since a mistyped filter would otherwise show
-    everyone's figures as if they were a segment's.
-    """
+    """`page` follows the app or metric in the path, and `options` are its own parameters."""
     site, app, name = request.app[SITE], request.match_info["app"], request.match_info.get("metric")
     published = await site.store.plans()
-    plans, metrics = plans_of(published, app, name), metrics_of(plans_of(published, app))
-    filters: dict[str, str] = {}
-    given = {}
-    for parameter, value in request.query.items():
-        if len(request.query.getall(parameter)) > 1:
-            raise BadQuery(f"{parameter:.80}", "is given twice. Give it once.")
-        if parameter in _FILTERS or parameter.startswith(SEGMENT):
-            filters |= {parameter: value} if value else {}
-        elif parameter in options or parameter.partition(".")[0] + "." in options:
-            given[parameter] = value
-        else:
-            raise BadQuery(f"{parameter:.80}", "is not a filter of this page.")
+    app_plans = plans_of(published, app)
+    metrics = metrics_of(app_plans)
     return View(
         site=site,
         apps=sorted({plan.app for plan in published}),
-        plans=plans,
+        app_plans=app_plans,
+        plans=plans_of(app_plans, app, name),
         metrics=metrics,
         metric=metrics[name] if name else None,
         path=f"/metrics/{name}{page}" if name else page,
-        filters=filters,
-        options=given,
         now=site.clock(),
+        **read_address(request.query.items(), options)._asdict(),
     )

@@ -1,11 +1,12 @@
 // Draws each [data-chart] with plotly. The specs come from _pages/charts.py.
 (() => {
   const DAY_MS = 86400000;
+  const SERIES = ["series-0", "series-1", "series-2", "series-3", "series-others"];
   const pluck = (points, key) => points.map((point) => point[key]);
 
   function palette(element) {
     const colours = {};
-    for (const name of ["card", "line", "edge", "text", "muted", "mark", "fill", "wash"]) {
+    for (const name of ["card", "line", "edge", "text", "muted", "mark", "fill", "wash", ...SERIES]) {
       element.style.color = `var(--${name})`;
       colours[name] = getComputedStyle(element).color;
     }
@@ -50,10 +51,14 @@
   }
 
   const TRACES = {
-    activity: ({ points }, colours) => [{
-      ...series(points), type: "bar",
-      marker: { color: points.map((point) => (point.provisional ? colours.fill : colours.mark)), cornerradius: 3 },
-    }],
+    counts: ({ points, others }, colours) => points[0].y.map((_, layer, layers) => ({
+      ...series(points), y: points.map(({ y }) => y[layer]), type: "bar",
+      hoverinfo: layer ? "skip" : "text",
+      marker: {
+        color: colours[others && layer === layers.length - 1 ? SERIES.at(-1) : SERIES[layer]],
+        opacity: points.map((point) => (point.provisional ? 0.5 : 1)), line: { width: 0 },
+      },
+    })),
     trend: ({ runs }, colours) => runs.flatMap((points) => run(points, colours)),
     distribution: ({ points }, colours) => [{
       ...series(points), type: "bar",
@@ -64,6 +69,8 @@
   function timeAxis(spec) {
     const moments = pluck(spec.points ?? spec.runs.flat(), "x");
     const days = (Date.parse(moments.at(-1)) - Date.parse(moments[0])) / DAY_MS;
+    if (spec.by === "month") return { type: "date", tickformat: "%b %Y", ...(days < 220 ? { tickvals: moments } : { nticks: 7 }) };
+    if (spec.by === "week" && days < 45) return { type: "date", tickformat: "%-d %b", tickvals: moments };
     if (days > 400) return { type: "date", tickformat: "%b %Y", nticks: 7 };
     if (days < 3 && moments[0].includes("T")) return { type: "date", tickformat: "%H:%M<br>%-d %b", nticks: 7 };
     return { type: "date", tickformat: "%-d %b", nticks: 7, ...(days < 7 && { dtick: DAY_MS }) };
@@ -78,7 +85,7 @@
       margin: { t: 8, r: 12, b: 28, l: 48 },
       paper_bgcolor: colours.card, plot_bgcolor: colours.card,
       font: { family, size: 12, color: colours.muted },
-      showlegend: false, dragmode: false, bargap: 0.22, hovermode: "x",
+      showlegend: false, dragmode: false, barmode: "stack", barcornerradius: 2, bargap: 0.2, hovermode: "x",
       hoverlabel: { bgcolor: colours.card, bordercolor: colours.edge, align: "left", font: { family, color: colours.text } },
       xaxis: { ...axis, showgrid: false, ...(spec.kind === "distribution" ? { type: "category" } : timeAxis(spec)) },
       yaxis: { ...axis, gridcolor: colours.line, rangemode: "tozero", nticks: 5, tickformat: spec.shares ? "~%" : ",~r" },

@@ -1,0 +1,71 @@
+"""A comparison's changes as rows: a name, what each side has, and a verdict."""
+
+from typing import NamedTuple
+
+from hubbub_analysis.changes import Change, Comparison, Unmatched
+from hubbub_analysis.shapes import Answer
+from hubbub_dashboards import digits, wording
+from hubbub_dashboards.readings import Reading, direction, named_readings
+
+
+class Difference(NamedTuple):
+    metric: str
+    label: str
+    change: Change
+    baseline: Reading | None  # None for a string that only the other side's search found
+    current: Reading | None
+
+    @property
+    def shown(self) -> digits.Shown:
+        return digits.change(self.change)
+
+    @property
+    def ends(self) -> list[str]:
+        """The baseline's figure and the current one, without their ranges."""
+        rounded = digits.sides(self.change)
+        return [
+            each.brief if each and each.figure else text
+            for each, text in zip((self.baseline, self.current), rounded, strict=True)
+        ]
+
+    @property
+    def way(self) -> str:
+        return ("up" if self.change.difference > 0 else "down") if self.change.real else "noise"
+
+    @property
+    def verdict(self) -> str:
+        if not self.change.real:
+            return "Could be noise"
+        if self.change.is_share:
+            return "Real rise" if self.way == "up" else "Real fall"
+        return f"Really {direction(self.metric, self.change)}"
+
+
+def differences(comparison: Comparison, changes: list[Change]) -> list[Difference]:
+    before, after = named_readings(comparison.baseline), named_readings(comparison.current)
+    rows = []
+    for change in changes:
+        sides = before.get(change.name), after.get(change.name)
+        label = next((each.label for each in sides[::-1] if each), change.name)
+        rows.append(Difference(comparison.metric, label, change, *sides))
+    return rows
+
+
+def unmatched(comparison: Comparison) -> list[tuple[Unmatched, Reading]]:
+    """The items with a figure on one side only, with that figure."""
+    sides = {side: named_readings(getattr(comparison, side)) for side in ("current", "baseline")}
+    return [
+        (each, reading)
+        for each in comparison.unmatched
+        if (reading := sides[each.side].get(each.name))
+    ]
+
+
+def side_title(ours: dict[str, str], theirs: dict[str, str], answer: Answer | None) -> str:
+    """A side, named by what sets it apart. Its dates are those of the periods that count."""
+    differing = [name for name in ours | theirs if ours.get(name) != theirs.get(name)]
+    parts = [wording.filter_name(name, ours.get(name)) for name in differing]
+    if "from" in differing or "to" in differing:
+        used = (answer.first_day, answer.last_day) if answer and answer.uploads else None
+        parts.append(wording.dates(*(used or (ours.get("from"), ours.get("to")))))
+    return ", ".join(filter(None, parts))

@@ -1,0 +1,41 @@
+"""Ranges of dates that are made of whole periods."""
+
+from datetime import date
+
+from hubbub.core.periods import period_end, period_start
+from hubbub_analysis.query import iso_day
+from hubbub_dashboards._pages.view import View
+
+_PRESETS = {"day": (7, 30, 90), "week": (4, 12, 26), "month": (3, 12)}
+
+
+def between(start: int, end: int) -> dict[str, str]:
+    """As filters. `end` is the first moment after the range."""
+    return {"from": iso_day(start), "to": iso_day(end - 1)}
+
+
+def periods_before(period: str, end: int, count: int) -> int:
+    """The start of the `count` periods that end there."""
+    for _ in range(count):
+        end = period_start(period, end - 1)
+    return end
+
+
+def presets(view: View) -> list[tuple[str, dict[str, str]]]:
+    """Each ends with the latest period that devices have begun to send."""
+    period = "day" if view.period == "hour" else view.period
+    end = period_start(period, view.now)
+    if view.period == "hour" or view.plans[-1].send == "early":
+        end = period_end(period, end)
+    found = [
+        (f"{count} {period}s", between(periods_before(period, end, count), end))
+        for count in _PRESETS[period]
+    ]
+    metrics = [view.metric] if view.metric else view.metrics.values()
+    if any(metric.period == "month" for metric in metrics):
+        # Only within one month does each device count once.
+        this = period_start("month", view.now)
+        months = [(periods_before("month", this, 1), this), (this, period_end("month", this))]
+        spans = [between(*month) for month in months if month[0] < end]
+        found += [(f"{date.fromisoformat(span['from']):%b}", span) for span in spans]
+    return [*found, ("All time", {"from": "", "to": ""})]

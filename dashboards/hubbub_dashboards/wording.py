@@ -1,0 +1,119 @@
+"""Dates, durations, filters and crowds in a reader's words."""
+
+import math
+from collections.abc import Mapping
+from datetime import date
+
+from hubbub_analysis.figures import Reason
+from hubbub_analysis.query import SEGMENT
+from hubbub_analysis.shapes import Answer
+from hubbub_analysis.words import counted
+
+REASONS: dict[Reason, str] = {
+    "no_uploads": "No uploads",
+    "pending": "Not yet revealed",
+    "too_few_reports": "Too few reports",
+    "not_listed": "Not collected",
+    "too_few_devices": "Too few devices to show",
+    "nobody_recorded": "Too few recorded a value",
+}
+
+
+def whom(answer: Answer, count: int | None = None) -> str:
+    """What a share is of: "November's 3,336 devices", or "9,410 uploads"."""
+    count = answer.uploads if count is None else count
+    if answer.of == "uploads" or not (answer.first_day and answer.last_day):
+        return counted(count, "upload")
+    devices = counted(count, "device")
+    first, last = date.fromisoformat(answer.first_day), date.fromisoformat(answer.last_day)
+    if answer.period == "month" and answer.first_day[:7] == answer.last_day[:7]:
+        return f"{first:%B}'s {devices}"
+    if answer.period == "week" and (last - first).days < 7:
+        return f"{devices} in the week of {first.day} {first:%b}"
+    return f"{devices} on {first.day} {first:%b}" if first == last else devices
+
+
+def why_withheld(answer: Answer) -> str:
+    """A sentence on an answer that has no estimate."""
+    if answer.reason == "no_uploads":
+        return "No upload matches."
+    if answer.reason == "pending":
+        waiting = counted(answer.pending, "upload")
+        return f"{waiting} will count once this server and the partner reveal their sum."
+    if answer.reason == "nobody_recorded":
+        return "It can't be told from the noise that any device recorded a value."
+    needed = counted(max(answer.min_crowd, 1), "report")
+    return f"It has {answer.reports:,} of the {needed} needed for an estimate."
+
+
+def filter_name(name: str, value: str | None) -> str:
+    """As "release 3.2", "os linux" or "new devices". Empty for a date."""
+    if name == "plan":
+        return f"release {value}" if value else "all releases"
+    if name == "devices":
+        return f"{value or 'all'} devices"
+    if name.startswith(SEGMENT):
+        segment = name.removeprefix(SEGMENT)
+        return f"{segment} {value}" if value else f"any {segment}"
+    return ""
+
+
+def filter_names(filters: Mapping[str, str]) -> list[str]:
+    """The filters that are set, but for the dates."""
+    return [it for name, value in filters.items() if value and (it := filter_name(name, value))]
+
+
+def odds_in_words(epsilon: float) -> str:
+    """Rounded up, so that the promise is never overstated."""
+    places = 0 if epsilon > 2 else 2
+    return f"{math.ceil(math.exp(epsilon) * 10**places) / 10**places:,.{places}f}"
+
+
+def duration(seconds: float) -> str:
+    for unit, length in (("days", 86400), ("hours", 3600), ("min", 60)):
+        if seconds >= 2 * length:
+            return f"{seconds / length:,.0f} {unit}"
+    return f"{seconds:.1f} s".replace(".0", "")
+
+
+def day(text: str) -> str:
+    """A date or a period's name, as "7 Dec 2026" or "7 Dec 2026, 14:00"."""
+    iso, _, hour = text.partition("T")
+    when = date.fromisoformat(iso)
+    return f"{when.day} {when:%b} {when.year}" + (f", {hour.removesuffix('Z')}" if hour else "")
+
+
+def group(start: str, by: str) -> str:
+    """The hour, day, week or month that starts then."""
+    if by == "month":
+        return f"{date.fromisoformat(start):%B %Y}"
+    return f"Week of {day(start)}" if by == "week" else day(start)
+
+
+def during(start: str, by: str) -> str:
+    """As "on 7 Dec 2026", "in the week of 7 Dec 2026" or "in December 2026"."""
+    if by == "week":
+        return f"in the week of {day(start)}"
+    return f"{'in' if by == 'month' else 'on'} {group(start, by)}"
+
+
+def part_of(part: int, whole: int) -> str:
+    """An exact share, which is rounded to neither none nor all."""
+    percent = round(100 * part / (whole or 1))
+    if part and not percent:
+        return "under 1%"
+    return "over 99%" if percent == 100 and part < whole else f"{percent}%"
+
+
+def dates(first: str | None, last: str | None) -> str:
+    if not first:
+        return f"up to {day(last)}" if last else "all time"
+    if not last:
+        return f"since {day(first)}"
+    start, end = day(first), day(last)
+    if start == end:
+        return start
+    words = start.split()
+    while words[-1] == end.split()[len(words) - 1] and len(words) > 1:
+        words.pop()  # the year, then the month, is said once
+    return f"{' '.join(words)} to {end}"
