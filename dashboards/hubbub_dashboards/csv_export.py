@@ -50,7 +50,7 @@ def _answer_lines(answer: Answer) -> Iterator[str]:
     if isinstance(answer, Table):
         columns += [f"part.{part.name}" for part in answer.parts]
     filters = {"filters": filters_cell(answer.filters)}
-    parts = answer.groups or [answer]
+    parts: Sequence[Answer] = answer.groups or [answer]
     rows = (row for part in parts for row in _rows(_head(part) | filters, _figure_rows(part)))
     return table_lines(columns, rows)
 

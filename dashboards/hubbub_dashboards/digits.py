@@ -48,8 +48,10 @@ def figure(each: Figure) -> Shown:
 def change(each: Change) -> Shown:
     """A difference, signed. That of two shares is in percentage points."""
     if each.low is None or each.high is None:
-        ends = (each.difference if end is None else end for end in (each.low, each.high))
-        value, low, high = _rounded(each.difference, *ends, _two_digits(each.difference), True)
+        least, most = (each.difference if end is None else end for end in (each.low, each.high))
+        value, low, high = _rounded(
+            each.difference, least, most, _two_digits(each.difference), True
+        )
         return Shown(value, "" if each.low is None else low, "" if each.high is None else high)
     if each.is_share:
         return _hundredths(each.difference, each.low, each.high, signed=True)

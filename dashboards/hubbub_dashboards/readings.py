@@ -78,7 +78,7 @@ def leading(answer: Answer) -> Reading | None:
         return reading_of(answer, "median")
     if isinstance(answer, Itemized):
         largest = max(answer.items, key=lambda item: (item.is_seen, item.share), default=None)
-        return largest and reading_of(answer, largest.name)
+        return reading_of(answer, largest.name) if largest else None
     return next((reading(answer, each) for each in answer.figures()), None)
 
 

@@ -8,7 +8,7 @@ from typing import Any
 from aiohttp import web
 
 from hubbub_analysis.query import SEGMENT, BadQuery
-from hubbub_analysis.shapes import Answer, Distribution, Itemized, Ranking, Table, Vector
+from hubbub_analysis.shapes import Answer, AnyAnswer, Distribution, Itemized, Ranking, Table, Vector
 from hubbub_dashboards._pages.breakdowns import breakdowns_of, splits
 from hubbub_dashboards._pages.joint import grid_of, outcomes_of
 from hubbub_dashboards._pages.precision import how_to_halve
@@ -36,7 +36,7 @@ async def metric_page(request: web.Request) -> web.Response:
     )
 
 
-async def _figures(view: View, answer: Answer) -> dict[str, Any]:
+async def _figures(view: View, answer: AnyAnswer) -> dict[str, Any]:
     exports = [("Estimates", view.link(view.path, api=True))]
     context: dict[str, Any] = {"answer": answer, "exports": exports, "focus": None, "trend": None}
     if answer.suppressed:
@@ -64,7 +64,7 @@ async def _figures(view: View, answer: Answer) -> dict[str, Any]:
     return context | {"trend": trend, "breakdowns": breakdowns, "advice": advice}
 
 
-async def _focus(view: View, answer: Answer) -> tuple[Answer, Reading | None]:
+async def _focus(view: View, answer: AnyAnswer) -> tuple[AnyAnswer, Reading | None]:
     """The figure whose trend is shown, and the answer that it comes from."""
     name = view.options.get("item")
     if isinstance(answer, Vector):

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from hubbub.core.periods import DAY, period_start, periods_over
 from hubbub_analysis.query import day_start, iso_day
-from hubbub_analysis.shapes import Answer
+from hubbub_analysis.shapes import Answer, AnyAnswer
 from hubbub_analysis.trends import finest_grouping
 from hubbub_dashboards._pages.address import against
 from hubbub_dashboards._pages.view import View
@@ -42,7 +42,7 @@ class Trend(NamedTuple):
         return against(last, first)
 
 
-async def trend_of(view: View, whole: Answer, focus: Reading, items: list[str]) -> Trend:
+async def trend_of(view: View, whole: AnyAnswer, focus: Reading, items: list[str]) -> Trend:
     """`whole` has uploads, and holds the figure."""
     assert whole.first_day is not None
     assert whole.last_day is not None

@@ -96,7 +96,7 @@ class View:
         return await aggregator.compare(store, self.app, metric, pairs, self.now, comparisons)
 
     async def release_uploads(self) -> list[Release]:
-        metric = self.metric and self.metric.name
+        metric = self.metric.name if self.metric else None
         return await aggregator.releases(self.site.store, self.app, self.counting.items(), metric)
 
     async def activity(self) -> list[Activity]:
