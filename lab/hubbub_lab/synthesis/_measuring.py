@@ -1,0 +1,129 @@
+"""Answers as measurements of the variables that stand for an app's metrics and segments."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from statistics import NormalDist
+from typing import NamedTuple
+
+from hubbub.core.metrics.base import Metric
+from hubbub_analysis.figures import Interval, Item
+from hubbub_analysis.shapes import AnyAnswer, Itemized, Mean, Ranking
+from hubbub_lab.synthesis._errors import SynthesisError
+from hubbub_lab.synthesis._estimates import Estimates
+from hubbub_lab.synthesis._model import Measurement
+from hubbub_lab.synthesis._variables import Variable, variables_of
+
+MAX_VARIABLES = 1000
+_ITEMS_KEPT = 100  # beyond these, an item of a set must be told from zero, or be in a joint
+
+
+class Measured(NamedTuple):
+    variables: list[Variable]
+    measurements: list[Measurement]
+
+    @property
+    def sizes(self) -> dict[str, int]:
+        return {variable.name: len(variable.values) for variable in self.variables}
+
+    @property
+    def relations(self) -> list[tuple[str, ...]]:
+        """The variables that were measured together."""
+        return list(dict.fromkeys(each.scope for each in self.measurements if each.scope[1:]))
+
+
+def measure(estimates: Estimates) -> Measured:
+    """What has no estimate has no variable."""
+    metrics = estimates.plan.metrics
+    variables = {variable.name: variable for variable in _variables(estimates)}
+    measurements = list(_of_crowds(estimates, variables))
+    for name, answer in estimates.answers.items():
+        measurements += _of_answer(metrics[name], answer, variables)
+    for (segment, name), groups in estimates.split.items():
+        crowds = estimates.crowds[segment,]
+        for position, ((value,), uploads) in enumerate(crowds.items()):
+            if value in groups and len(crowds) > 1:
+                share = uploads / sum(crowds.values())
+                inner = _of_answer(metrics[name], groups[value], variables)
+                measurements += (_within(it, variables[segment], position, share) for it in inner)
+    measured = {name for each in measurements for name in each.scope}
+    if not measured.difference(estimates.plan.segments):
+        raise SynthesisError("No metric has an estimate that says what a single device might hold.")
+    if len(measured) > MAX_VARIABLES:
+        raise SynthesisError(
+            f"With each item of a set as one, there are {len(measured):,} variables, and the limit "
+            f"is {MAX_VARIABLES:,}. Leave out a large set with --without."
+        )
+    return Measured([each for name, each in variables.items() if name in measured], measurements)
+
+
+def _variables(estimates: Estimates) -> Iterator[Variable]:
+    for (segment, *others), crowds in estimates.crowds.items():
+        if crowds and not others:
+            values = [value for (value,) in crowds]
+            yield Variable(segment, values, values)
+    metrics = estimates.plan.metrics
+    joined = {part.name for metric in metrics.values() for part in metric.parts}
+    for name, answer in estimates.answers.items():
+        ranked = enumerate(answer.items if isinstance(answer, Ranking) else ())
+        kept = {None, *(item.name for rank, item in ranked if rank < _ITEMS_KEPT or item.is_seen)}
+        for variable in variables_of(metrics[name], answer):
+            if variable.item in kept or variable.name in joined:
+                yield variable
+
+
+def _of_crowds(estimates: Estimates, variables: Mapping[str, Variable]) -> Iterator[Measurement]:
+    """Counts of uploads are exact."""
+    for scope, crowds in estimates.crowds.items():
+        for values, uploads in crowds.items():
+            if (cell := _cell(variables, dict(zip(scope, values, strict=True)))) is not None:
+                total = sum(estimates.crowds[scope[:1]].values())
+                yield Measurement(scope, [cell], [1], uploads / total, 0)
+
+
+def _of_answer(
+    metric: Metric, answer: AnyAnswer, variables: Mapping[str, Variable]
+) -> Iterator[Measurement]:
+    if answer.suppressed or not metric.sent:  # the answer of such a part repeats its joints'
+        return
+    if isinstance(answer, Mean) and answer.mean and not answer.reason:
+        span, levels = answer.max - answer.min, variables[metric.name].values
+        weights = [(level - answer.min) / span for level in levels]
+        value, error = (answer.mean.value - answer.min) / span, _error(answer, answer.mean) / span
+        yield Measurement((metric.name,), range(len(levels)), weights, value, error)
+    if not isinstance(answer, Itemized) or not answer.items:
+        return
+    shares = [(_values(metric, item), item.unbiased, item.std_error) for item in answer.items]
+    if metric.items and isinstance(rest := getattr(answer, "unrecorded", None), Interval):
+        error = max(_error(answer, rest), min(item.std_error for item in answer.items))
+        shares.append(({metric.name: None}, rest.value, error))
+    for values, share, error in shares:
+        if (cell := _cell(variables, values)) is not None:
+            yield Measurement(tuple(values), [cell], [1], share, error)
+
+
+def _values(metric: Metric, item: Item) -> Mapping[str, str | None]:
+    """The variables that an item speaks of, and the value of each."""
+    if metric.takes == "items":
+        return {f"{metric.name}:{item.name}": "true"}
+    return item.values or {metric.name: item.name}
+
+
+def _cell(variables: Mapping[str, Variable], values: Mapping[str, str | None]) -> int | None:
+    """None for what is left out, or is only in an earlier release."""
+    cell = 0
+    for name, value in values.items():
+        known: Sequence[object] = variables[name].values if name in variables else ()
+        if value not in known:
+            return None
+        cell = cell * len(known) + known.index(value)
+    return cell
+
+
+def _error(answer: AnyAnswer, interval: Interval) -> float:
+    return (interval.high - interval.low) / 2 / NormalDist().inv_cdf(0.5 + answer.confidence / 2)
+
+
+def _within(inner: Measurement, segment: Variable, position: int, share: float) -> Measurement:
+    """A figure of one segment's devices, which are this `share` of all, as a figure of all."""
+    cells = [cell * len(segment.values) + position for cell in inner.cells]
+    scope = (*inner.scope, segment.name)
+    return Measurement(scope, cells, inner.weights, inner.value * share, inner.error * share)
