@@ -21,7 +21,6 @@ from hubbub_analysis.schema import MetricSchema
 from hubbub_analysis.secure_forecast import shared_forecast, sum_variance
 
 _TYPICAL_SHARE = 0.25
-_CAPS = (2, 4, 8, 16)
 
 
 def own_periods(plan: Plan, name: str, periods: int) -> int:
@@ -62,9 +61,7 @@ def variant_forecasts(
 
     return {
         f"{key} = {value}": of(replace(schema, keys=schema.keys | {key: value}))
-        for key, value in [
-            ("max_items", cap) for cap in _CAPS if cap < schema.keys.get("max_items", 0)
-        ]
+        for key, value in kind.variants(schema.keys)
     }
 
 
@@ -107,6 +104,5 @@ def _sum_variance(mechanism: Subset, cells: int) -> float:
         return part * (1 - part) * pairs + part**2 * held_rate * (1 - held_rate)
 
     inside, outside = without_held(mechanism.symbols - cells), without_held(cells)
-    return (_TYPICAL_SHARE * inside + (1 - _TYPICAL_SHARE) * outside) / (
-        held_rate - other_rate
-    ) ** 2
+    variance = _TYPICAL_SHARE * inside + (1 - _TYPICAL_SHARE) * outside
+    return variance / (held_rate - other_rate) ** 2

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import click
 
-from hubbub.usage import items_of
+from hubbub.usage import is_flag, items_of
 
 _FORM = "Give package.module:name, like todo.cli:parser."
 
@@ -21,7 +21,7 @@ def items_by_set(reference: str) -> dict[str, list[str]]:
         raise _refusal(f"{reference!r} is not a name in a module. {_FORM}")
     sets: dict[str, list[str]] = {"commands": [], "flags": []}
     for item in _items(reference):
-        sets["flags" if item.split()[-1].startswith(("-", "+")) else "commands"].append(item)
+        sets["flags" if is_flag(item) else "commands"].append(item)
     if not any(sets.values()):
         raise _refusal(f"{reference} has no command or flag.")
     return {name: items for name, items in sets.items() if items}

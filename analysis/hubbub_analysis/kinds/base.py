@@ -70,6 +70,10 @@ class Kind(ABC, Generic[M, A]):
     def forecast(self, metric: M, uploads: int, reports: float) -> Forecast:
         """In local mode."""
 
+    def variants(self, keys: Json) -> list[tuple[str, int]]:
+        """Other values of one key, whose forecasts are worth showing beside the metric's own."""
+        return []
+
     def span(self, metric: M) -> float:
         """How far apart two true figures can be."""
         return 1.0

@@ -19,6 +19,7 @@ from hubbub_analysis.shapes import Ranking
 
 _ASSUMED_ITEMS = 2  # sets are sparse; the best parameters barely move with the true shares
 _MANY_AT_CAP = 0.1
+_CAPS = (2, 4, 8, 16)
 
 
 def _is_capped(metric: SetMetric) -> bool:
@@ -40,6 +41,9 @@ class SetKind(ListedKind[SetMetric, Ranking]):
         share = min(min(cap, _ASSUMED_ITEMS) / count, 0.3)
         mechanism, variance = best_subset(count + cap, cap, odds, share)
         return Design({"mechanism": mechanism}, variance, share * (1 - share))
+
+    def variants(self, keys: Json) -> list[tuple[str, int]]:
+        return [("max_items", cap) for cap in _CAPS if cap < keys["max_items"]]
 
     def shape(self, metric: SetMetric) -> Callable[..., Ranking]:
         if _is_capped(metric):
