@@ -1,4 +1,5 @@
 import re
+from pathlib import Path
 
 import pytest
 
@@ -103,3 +104,8 @@ def test_a_secure_plan_names_its_partner_and_what_stays_local():
 def test_a_year_of_secure_months_costs_less_than_their_sum():
     plan = plan_of('app = "a"\nepsilon = 1\nperiod = "month"\nmetrics.m.type = "flag"' + SECURE)
     assert "epsilon of at most 3.87. " in words(plan)
+
+
+def test_the_docs_show_the_short_text_as_it_is():
+    page = (Path(__file__).parents[3] / "docs/privacy.md").read_text(encoding="utf-8")
+    assert describe_short(plan_of('recipient = "Example Ltd"' + PEOPLE)) in page
