@@ -14,6 +14,7 @@ _COMMANDS = (
     "describe",
     "simulate",
     "audit",
+    "synthesize",
     "demo",
     "serve",
     "publish",

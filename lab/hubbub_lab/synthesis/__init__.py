@@ -9,9 +9,10 @@ from hubbub_lab.synthesis._estimates import Estimates, read_estimates
 from hubbub_lab.synthesis._measuring import Measured, measure
 from hubbub_lab.synthesis._model import Model
 from hubbub_lab.synthesis._scoring import Scorer, Scores
-from hubbub_lab.synthesis._variables import encode, write_devices
+from hubbub_lab.synthesis._variables import Devices, encode, write_devices
 
 __all__ = [
+    "Devices",
     "Estimates",
     "Measured",
     "Model",

@@ -36,14 +36,14 @@ class Scorer:
                 f"{target!r:.80} can't be the target. Use a flag, choice, histogram or item of a "
                 f"set that has an estimate: {listed(targets)}."
             )
-        self._target = target
+        self.target = target
         self._inputs = [variable for variable in variables if variable.name != target]
         if not self._inputs:
             raise SynthesisError(f"There is nothing else from which to predict {target}.")
 
     def compare(self, synthetic: Devices, real: Devices, source: np.random.Generator) -> Scores:
         """Half of the real devices train the second classifier, and the rest test both."""
-        order = source.permutation(len(real[self._target]))
+        order = source.permutation(len(real[self.target]))
         if len(order) < _LEAST_REAL:
             raise SynthesisError(f"The test needs at least {_LEAST_REAL} real devices.")
         halves = np.array_split(order, 2)
@@ -55,14 +55,14 @@ class Scorer:
         from sklearn.linear_model import LogisticRegression
         from sklearn.metrics import roc_auc_score
 
-        truth = test[self._target]
+        truth = test[self.target]
         values, counts = np.unique(truth, return_counts=True)
         if len(values) < 2:
-            raise SynthesisError(f"All real devices tested have the same {self._target}.")
+            raise SynthesisError(f"All real devices tested have the same {self.target}.")
         chances = {}
-        if len(np.unique(train[self._target])) > 1:
+        if len(np.unique(train[self.target])) > 1:
             model = LogisticRegression(max_iter=1000)
-            model.fit(self._features(train), train[self._target])
+            model.fit(self._features(train), train[self.target])
             predicted = model.predict_proba(self._features(test))
             chances = dict(zip(model.classes_, predicted.T, strict=True))
         scores = [roc_auc_score(truth == at, chances[at]) if at in chances else 0.5 for at in values]
