@@ -2,11 +2,10 @@
 
 from collections.abc import Iterator
 
-from hubbub_analysis.devices import Devices
-
 from hubbub.core.marks import AGES
 from hubbub.core.terminal import printable
 from hubbub_analysis.changes import Comparison
+from hubbub_analysis.devices import Devices
 from hubbub_analysis.shapes import Answer, Itemized, Ranking, Table
 from hubbub_analysis.words import counted
 from hubbub_cli._columns import columns

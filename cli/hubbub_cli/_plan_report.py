@@ -21,7 +21,7 @@ SPANS = {
 
 def _up(number: float, places: int = 1) -> float:
     """Rounded so as not to flatter the privacy, beyond the last bits of a float."""
-    return math.ceil(round(10**places * number, 6)) / 10.0**places
+    return math.ceil(round(10.0**places * number, 6)) / 10.0**places
 
 
 def budget_lines(plan: Plan) -> list[str]:

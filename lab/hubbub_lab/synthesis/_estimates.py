@@ -25,7 +25,9 @@ class Estimates(NamedTuple):
 async def read_estimates(
     store: Store, app: str, filters: Parameters, now: float, without: Collection[str] = ()
 ) -> Estimates:
-    """`without` names metrics and segments to leave out. A joint goes with any of its parts."""
+    """`without` names metrics and segments to leave out. A joint goes with any of its parts, and a
+    part that is sent only in joints is still answered from them.
+    """
     given = dict(filters)
     plan = parse_selection(plans_of(await store.plans(), app), given.items()).plans[-1]
     names = [*plan.metrics, *plan.segments]
@@ -41,7 +43,7 @@ async def read_estimates(
     async def groups(metric: str, segment: str, narrower: Parameters = ()) -> Groups:
         parameters = given | dict(narrower) | {"by": SEGMENT + segment}
         found = (await answer(store, app, metric, parameters.items(), now)).groups or []
-        return {each.group: each for each in found if each.group in plan.segments[segment]}  # type: ignore[misc]
+        return {str(each.group): each for each in found if each.group in plan.segments[segment]}
 
     answers = {name: await answer(store, app, name, given.items(), now) for name in metrics}
     shown = [name for name in metrics if not answers[name].suppressed]

@@ -35,12 +35,19 @@ def measure(estimates: Estimates) -> Measured:
     metrics = estimates.plan.metrics
     variables = {variable.name: variable for variable in _variables(estimates)}
     measurements = list(_of_crowds(estimates, variables))
+    # The answer of a part that is not sent alone only repeats those of its joints.
+    repeated = {
+        part.metric.name
+        for name, answer in estimates.answers.items()
+        for part in metrics[name].parts
+        if not part.metric.sent and not answer.suppressed
+    }
     for name, answer in estimates.answers.items():
-        measurements += _of_answer(metrics[name], answer, variables)
+        measurements += () if name in repeated else _of_answer(metrics[name], answer, variables)
     for (segment, name), groups in estimates.split.items():
         crowds = estimates.crowds[segment,]
         for position, ((value,), uploads) in enumerate(crowds.items()):
-            if value in groups and len(crowds) > 1:
+            if value in groups and len(crowds) > 1 and name not in repeated:
                 share = uploads / sum(crowds.values())
                 inner = _of_answer(metrics[name], groups[value], variables)
                 measurements += (_within(it, variables[segment], position, share) for it in inner)
@@ -82,7 +89,7 @@ def _of_crowds(estimates: Estimates, variables: Mapping[str, Variable]) -> Itera
 def _of_answer(
     metric: Metric, answer: AnyAnswer, variables: Mapping[str, Variable]
 ) -> Iterator[Measurement]:
-    if answer.suppressed or not metric.sent:  # the answer of such a part repeats its joints'
+    if answer.suppressed:
         return
     if isinstance(answer, Mean) and answer.mean and not answer.reason:
         span, levels = answer.max - answer.min, variables[metric.name].values

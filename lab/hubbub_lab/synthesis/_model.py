@@ -19,6 +19,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import minimize
 from scipy.sparse import csr_array
+from threadpoolctl import threadpool_limits
 
 from hubbub_analysis.arrays import Counts, Floats
 from hubbub_lab.synthesis._tree import CliqueTree, Scope
@@ -29,7 +30,7 @@ _MOST_DEVICES = 100_000
 # Each round takes q from the one before, so that only relations are shrunk, and not shares.
 _ROUNDS = 3
 _MOST_STEPS = 500
-_TOLERANCE = 2e-4  # of the dual's gradient, in a figure's standard deviations between devices
+_TOLERANCE = 5e-4  # of the dual's gradient, in a figure's standard deviations between devices
 _LEAST_SHARE = 1e-9
 
 
@@ -59,7 +60,8 @@ class Model:
         self._scale = 1 / np.sqrt(spread + self._slack)  # gives each weight a curvature near 1
         independent = np.zeros(self._ends[-1])
         for _ in range(_ROUNDS):
-            self._conditionals = self._fit(independent)
+            with threadpool_limits(1):  # on vectors so short, waking threads costs eight times more
+                self._conditionals = self._fit(independent)
             shares = np.concatenate(self._tree.marginals(self._conditionals, alone))
             independent[: len(shares)] = np.log(shares + _LEAST_SHARE)
 

@@ -65,7 +65,9 @@ class Scorer:
             model.fit(self._features(train), train[self.target])
             predicted = model.predict_proba(self._features(test))
             chances = dict(zip(model.classes_, predicted.T, strict=True))
-        scores = [roc_auc_score(truth == at, chances[at]) if at in chances else 0.5 for at in values]
+        scores = [
+            roc_auc_score(truth == at, chances[at]) if at in chances else 0.5 for at in values
+        ]
         return float(np.average(scores, weights=counts))
 
     def _features(self, devices: Devices) -> csr_array:

@@ -6,7 +6,7 @@ samples follow in the reverse order. The cost is the cliques' cells, and cycles 
 """
 
 import math
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping
 
 import numpy as np
 
@@ -51,7 +51,9 @@ class CliqueTree:
                 log_total += float(np.log(total) + highest)
         return log_total, tables
 
-    def marginals(self, conditionals: Mapping[str, Floats], scopes: Iterable[Scope]) -> list[Floats]:
+    def marginals(
+        self, conditionals: Mapping[str, Floats], scopes: Iterable[Scope]
+    ) -> list[Floats]:
         joints: dict[str, Floats] = {}
         for name, clique in reversed(self._cliques.items()):
             given = self._marginal(joints, clique[1:]) if clique[1:] else 1.0
@@ -87,7 +89,9 @@ class CliqueTree:
     def _marginal(self, joints: Mapping[str, Floats], scope: Scope) -> Floats:
         home = min(scope, key=self._rank.__getitem__)
         clique = self._cliques[home]
-        marginal: Floats = np.einsum(joints[home], [*range(len(clique))], [*map(clique.index, scope)])
+        kept = [name for name in clique if name in scope]
+        others = tuple(at for at, name in enumerate(clique) if name not in scope)
+        marginal: Floats = joints[home].sum(axis=others).transpose([*map(kept.index, scope)])
         return marginal
 
 

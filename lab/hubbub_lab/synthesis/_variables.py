@@ -99,7 +99,7 @@ def _positions(plan: Plan, variable: Variable, real: Sequence[DevicePeriod]) -> 
     if isinstance(metric, NumericMetric) and variable.is_number:
         numbers = np.array([metric.number(value) for value in held], float)
         nearest = np.interp(numbers, variable.values, range(len(variable.values))).round()
-        return np.nan_to_num(nearest, nan=-1).astype(np.int64)
+        return np.array(np.nan_to_num(nearest, nan=-1), np.int64)
     if metric is None:
         held = [each.segments.get(variable.column, OTHER) for each in real]
     elif metric.items:
