@@ -84,8 +84,8 @@ def _comparison_lines(comparison: Comparison) -> list[str]:
     rows = []
     for change in comparison.quantile_changes + comparison.changes:
         shown, verdict = digits.change(change), "real" if change.real else "may be noise"
-        if change.real and not change.is_share:
-            verdict += f", {readings.direction(comparison.metric, change)}"
+        if change.real and (pace := readings.pace(comparison.metric, change)):
+            verdict += f", {pace}"
         value = shown.value + " points" * change.is_share
         rows.append([printable(change.name), value, shown.interval, verdict])
     for each in comparison.unmatched:

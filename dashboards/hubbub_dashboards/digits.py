@@ -101,7 +101,8 @@ def quantile(
         return Shown(bounds[0], *bounds)
     if high is not None and nearest >= high:
         return Shown(bounds[1], *bounds)
-    return Shown(f"{nearest:,f}", *bounds)
+    # It may round to the last edge, and would then pass for a figure in the open bucket.
+    return Shown(f"{'about ' * (high is None)}{nearest:,f}", *bounds)
 
 
 def _two_digits(value: float) -> int:

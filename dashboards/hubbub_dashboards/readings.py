@@ -17,9 +17,10 @@ _TITLES = {
     "unrecorded": "Nothing recorded",
     "undiscovered": "Other strings, too rare to find",
 }
-_NUMBER = re.compile(r"-?\d[\d.e+-]*")
+_NUMBER = re.compile(r"-?\d+(?:\.\d+)?(?:e[+-]?\d+)?")
 _UNSEEN_SPACE = re.compile(r"^ +| +$| {2,}")
-_TIMING = re.compile(r"(^|[\W_])(ms|millis|milliseconds|latency|startup)($|[\W_])", re.IGNORECASE)
+_BUCKET = re.compile(f"(up to|over|{_NUMBER.pattern} to) {_NUMBER.pattern}")
+_WAIT = re.compile(r"(^|[\W_])(ms|millis|milliseconds|latency|startup)($|[\W_])", re.IGNORECASE)
 _WIDEST_RANK = 5
 
 
@@ -100,10 +101,11 @@ def rank(item: Item, to: str = "–") -> str:
     return f"{best:,}" if best == worst else f"{best:,}{to}{worst:,}"
 
 
-def direction(metric: str, change: Change) -> str:
-    """How a figure that is not a share moved. Only its name tells that a metric is a wait."""
-    lower, higher = ("faster", "slower") if _TIMING.search(metric) else ("lower", "higher")
-    return higher if change.difference > 0 else lower
+def pace(metric: str, change: Change) -> str:
+    """The word for a change in a wait, or else nothing. Only its name tells that a metric is one."""
+    if change.is_share or not _WAIT.search(metric):
+        return ""
+    return "slower" if change.difference > 0 else "faster"
 
 
 def value_label(part: Part, value: str | None) -> str:
@@ -111,7 +113,7 @@ def value_label(part: Part, value: str | None) -> str:
         return "not recorded"
     if _is_yes_or_no(part):
         return "yes" if value == "true" else "no"
-    return _spaces_shown(value)
+    return _with_separators(value) if _BUCKET.fullmatch(value) else _spaces_shown(value)
 
 
 def condition(table: Table, values: dict[str, str | None]) -> str:
@@ -146,12 +148,16 @@ def _label(answer: Answer, figure: Figure) -> str:
     if not figure.item:
         return _TITLES.get(figure.name, figure.name)
     if isinstance(answer, Distribution):
-        return _NUMBER.sub(lambda edge: digits.exact(float(edge[0])), figure.name)
+        return _with_separators(figure.name)
     if isinstance(answer, Table) and figure.item.values:
         return condition(answer, figure.item.values)
     if figure.item.cut:
         return _spaces_shown(figure.item.counted_as or figure.name) + "…"
     return _spaces_shown(figure.name)
+
+
+def _with_separators(bucket: str) -> str:
+    return _NUMBER.sub(lambda edge: digits.exact(float(edge[0])), bucket)
 
 
 def _spaces_shown(name: str) -> str:

@@ -33,6 +33,16 @@ def whom(answer: Answer, count: int | None = None) -> str:
     return f"{devices} on {first.day} {first:%b}" if first == last else devices
 
 
+def when(answer: Answer) -> str:
+    """Its dates. Months go by name, as the last may not be over."""
+    if answer.period != "month" or not (answer.first_day and answer.last_day):
+        return dates(answer.first_day, answer.last_day)
+    first, last = (date.fromisoformat(each) for each in (answer.first_day, answer.last_day))
+    if (first.year, first.month) == (last.year, last.month):
+        return f"{last:%B %Y}"
+    return f"{first:%b}{f' {first.year}' * (first.year != last.year)} to {last:%b %Y}"
+
+
 def why_withheld(answer: Answer) -> str:
     """A sentence on an answer that has no estimate."""
     if answer.reason == "no_uploads":

@@ -25,6 +25,7 @@ from hubbub_dashboards.digits import change, number, quantile, share
         ),
         (quantile(2500, 2500, None, "above"), "over 2,500"),
         (quantile(2500, 1000, None, "above"), "over 2,500 (1,000 or more)"),
+        (quantile(2480, 1000, None), "about 2,500 (1,000 or more)"),
         (quantile(100, None, 100, "below"), "up to 100"),
     ],
 )

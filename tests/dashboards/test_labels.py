@@ -30,10 +30,10 @@ def test_the_filters_stand_beside_every_figure(site):
 
 
 def test_a_share_is_of_devices_within_one_period_and_of_uploads_over_several(site):
-    path, day = f"{site}/apps/small/metrics/theme", days_ago(3)
-    assert look(path).text("#items .whom").startswith("15,000 uploads, ")
+    path, day = f"{site}/apps/odd/metrics/tool", days_ago(3)
+    assert look(path).text("#items .whom").startswith("3,000 uploads, ")
     one_day = look(f"{path}?from={day}&to={day}")
-    assert one_day.text("#items .whom").startswith("250 devices on ")
+    assert one_day.text("#items .whom").startswith("600 devices on ")
     assert "Each device counts once" in one_day.text("#reading")
 
 
@@ -62,7 +62,7 @@ def test_a_median_has_a_trend_and_a_split_and_is_called_faster(site):
     verdicts = page.follow("[data-split=plan] .more").pairs(
         "#changes tbody tr", ".name", ".outcome"
     )
-    assert verdicts["Median"] == verdicts["90th percentile"] == "Really faster"
+    assert verdicts["Median"] == verdicts["90th percentile"] == "Faster"
 
 
 def test_a_cut_string_shows_that_it_is_cut(site):
@@ -176,7 +176,9 @@ def test_long_names_are_never_cut(site):
     card = look(site + ODD)
     assert card.texts("[data-metric=tool] li bdi") == [LONG + "on", LONG + "off"]
     assert card.texts("[data-metric=tool] li .clip") == []
-    assert f"{LONG}off by os" in look(f"{site}{ODD}/metrics/tool?item={LONG}off").text(".menu-list")
+    assert f"{LONG}off by os" in look(f"{site}{ODD}/metrics/tool?item={LONG}off").text(
+        "main .menu-list"
+    )
 
 
 def test_a_rank_that_says_nothing_is_left_out(site):

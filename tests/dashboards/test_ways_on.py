@@ -4,7 +4,9 @@ from urllib.parse import parse_qsl, urlsplit
 
 import pytest
 
-from tests.dashboards.apps import MONDAY, days_ago
+from hubbub.core.periods import DAY
+from hubbub_analysis.query import iso_day
+from tests.dashboards.apps import MONDAY, days_ago, month_start
 from tests.support.dashboards import get, look
 
 APP = "/apps/shipped"
@@ -132,3 +134,11 @@ def test_what_changed_leaves_nothing_out_in_silence(site):
         ("fax", "Removed"),
     ]
     assert page.text(".skipped") == "Not compared: exported. Not collected on both sides."
+
+
+def test_a_monthly_metric_is_not_compared_between_two_weeks_of_a_month(site):
+    first = iso_day(month_start(1) + 14 * DAY)
+    page = look(f"{site}/apps/notes/changes?from={first}&to={first}")
+    assert "theme_and_vim. Sent once a month, and the two ranges share a month." in page.text(
+        "article:last-of-type .skipped"
+    )

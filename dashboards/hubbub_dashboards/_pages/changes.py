@@ -15,6 +15,7 @@ from hubbub_dashboards.wording import REASONS
 
 routes = web.RouteTableDef()
 _CHANGES_OF_A_METRIC = 3
+_NOT_ON_BOTH = "Not collected on both sides"
 
 
 @dataclass
@@ -43,10 +44,11 @@ async def _panel(view: View, suggestion: Suggestion) -> Panel:
         try:
             # Searching every metric gives noise more chances, so each must pass a stricter test.
             comparison = await view.compare(name, suggestion.parameters, len(view.metrics))
-        except BadQuery:
-            panel.skipped.setdefault("Not collected on both sides", []).append(name)
+        except BadQuery as error:
+            why = _one_period(view, name) if error.problem == "same_sides" else _NOT_ON_BOTH
+            panel.skipped.setdefault(why, []).append(name)
             continue
-        if why := _why_not(comparison, suggestion):
+        if why := _why_not(view, comparison, suggestion):
             panel.skipped.setdefault(why, []).append(name)
             continue
         panel.compared += 1
@@ -65,10 +67,15 @@ async def _panel(view: View, suggestion: Suggestion) -> Panel:
     return panel
 
 
-def _why_not(comparison: Comparison, suggestion: Suggestion) -> str:
+def _why_not(view: View, comparison: Comparison, suggestion: Suggestion) -> str:
     ours, theirs = comparison.current, comparison.baseline
     by_dates = BASELINE + "from" in suggestion.parameters
     if by_dates and ours.first_day and theirs.last_day and ours.first_day <= theirs.last_day:
-        return f"Sent once a {ours.period}, which both ranges touch"
+        return _one_period(view, comparison.metric)
     reason = ours.reason or theirs.reason
     return f"{REASONS[reason]} on one side" if reason else ""
+
+
+def _one_period(view: View, metric: str) -> str:
+    period = view.metrics[metric].period
+    return f"Sent once a {period}, and the two ranges share a {period}"

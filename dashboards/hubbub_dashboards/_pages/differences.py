@@ -5,7 +5,7 @@ from typing import NamedTuple
 from hubbub_analysis.changes import Change, Comparison, Unmatched
 from hubbub_analysis.shapes import Answer
 from hubbub_dashboards import digits, wording
-from hubbub_dashboards.readings import Reading, direction, named_readings
+from hubbub_dashboards.readings import Reading, named_readings, pace
 
 
 class Difference(NamedTuple):
@@ -36,9 +36,11 @@ class Difference(NamedTuple):
     def verdict(self) -> str:
         if not self.change.real:
             return "Could be noise"
-        if self.change.is_share:
-            return "Real rise" if self.way == "up" else "Real fall"
-        return f"Really {direction(self.metric, self.change)}"
+        return self.pace.title() or ("Real rise" if self.way == "up" else "Real fall")
+
+    @property
+    def pace(self) -> str:
+        return pace(self.metric, self.change)
 
 
 def differences(comparison: Comparison, changes: list[Change]) -> list[Difference]:
@@ -61,11 +63,11 @@ def unmatched(comparison: Comparison) -> list[tuple[Unmatched, Reading]]:
     ]
 
 
-def side_title(ours: dict[str, str], theirs: dict[str, str], answer: Answer | None) -> str:
+def side_title(ours: dict[str, str], theirs: dict[str, str], answer: Answer) -> str:
     """A side, named by what sets it apart. Its dates are those of the periods that count."""
     differing = [name for name in ours | theirs if ours.get(name) != theirs.get(name)]
     parts = [wording.filter_name(name, ours.get(name)) for name in differing]
     if "from" in differing or "to" in differing:
-        used = (answer.first_day, answer.last_day) if answer and answer.uploads else None
-        parts.append(wording.dates(*(used or (ours.get("from"), ours.get("to")))))
+        typed = wording.dates(ours.get("from"), ours.get("to"))
+        parts.append(wording.when(answer) if answer.first_day else typed)
     return ", ".join(filter(None, parts))

@@ -50,7 +50,9 @@ def outcomes_of(table: Table) -> list[Outcome]:
     found = sorted(
         conditionals(table), key=lambda it: (sizes[it[0].part], places[it[0].part, it[0].value])
     )
-    return [
-        Outcome(condition(table, {part: value}), [reading for _, reading in members])
-        for (part, value), members in groupby(found, lambda it: (it[0].part, it[0].value))
-    ]
+    outcomes = []
+    for (part, value), members in groupby(found, lambda it: (it[0].part, it[0].value)):
+        readings = [reading for _, reading in members]
+        if value is not None or any(each.figure and each.is_seen for each in readings):
+            outcomes.append(Outcome(condition(table, {part: value}), readings))
+    return outcomes

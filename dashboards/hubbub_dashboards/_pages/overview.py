@@ -28,8 +28,9 @@ async def overview(request: web.Request) -> web.Response:
         context |= await _figures(view)
     except BadQuery as error:
         context["problem"] = explain(view, error)
-    if not context["people"] and not await replace(view, filters={}).activity():
-        return await setup_page(request, view)
+    unfiltered = replace(view, filters={})
+    if not context["people"] and not await unfiltered.activity():
+        return await setup_page(request, unfiltered)
     context |= {"view": view, **_promise(view)}
     return await asyncio.to_thread(render, request, "overview.html", **context)
 
