@@ -68,7 +68,7 @@ def reading_of(answer: Answer, name: str) -> Reading:
     absent = next((each for each in left_out if each.name == name), None)
     why = REASONS[absent.reason if absent else answer.reason or "not_listed"]
     if absent and absent.below is not None:
-        why += f", and at most {digits.share(0, 0, absent.below).high}"
+        why = f"at most {digits.share(0, 0, absent.below).high}"
     label = _TITLES.get(name) if isinstance(answer, Distribution) else None
     return Reading(name, label or _spaces_shown(name), None, why)
 

@@ -208,11 +208,11 @@ def test_sentences_have_a_space_between_them(site, path):
 
 def test_a_joint_shows_its_table_and_who_has_what(site):
     page = look(f"{site}/apps/paired/metrics/both")
-    assert page.text(".outcomes h3") == "Share with exported"
+    assert page.text(".outcomes h3") == "Share with exported, of those with…"
     shares = page.pairs(".outcomes > :first-child li", "bdi", ":scope > span")
-    assert percent(shares["of those with theme dark"]) == pytest.approx(60, abs=2)
-    assert percent(shares["of those with theme light"]) == pytest.approx(20, abs=2)
-    assert shares["of those with theme sepia"] == "Too few to tell"
+    assert percent(shares["theme dark"]) == pytest.approx(60, abs=2)
+    assert percent(shares["theme light"]) == pytest.approx(20, abs=2)
+    assert shares["theme sepia"] == "Too few to tell"
     assert page.texts("#items thead th") == ["theme", "exported: yes", "exported: no"]
     cells = page.pairs("#items tbody tr", "th", "td")
     assert percent(cells["dark"]) == pytest.approx(30, abs=2)

@@ -24,7 +24,7 @@ class Difference(NamedTuple):
         """The baseline's figure and the current one, without their ranges."""
         rounded = digits.sides(self.change)
         return [
-            each.brief if each and each.figure else text
+            text if each is None or (each.is_seen and self.change.is_share) else each.brief
             for each, text in zip((self.baseline, self.current), rounded, strict=True)
         ]
 

@@ -62,8 +62,7 @@ class Adoption(NamedTuple):
 
     @property
     def chart(self) -> Spec:
-        chart = counts_chart(self.columns, self.layers, self.by, shares=True)
-        return chart | {"others": self.has_others}
+        return counts_chart(self.columns, self.layers, self.by, shares=True)
 
 
 class Month(NamedTuple):
@@ -98,6 +97,8 @@ async def adoption_of(view: View, by: str) -> Adoption | None:
     now = found.groups[current].releases
     largest = sorted(used[1:], key=lambda name: (now.get(name, 0), totals[name]), reverse=True)
     shown = [name for name in used if name in (used[0], *largest[: _RELEASES_SHOWN - 1])]
+    if len(used) == len(shown) + 1:  # the layer for the others may as well have its name
+        shown = used
     columns = []
     for group in found.groups:
         counts = {name: group.releases.get(name, 0) for name in shown}

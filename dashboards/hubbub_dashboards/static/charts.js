@@ -1,7 +1,7 @@
 // Draws each [data-chart] with plotly. The specs come from _pages/charts.py.
 (() => {
   const DAY_MS = 86400000;
-  const SERIES = ["series-0", "series-1", "series-2", "series-3", "series-others"];
+  const SERIES = ["series-0", "series-1", "series-2", "series-3", "series-4"];
   const pluck = (points, key) => points.map((point) => point[key]);
 
   function palette(element) {
@@ -51,12 +51,12 @@
   }
 
   const TRACES = {
-    counts: ({ points, others }, colours) => points[0].y.map((_, layer, layers) => ({
+    counts: ({ points, shares }, colours) => points[0].y.map((_, layer) => ({
       ...series(points), y: points.map(({ y }) => y[layer]), type: "bar",
       hoverinfo: layer ? "skip" : "text",
       marker: {
-        color: colours[others && layer === layers.length - 1 ? SERIES.at(-1) : SERIES[layer]],
-        opacity: points.map((point) => (point.provisional ? 0.5 : 1)), line: { width: 0 },
+        color: colours[SERIES[layer]],
+        opacity: points.map((point) => (point.provisional && !shares ? 0.5 : 1)), line: { width: 0 },
       },
     })),
     trend: ({ runs }, colours) => runs.flatMap((points) => run(points, colours)),
