@@ -1,10 +1,16 @@
 """The model of a device that `simulate`, `replay` and the demo use, beside the real one."""
 
 from datetime import UTC, datetime
+from unittest import mock
+
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from hubbub.core.marks import Marks
-from hubbub.core.seal import hold_values
-from hubbub_lab.devices import Device, Record, by_period
+from hubbub.core.periods import DAY, HOUR
+from hubbub.core.seal import hold_values, seal_held
+from hubbub.testing import Clock, FakeClient
+from hubbub_lab.devices import RUN_GAP, Device, Record, by_period
 from tests.support.plans import plan_of
 
 SCHEMA = """
@@ -86,3 +92,43 @@ def test_an_upgrade_keeps_carried_records_unless_epsilon_rose():
 
     assert after_upgrade(3) == {"theme": "dark", "notes": [5, 1]}
     assert after_upgrade(5) == {"theme": "dark"}
+
+
+VALUES = st.fixed_dictionaries(
+    {},
+    optional={
+        "features": st.sampled_from(["export", "search", "sync"]),
+        "notes": st.integers(0, 9),
+        "theme": st.sampled_from(["light", "dark"]),
+    },
+)
+PAUSES = st.sampled_from([RUN_GAP, 5 * HOUR, DAY, 6 * DAY, 25 * DAY, 200 * DAY])
+RELEASES = [
+    PLAN,
+    plan_of(SCHEMA.replace('"sync"]', '"sync", "tags"]'), "2"),
+    plan_of(SCHEMA.replace("= 4", "= 5"), "3"),
+    plan_of(SCHEMA.replace('"sum"', '"sum"\nperiod = "week"'), "4"),
+]
+
+
+@settings(derandomize=True, max_examples=60, deadline=None)
+@given(st.lists(st.tuples(PAUSES, st.sampled_from(RELEASES), VALUES), min_size=1, max_size=12))
+def test_the_model_seals_what_a_real_client_seals(runs):
+    real, modelled = [], []
+
+    def spy(plan, held, segments, start, marks):
+        real.append((plan, start, marks, held))
+        return seal_held(plan, held, segments, start, marks)
+
+    clock, device, client = Clock(moment("11-03 09:00")), Device(), None
+    with mock.patch("hubbub._device.device.seal_held", spy):
+        for pause, plan, values in runs:
+            clock.advance(seconds=pause)
+            if client:
+                client.restart(plan)
+            client = client or FakeClient(plan, clock=clock)
+            for name, value in values.items():
+                client.record(name, value)
+            client.close()
+            modelled += device.use(plan, [Record(clock.now, {}, hold_values(plan, values))])
+    assert real == [(each.plan, each.start, each.marks, each.held) for each in modelled]
