@@ -2,6 +2,7 @@
 
 import random
 import secrets
+from types import SimpleNamespace
 
 import msgpack
 import numpy as np
@@ -9,15 +10,22 @@ import pytest
 from click.testing import CliRunner
 
 from hubbub import _seal as by_hand
+from hubbub._device.device import Device
 from hubbub.core import seal as _seal
 from hubbub.core.laplace import Laplace
+from hubbub.core.marks import Marks
 from hubbub.core.metrics.choice import ChoiceMetric
+from hubbub.core.metrics.joint import JointMetric
 from hubbub.core.metrics.text import TextMetric
+from hubbub.core.secure import sharing
 from hubbub.core.subset import Subset
+from hubbub.exchange import sums
 from hubbub_cli._main import hubbub
 from hubbub_lab.audit import audit, enough_uploads
 from hubbub_lab.audit._bounds import Seen, loss_bound
-from tests.support.plans import plan_of
+from hubbub_lab.audit._noise import judge
+from hubbub_lab.audit._releases import Release
+from tests.support.plans import SECURE, plan_of
 
 NO_LIMIT = 3600
 TABLES = {
@@ -242,3 +250,130 @@ def test_the_command_fails_only_when_the_claim_is_broken(monkeypatch, tmp_path):
     faulty = CliRunner().invoke(hubbub, arguments)
     assert (faulty.exit_code, "BROKEN" in faulty.stdout) == (1, True)
     assert "crashed: a pattern in" in faulty.stderr
+
+
+def early_plan(*monthly):
+    tables = "".join(
+        f"[metrics.{name}]\n{TABLES[name]}\n" + 'period = "month"\n' * (name in monthly)
+        for name in ("crashed", "delay")
+    )
+    return plan_of(f'app = "a"\nepsilon = 2\nsend = "early"\ncount_devices = true\n{tables}')
+
+
+def test_each_set_of_due_periods_has_its_own_claim():
+    result = audit(early_plan("crashed", "delay"), 20_000, NO_LIMIT)
+    nothing, month = (result.wholes[frozenset(due)] for due in ((), ("month",)))
+    assert (nothing.claim, nothing.bound, month.claim) == (0, 0, 2)
+    assert 1.5 < month.bound <= 2
+    assert not result.broken
+
+
+def test_a_leak_only_where_the_monthly_metric_is_not_due(monkeypatch):
+    def draw_reports(honest, plan, held, below, due):
+        reports = honest(plan, held, below, due)
+        return reports if "month" in due else {0: bytes([1 if held.get("crashed") else 2])}
+
+    wrap(monkeypatch, _seal, "draw_reports", draw_reports)
+    wholes = audit(early_plan("delay"), 8000, NO_LIMIT).wholes
+    assert {due for due, finding in wholes.items() if finding.broken} == {frozenset(["day"])}
+
+
+def test_a_monthly_metric_that_is_sent_every_day(monkeypatch):
+    wrap(monkeypatch, _seal, "draw_reports", lambda honest, *given: honest(*given[:3]))
+    result = audit(early_plan("delay"), 1000, NO_LIMIT)
+    assert broken(result) == set()  # no one upload loses too much
+    assert result.broken
+    assert ["more reports than were due" in fault for fault in result.faults] == [True, True]
+
+
+def test_marks_that_follow_a_value(monkeypatch):
+    def seal_held(plan, held, segments, start, marks):
+        told = Marks(marks.due, marks.due if held.get("crashed") else (), marks.first, marks.new)
+        return _seal.seal_held(plan, held, segments, start, Marks(**vars(told) | {"age": marks.age}))
+
+    monkeypatch.setattr("hubbub._device.device.seal_held", seal_held)
+    assert "differ in number, period or marks" in audit(early_plan(), 1000, NO_LIMIT).faults[0]
+
+
+def test_a_device_that_uploads_only_if_it_recorded(monkeypatch):
+    def seal(honest, self, is_due, wait):
+        if self.files.values() or self.buffer:
+            honest(self, is_due, wait)
+
+    wrap(monkeypatch, Device, "seal", seal)
+    assert "differ in number" in audit(early_plan(), 1000, NO_LIMIT).faults[0]
+
+
+def test_a_joint_of_items_that_neither_extreme_has(monkeypatch):
+    joint = '[metrics.pair]\ntype = "joint"\nof = ["used:i10", "used:i11"]'
+    plan = plan_of(f'app = "a"\nepsilon = 2\n[metrics.used]\n{TABLES["used"]}\nweight = 0\n{joint}')
+    honest = audit(plan, 12_000, NO_LIMIT)
+    assert list(honest.metrics) == ["pair"]
+    assert 1.6 < honest.metrics["pair"].bound <= 2
+    monkeypatch.setattr(
+        JointMetric, "report", lambda self, held, below: bytes([1 << self.symbols(held, below)[0]])
+    )
+    assert "pair" in broken(audit(plan, 4000, NO_LIMIT))
+
+
+SECURE_PLAN = plan_of(f'app = "a"\nepsilon = 1\n[metrics.used]\n{TABLES["used"]}\n{SECURE}')
+
+
+def seeded_noise(monkeypatch, scale):
+    source = random.Random(1)
+
+    def gaussian_noise(mechanism):
+        return [round(source.gauss(0, scale * mechanism.sigma)) for _ in range(mechanism.length)]
+
+    monkeypatch.setattr(sums, "gaussian_noise", gaussian_noise)
+
+
+@pytest.mark.parametrize("scale", [1, 0.7])
+def test_the_noise_that_a_real_partner_releases_is_measured(monkeypatch, scale):
+    seeded_noise(monkeypatch, scale)
+    result = audit(SECURE_PLAN, 40, NO_LIMIT)
+    noise = result.noise["used"]
+    assert noise.measured == pytest.approx(scale * SECURE_PLAN.shared[0].sigma, rel=0.06)
+    assert (noise.draws, noise.distance, noise.claimed_distance) == (40 * 41, 6**0.5, 6**0.5)
+    assert result.broken == noise.broken == (scale < 1)
+
+
+def test_a_makers_share_that_tells_the_value(monkeypatch):
+    seeded_noise(monkeypatch, 1)
+    monkeypatch.setattr(sharing, "secrets", SimpleNamespace(token_bytes=bytes))
+    assert "used" in broken(audit(SECURE_PLAN, 200, NO_LIMIT))
+
+
+@pytest.mark.parametrize(
+    ("spoil", "flaw"),
+    [
+        (lambda noise: noise, None),
+        (lambda noise: noise[:1].repeat(len(noise), axis=0), "shape"),
+        (lambda noise: noise[::2].repeat(2, axis=0), "two batches"),
+        (lambda noise: noise[:, ::2].repeat(2, axis=1), "two entries"),
+        (lambda noise: np.where(noise % 4 == 0, 2 * noise, 0), "shape"),  # of the right variance
+    ],
+)
+def test_noise_that_is_reused_or_of_another_shape(spoil, flaw):
+    mechanism = SECURE_PLAN.shared[0]
+    noise = np.random.default_rng(0).normal(0, mechanism.sigma, (200, 40)).round()
+    finding = judge(mechanism, [Release((0,), row) for row in spoil(noise).tolist()], 1e-6)
+    assert finding.broken == bool(flaw)
+    assert flaw is None or flaw in finding.flaw
+
+
+def test_a_device_that_moves_the_sum_too_far():
+    noise = np.random.default_rng(0).normal(0, 30, 40).round().tolist()
+    released = [Release(summand, noise) for summand in ((0, 0, 0), (2, 1, 2))]
+    finding = judge(SECURE_PLAN.shared[0], released, 1e-6)
+    assert (finding.distance, finding.broken) == (3, True)
+
+
+@pytest.mark.parametrize("epsilon", [1, 20])
+def test_the_real_noise_raises_no_alarm(epsilon):
+    """At epsilon 20 most draws are zero, and their variance is well under sigma squared."""
+    plan = plan_of(f'app = "a"\nepsilon = {epsilon}\n[metrics.page]\n{TABLES["page"]}\n{SECURE}')
+    released = [Release((0,), sums.gaussian_noise(plan.shared[0])) for _ in range(20)]
+    finding = judge(plan.shared[0], released, 1e-9)
+    assert finding.refutable
+    assert not finding.broken

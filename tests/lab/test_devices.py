@@ -1,6 +1,7 @@
 """The model of a device that `simulate`, `replay` and the demo use, beside the real one."""
 
 from datetime import UTC, datetime
+from itertools import accumulate
 from unittest import mock
 
 from hypothesis import given, settings
@@ -103,12 +104,9 @@ VALUES = st.fixed_dictionaries(
     },
 )
 PAUSES = st.sampled_from([RUN_GAP, 5 * HOUR, DAY, 6 * DAY, 25 * DAY, 200 * DAY])
-RELEASES = [
-    PLAN,
-    plan_of(SCHEMA.replace('"sync"]', '"sync", "tags"]'), "2"),
-    plan_of(SCHEMA.replace("= 4", "= 5"), "3"),
-    plan_of(SCHEMA.replace('"sum"', '"sum"\nperiod = "week"'), "4"),
-]
+CHANGES = [('"sync"]', '"sync", "tags"]'), ('"sum"', '"sum"\nperiod = "week"'), ("= 4", "= 5")]
+SCHEMAS = accumulate(CHANGES, lambda schema, change: schema.replace(*change), initial=SCHEMA)
+RELEASES = [plan_of(schema, str(at)) for at, schema in enumerate(SCHEMAS)]
 
 
 @settings(derandomize=True, max_examples=60, deadline=None)
@@ -122,7 +120,8 @@ def test_the_model_seals_what_a_real_client_seals(runs):
 
     clock, device, client = Clock(moment("11-03 09:00")), Device(), None
     with mock.patch("hubbub._device.device.seal_held", spy):
-        for pause, plan, values in runs:
+        upgrades = sorted((plan for _, plan, _ in runs), key=RELEASES.index)
+        for (pause, _, values), plan in zip(runs, upgrades, strict=True):
             clock.advance(seconds=pause)
             if client:
                 client.restart(plan)
