@@ -84,6 +84,7 @@ async def run_demo(
             port=port,
             dashboard_port=dashboard_port,
             max_age=DAYS + 1,
+            pairings=pairings,
         )
         served = await stack.enter_async_context(serving(settings, plans))
         click.echo("\n".join(paragraph(_introduction(plans[-1], devices))))

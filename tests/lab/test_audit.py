@@ -289,7 +289,9 @@ def test_a_monthly_metric_that_is_sent_every_day(monkeypatch):
 def test_marks_that_follow_a_value(monkeypatch):
     def seal_held(plan, held, segments, start, marks):
         told = Marks(marks.due, marks.due if held.get("crashed") else (), marks.first, marks.new)
-        return _seal.seal_held(plan, held, segments, start, Marks(**vars(told) | {"age": marks.age}))
+        return _seal.seal_held(
+            plan, held, segments, start, Marks(**vars(told) | {"age": marks.age})
+        )
 
     monkeypatch.setattr("hubbub._device.device.seal_held", seal_held)
     assert "differ in number, period or marks" in audit(early_plan(), 1000, NO_LIMIT).faults[0]

@@ -405,7 +405,7 @@ def test_automatic_segments_are_read_as_logs_spell_them(read):
         'app = "a"\nepsilon = 1\n[segments]\nos = "auto"\npython = "auto"\n'
         '[metrics.on]\ntype = "flag"'
     )
-    rows = ["Darwin,3.10.4", "Windows 11,CPython 3.9", "win32,3.13.0rc1", "Linux-6.1,3.1", "BeOS,"]
+    rows = ['Darwin,"3,10"', "Windows 11,CPython 3.9", "win32,3.13.0rc1", "Linux-6.1,3.1", "BeOS,"]
     events = read("device,os,python\n" + "\n".join(f"{at},{r}" for at, r in enumerate(rows)), plan)
     assert [tuple(period.segments.values()) for period in events.periods] == [
         ("macos", "3.10"),

@@ -24,7 +24,7 @@ _AUTOMATIC = {
         (re.compile(r"(win32|win64|windows)(\b|_).*"), "windows"),
         (re.compile(r"linux\b.*"), "linux"),
     ],
-    "python": [(re.compile(r"(?:c?python|pypy)?[ /-]?(\d\.\d+)(\D.*)?"), r"\1")],
+    "python": [(re.compile(r"(?:c?python|pypy)?[ /-]?(\d)[.,](\d+)(\D.*)?"), r"\1.\2")],
 }
 
 
