@@ -294,7 +294,9 @@ def test_marks_that_follow_a_value(monkeypatch):
         )
 
     monkeypatch.setattr("hubbub._device.device.seal_held", seal_held)
-    assert "differ in number, period or marks" in audit(early_plan(), 1000, NO_LIMIT).faults[0]
+    wrong, differing = audit(early_plan(), 1000, NO_LIMIT).faults[:2]
+    assert "other marks than are due" in wrong
+    assert "differ in number, period or marks" in differing
 
 
 def test_a_device_that_uploads_only_if_it_recorded(monkeypatch):
@@ -341,7 +343,7 @@ def test_the_noise_that_a_real_partner_releases_is_measured(monkeypatch, scale):
 
 
 def test_a_makers_share_that_tells_the_value(monkeypatch):
-    seeded_noise(monkeypatch, 1)
+    monkeypatch.setattr("hubbub_lab.audit._run.noise_findings", lambda *given: {})
     monkeypatch.setattr(sharing, "secrets", SimpleNamespace(token_bytes=bytes))
     assert "used" in broken(audit(SECURE_PLAN, 200, NO_LIMIT))
 

@@ -13,6 +13,7 @@ from scipy.sparse import csr_array
 
 from hubbub.core.metrics.base import Metric
 from hubbub.core.metrics.text import RowAndSubset
+from hubbub.core.secure.shared import Shared
 from hubbub.core.subset import Subset
 from hubbub_analysis.kinds import kind_of
 
@@ -78,6 +79,8 @@ def report_views(metric: Metric, reports: Sequence[bytes]) -> Views:
             )
     if isinstance(mechanism, RowAndSubset):
         views["the cells of known strings"] = _cells(metric, mechanism, reports)
+    if isinstance(mechanism, Shared):
+        views["the shares of each entry"] = _shares(mechanism, reports)
     return views
 
 
@@ -106,6 +109,14 @@ def _ends(strings: Sequence[bytes]) -> View:
     return _view(
         rows, positions * 256 + _matrix(ends, width)[rows, positions], len(strings), width * 256
     )
+
+
+def _shares(mechanism: Shared, reports: Sequence[bytes]) -> View:
+    """The low bits of each entry's share, where an entry that is poorly masked shows."""
+    entries, size = mechanism.circuit.encoded_length, mechanism.circuit.field.size
+    lowest = _matrix((each[mechanism.public_length :: size] for each in reports), entries) % 4
+    rows = np.repeat(np.arange(len(reports)), entries)
+    return _view(rows, (4 * np.arange(entries) + lowest).ravel(), len(reports), 4 * entries)
 
 
 def _symbols(mechanism: Subset, reports: Sequence[bytes]) -> tuple[Indexes, Indexes]:

@@ -109,7 +109,7 @@ def _runs(
         recorded[first + source.uniform(1, 8) * HOUR] = {"minutes_open": source.expovariate(1 / 10)}
     for at, values in recorded.items():
         asked = {name: value for name, value in values.items() if name in plan.metrics}
-        yield Record(at, {"os": user.system}, hold_values(plan, asked))
+        yield Record(at, dict.fromkeys(plan.segments, user.system), hold_values(plan, asked))
 
 
 def _day_of_work(source: random.Random, user: _User, release: str) -> dict[str, Any]:
