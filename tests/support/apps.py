@@ -15,6 +15,13 @@ MONDAY = 1_797_811_200  # 2026-12-21
 NOON = MONDAY + DAY // 2
 ITEMS = ["export", "search", "sync"]
 
+AS_ANOTHER_USER = """
+    import hubbub._device.worker, hubbub._device.environment, hubbub._device.post
+    import hubbub._device.status, hubbub.core.composition, hubbub.core.endpoint
+    import json, msgpack, secrets
+    if os.getuid() == 0:  # whom no permission stops
+        os.setuid(65534)
+"""
 _PRELUDE = """\
 import os, sys, time
 import hubbub
@@ -32,6 +39,19 @@ def candid_plan(items=tuple(ITEMS), top=""):
     return plan_of(
         f'app = "notes"\nepsilon = 20\n{top}\n[segments]\nos = ["linux", "macos"]\n'
         f'[metrics.last]\ntype = "choice"\nitems = {list(items)}'
+    )
+
+
+@functools.cache
+def people_plan(epsilon=4, label=None, top='send = "early"\ncount_devices = true', end=""):
+    """A daily and a monthly sum, and a setting. `seals` tells what went into its uploads."""
+    monthly = 'period = "month"' if "early" in top else ""
+    number = 'type = "number"\nmin = 0\nmax = 1e15\ncombine = "sum"'
+    return plan_of(
+        f'app = "notes"\nepsilon = {epsilon}\n{top}\n[metrics.daily]\n{number}\n'
+        f"[metrics.monthly]\n{number}\n{monthly}\n"
+        f'[metrics.theme]\ntype = "choice"\nitems = ["light", "dark"]\nsticky = true\n{end}',
+        label,
     )
 
 

@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 import msgpack
 
+from hubbub.core.marks import Marks
+
 
 class Upload(NamedTuple):
     version: int
@@ -55,6 +57,9 @@ class FakeCollector(ThreadingHTTPServer):
             for upload in unpack(body):
                 assert by_period.setdefault(upload.period, upload) == upload, "sealed twice"
         return list(by_period.values())
+
+    def marks(self):
+        return [Marks.of(each.marks) for each in self.uploads() if each.marks is not None]
 
     def periods(self):
         return [upload.period for upload in self.uploads()]

@@ -7,6 +7,8 @@ import sys
 
 from hubbub._device import process
 from hubbub._device.environment import is_set
+from hubbub.core.describe import describe_short
+from hubbub.core.terminal import printable
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -35,12 +37,10 @@ def is_at_terminal() -> bool:
 
 def answer_to(plan: Plan, consent: Consent, refuse: str | None) -> bool | None:
     """None if the user gives none. A bare Enter leaves telemetry on or off, as it is."""
-    from hubbub.core.terminal import printable
-
     objection = consent.standing()[1]
     answers = {**_ANSWERS, "": objection is None}
     question = f"Send these statistics? [{'y/N' if objection else 'Y/n'}] "
-    text = plan.describe(short=True) + "\n"
+    text = describe_short(plan, refuse and f"answer no, or later run `{refuse}`") + "\n"
     if objection and consent.has_yes():
         text = f"You are asked again, as {printable(objection)}.\n{text}"
     try:

@@ -141,10 +141,10 @@ class Worker:
 
     def close(self) -> None:
         """Needs no new thread, which Python may refuse at exit."""
-        deadline = time.monotonic() + self._exit_timeout
+        began = time.monotonic()
         self._end_run()
         if self.off_because == CLOSED and not self._handed_over:
-            _join(self._timer if self._sends_last else self._courier, deadline)
+            _join(self._timer if self._sends_last else self._courier, began + self._exit_timeout)
         process.leave(self)
 
     def abandon(self) -> None:

@@ -1,5 +1,6 @@
 import pytest
 
+from hubbub._device import device
 from tests.support.apps import App
 from tests.support.collectors import FakeCollector
 
@@ -7,7 +8,7 @@ from tests.support.collectors import FakeCollector
 @pytest.fixture(autouse=True)
 def plain_environment(monkeypatch, tmp_path):
     """No veto, no proxy, and a home of the test's own."""
-    for name in ("CI", "DO_NOT_TRACK", "XDG_STATE_HOME"):
+    for name in ("CI", "DO_NOT_TRACK", "HUBBUB_TESTING", "XDG_STATE_HOME"):
         monkeypatch.delenv(name, raising=False)
     for name in ("http_proxy", "https_proxy", "all_proxy", "no_proxy"):
         monkeypatch.delenv(name, raising=False)
@@ -28,3 +29,17 @@ def app(tmp_path, collector):
     app = App(tmp_path, collector.url)
     yield app
     app.close()
+
+
+@pytest.fixture
+def seals(monkeypatch):
+    """The values that each upload was made from in this process, by its body, oldest first."""
+    made, honest = {}, device.seal_held
+
+    def seal_held(plan, held, *header):
+        body = honest(plan, held, *header)
+        made[body] = {name: plan.metrics[name].shown(value) for name, value in held.items()}
+        return body
+
+    monkeypatch.setattr(device, "seal_held", seal_held)
+    return made

@@ -2,8 +2,12 @@
 
 import json
 import stat
+import sys
 import threading
+from decimal import Decimal
+from fractions import Fraction
 
+import numpy as np
 import pytest
 
 import hubbub
@@ -277,3 +281,43 @@ def test_the_delay_is_drawn_anew_for_each_period(app, collector):
         app.clock.advance(days=1)
         wait_until(lambda day=day: len(collector.requests) == day)
     assert len(delays) == 3
+
+
+@pytest.mark.parametrize(
+    "three",
+    [np.int64(3), np.uint8(3), np.float32(3), np.float16(3), np.array(3), Fraction(3), Decimal(3)],
+    ids=repr,
+)
+def test_any_real_number_or_boolean_can_be_recorded(app, three):
+    app.ship(plan_of())
+    records = ("notes_written", three), ("startup_ms", three), ("crashed", np.True_)
+    assert app.visit(*records).recorded == {"notes_written": 3, "startup_ms": 3, "crashed": True}
+
+
+@pytest.mark.parametrize(
+    ("given", "sent", "other"),
+    [
+        ({"os": " Linux"}, "linux", {}),
+        ({"os": "other"}, "other", {}),
+        ({"os": "Plan 9"}, "other", {"os": "Plan 9"}),
+        ({"os": 9}, "other", {"os": "9"}),
+        ({}, "other", {"os": None}),
+    ],
+)
+def test_segments_match_loosely_and_status_names_what_became_other(app, given, sent, other):
+    status = app.visit(segments=given)
+    assert (status.open_periods[0]["segments"], status.other_segments) == ({"os": sent}, other)
+    assert ("counts as other" in str(status)) == bool(other)
+
+
+@pytest.mark.parametrize(
+    ("platform", "given", "system"),
+    [("darwin", {}, "macos"), ("freebsd14", {}, "other"), ("linux", {"os": "windows"}, "windows")],
+)
+def test_automatic_segments_are_filled_in(app, monkeypatch, platform, given, system):
+    app.ship(plan_of(SETTINGS + '[segments]\nos = "auto"\npython = "auto"'))
+    with monkeypatch.context() as patch:
+        patch.setattr(sys, "platform", platform)
+        client = app.client(segments=given)
+    python = "{}.{}".format(*sys.version_info)
+    assert client.status().open_periods[0]["segments"] == {"os": system, "python": python}

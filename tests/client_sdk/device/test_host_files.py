@@ -8,21 +8,15 @@ from pathlib import Path
 import pytest
 
 from hubbub._device.folder import Folder
+from hubbub._device.post import Collector
 from hubbub.core.periods import DAY
-from tests.support.apps import MONDAY, candid_plan, told
+from tests.support.apps import AS_ANOTHER_USER, MONDAY, candid_plan, told
 
 USE = """
     telemetry = client({})
     telemetry.record("last", "sync")
     telemetry.flush(30)
     print(telemetry.status().last_error)
-"""
-AS_ANOTHER_USER = """
-    import hubbub._device.worker, hubbub._device.environment, hubbub._device.post
-    import hubbub._device.status
-    import json, msgpack, secrets
-    if os.getuid() == 0:  # whom no permission stops
-        os.setuid(65534)
 """
 FULL_DISK = """
     import resource
@@ -191,3 +185,69 @@ def test_a_lost_plan_has_the_same_effect_with_and_without_a_record(app, collecto
     app.clock.advance(days=1)
     client.flush()
     assert collector.periods() == [MONDAY + DAY]
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
+@pytest.mark.parametrize("ephemeral", [False, True])
+@pytest.mark.parametrize(
+    ("state_dir", "xdg"),
+    [(None, ""), (None, "home/.state"), ("~/.tool", ""), ("~/a/b", ""), ("link/.tool", "")],
+)
+def test_root_leaves_nothing_in_a_users_home(app, tmp_path, monkeypatch, state_dir, xdg, ephemeral):
+    home = tmp_path / "home"
+    os.chown(home, 65534, 65534)
+    (tmp_path / "link").symlink_to(home)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("XDG_STATE_HOME", xdg and str(tmp_path / xdg))
+    client = app.client(state_dir=state_dir, ephemeral=ephemeral)
+    assert "another user's" in client.status().off_because
+    assert (client.opt_out(), list(home.iterdir())) == (False, [])
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
+def test_root_may_use_a_volume_of_any_owner(app):
+    app.state.mkdir()
+    os.chown(app.state, 12345, 12345)
+    assert app.visit(("last", "sync")).recorded == {"last": "sync"}
+
+
+@pytest.mark.parametrize("send", ["after", "early"])
+def test_all_but_values_are_on_the_disk_before_anything_is_sent(app, monkeypatch, send):
+    """A power cut keeps the bytes that were synced, under the names that were synced."""
+    synced, unsynced_names, at_risk = {}, set(), []
+    fsync, replace, post = os.fsync, os.replace, Collector.post
+
+    def on_fsync(file):
+        fsync(file)
+        found = os.fstat(file)
+        synced[found.st_ino] = found.st_size
+        if found.st_ino == app.state.stat().st_ino:
+            unsynced_names.clear()
+
+    def on_replace(draft, path):
+        if not path.endswith("values"):
+            found = os.stat(draft)
+            if synced.pop(found.st_ino, None) != found.st_size:
+                at_risk.append(path)
+            unsynced_names.add(path)
+        replace(draft, path)
+
+    def on_post(collector, uploads):
+        at_risk.extend(unsynced_names)
+        return post(collector, uploads)
+
+    monkeypatch.setattr(os, "fsync", on_fsync)
+    monkeypatch.setattr(os, "replace", on_replace)
+    monkeypatch.setattr(Collector, "post", on_post)
+    app.ship(candid_plan(top=f'send = "{send}"'))
+    client = app.client(consent="opt-in")
+    client.opt_in()
+    assert client.flush(30) and client.status().periods_sealed == 1
+    assert at_risk == []
+
+
+def test_a_refusal_is_on_the_disk_when_opt_out_returns(app, monkeypatch):
+    client, synced = app.client(consent="opt-in"), []
+    monkeypatch.setattr(os, "fsync", lambda file: synced.append(os.listdir(file)))
+    assert client.opt_out()
+    assert synced[0] == ["notes@opted-out"]

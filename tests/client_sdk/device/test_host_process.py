@@ -1,14 +1,17 @@
 """The host app is unharmed and silent whatever its process does."""
 
+import copy
+import pickle
 import signal
 import subprocess
 import sys
+import zipfile
 
 import pytest
 
 from hubbub._device.folder import Folder
 from hubbub.core.periods import DAY
-from tests.support.apps import MONDAY, finish, told
+from tests.support.apps import MONDAY, candid_plan, finish, told
 from tests.support.plans import plan_of
 from tests.support.programs import require
 from tests.support.servers import wait_until
@@ -253,3 +256,138 @@ def test_a_worker_process_with_its_own_client_and_a_parent_that_skips_atexit(app
         os._exit(0)
     """)
     assert app.visit().recorded == {"n": 11}
+
+
+def test_under_gevent_the_app_still_gets_its_signals_and_the_upload_goes(app, collector):
+    app.ship(candid_plan(top='send = "early"'))
+    source = "from gevent import monkey; monkey.patch_all()\n" + app.source("""
+        import signal
+        telemetry = client()
+        telemetry.record("last", "sync")
+        time.sleep(0.1)
+        print(signal.pthread_sigmask(signal.SIG_BLOCK, []))
+    """)
+    run = subprocess.run([sys.executable, "-c", source], capture_output=True, text=True)
+    assert (run.stdout, run.stderr) == ("set()\n", "")
+    assert [told(upload) for upload in collector.uploads()] == ["sync"]
+
+
+POOL = """
+    import multiprocessing
+    from concurrent.futures import ProcessPoolExecutor
+    telemetry = client()
+    def work(power):
+        telemetry.record("n", 2**power)
+    if __name__ == "__main__":
+        context = multiprocessing.get_context({method!r})
+        with context.Pool(3) as pool:
+            pool.map(work, range(10), 1)
+        with ProcessPoolExecutor(2, context) as pool:
+            list(pool.map(work, range(10, 14)))
+        helper = context.Process(target=work, args=[14])
+        helper.start()
+        helper.join()
+"""
+
+
+@pytest.mark.parametrize("method", ["fork", "forkserver", "spawn"])
+def test_the_workers_of_a_pool_keep_their_records(app, tmp_path, method):
+    app.ship(plan_of(COUNTER))
+    (tmp_path / "pool.py").write_text(app.source(POOL.format(method=method)))
+    subprocess.run([sys.executable, "pool.py"], cwd=tmp_path, check=True, timeout=120)
+    assert app.visit().recorded == {"n": 2**15 - 1}
+
+
+def test_fifty_runs_at_one_instant_keep_every_item(app):
+    items = [f"item {number}" for number in range(50)]
+    app.ship(plan_of(f'app = "notes"\nepsilon = 4\n[metrics.used]\ntype = "set"\nitems = {items}'))
+    app.run("""
+        import hubbub._device.worker, hubbub._device.environment
+        gate, opener = os.pipe()
+        for number in range(50):
+            if os.fork() == 0:
+                os.close(opener)
+                os.read(gate, 1)
+                telemetry = client(exit_timeout=0.5)
+                telemetry.record("used", f"item {number}")
+                telemetry.close()
+                os._exit(0)
+        os.close(opener)
+        assert all(os.wait()[1] == 0 for _ in range(50))
+    """)
+    assert app.visit().recorded == {"used": sorted(items)}
+
+
+def test_records_put_down_beside_a_held_lock_count_once(app, seals):
+    app.ship(plan_of(COUNTER))
+    app.visit(("n", 1))
+    with Folder(str(app.state), "notes").locked(1):
+        for value in (10, 100):
+            status = app.visit(("n", value), exit_timeout=0)
+    assert status.recorded == app.visit().recorded == {"n": 111}
+    app.visit(("n", 1000))
+    app.client().flush(30)
+    assert list(seals.values()) == [{"n": 1111}]
+    assert sorted(app.files()) == ["notes@mutex", "notes@state"]
+
+
+def test_dropped_clients_keep_their_records_and_leave_no_thread(app):
+    app.ship(plan_of(COUNTER))
+    app.run("""
+        import gc, threading
+        gc.disable()
+        for _ in range(300):
+            client().record("n", 1)
+        while threading.active_count() > 1:
+            time.sleep(0.01)
+        assert not hubbub._device.process.guests()
+    """)
+    assert app.visit().recorded == {"n": 300}
+
+
+@pytest.mark.parametrize(
+    "duplicate", [copy.copy, copy.deepcopy, lambda held: pickle.loads(pickle.dumps(held))]
+)
+def test_a_copy_is_the_same_device(app, collector, duplicate):
+    app.ship(plan_of(COUNTER))
+    client = app.client()
+    other = duplicate({"telemetry": client})["telemetry"]
+    client.record("n", 1)
+    duplicate(other).record("n", 10)
+    wait_until(lambda: client.status().recorded == {"n": 11})
+    assert other.flush(30) and client.flush(30)
+    other.close()
+    assert len(collector.requests) == 1
+
+
+def test_an_ephemeral_client_is_not_a_second_device_when_unpickled(app):
+    copied = pickle.loads(pickle.dumps(app.client(ephemeral=True)))
+    assert "another process" in copied.status().off_because
+
+
+def test_a_lock_inside_a_zipapp(app, collector, tmp_path):
+    code = "import tool; from importlib.resources import files\n" + app.source("""
+        telemetry = client()
+        telemetry.record("last", "sync")
+        telemetry.flush(30)
+    """).replace(repr(str(app.lock)), 'files("tool") / "hubbub.lock"')
+    with zipfile.ZipFile(tmp_path / "tool.pyz", "w") as archive:
+        archive.writestr("__main__.py", code)
+        archive.writestr("tool/__init__.py", "")
+        archive.write(app.lock, "tool/hubbub.lock")
+    subprocess.run([sys.executable, tmp_path / "tool.pyz"], check=True)
+    assert [told(upload) for upload in collector.uploads()] == ["sync"]
+
+
+def test_a_lock_call_that_never_returns_holds_up_nothing(app, collector):
+    app.visit()
+    app.clock.advance(days=1)
+    said = app.run("""
+        import fcntl
+        fcntl.flock = lambda *_: time.sleep(3600)
+        telemetry = client(exit_timeout=0.1)
+        telemetry.record("last", "sync")
+        print(telemetry.flush(0.1), telemetry.status().last_error, telemetry.opt_out())
+    """)
+    assert said.startswith("False TimeoutError: the file system does not") and said.endswith("True")
+    assert collector.requests == []

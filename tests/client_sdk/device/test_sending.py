@@ -1,5 +1,6 @@
 """Replies, back-off, and networks that are not what they should be."""
 
+import email.utils
 import json
 import ssl
 import time
@@ -68,8 +69,10 @@ def test_failures_back_off_across_runs(app, collector):
     assert 4 <= len(collector.requests) <= 7
 
 
-def test_retry_after_is_obeyed(app, collector):
-    collector.reply = (503, b"", {"Retry-After": 7200})
+@pytest.mark.parametrize("as_date", [False, True])
+def test_retry_after_is_obeyed(app, collector, as_date):
+    date = email.utils.formatdate(time.time() + 7200, usegmt=True)
+    collector.reply = (503, b"", {"Retry-After": date if as_date else 7200})
     app.client().flush()
     app.close()
     for requests in (1, 2):
@@ -181,3 +184,47 @@ def test_the_exit_waits_for_certificates_that_are_being_read(app):
         reading.wait()
     """)
     assert output == "read"
+
+
+@pytest.mark.parametrize("spelling", ["{}\n", " {}/ ", "{}/v1/reports", "{}/v1/reports/\r\n"])
+def test_a_url_as_people_paste_it(app, collector, spelling):
+    assert app.client(url=spelling.format(app.url.replace("http", "HTTP"))).flush(30)
+    assert collector.requests[0][0] == "/v1/reports"
+
+
+@pytest.mark.parametrize(
+    ("url", "reason"),
+    [
+        ("http://me:secret@{}", "password"),
+        ("http://{}/?key=secret", "query"),
+        ("http://{}#secret", "fragment"),
+        ("http://{}/a b", "space"),
+        ("http://{}/a\nb", "control"),
+        ("http://{}/é", "percent-encoded"),
+        ("http://{}0000", "port"),
+        ("http://{}x", "port"),
+        ("http://:80", "host"),
+        ("ftp://{}", "collector's"),
+    ],
+)
+def test_a_url_at_which_nothing_would_arrive_is_refused_with_the_reason(app, url, reason):
+    url = url.format(app.url.removeprefix("http://"))
+    status = app.client(url=url, strict=False).status()
+    assert reason in status.off_because
+    assert "secret" not in str(status)
+
+
+@pytest.mark.parametrize("variable", ["ALL_PROXY", "all_proxy"])
+def test_a_proxy_for_all_schemes(app, collector, variable):
+    behind = f"http://127.0.0.1:{free_port()}"
+    assert app.run(SEND.format(f"url='{behind}'"), **{variable: collector.url}) == "0"
+    assert collector.requests[0][0] == f"{behind}/v1/reports"
+
+
+def test_a_socks_proxy_is_not_gone_round_unless_the_user_says_so(app, collector, monkeypatch):
+    monkeypatch.setenv("ALL_PROXY", f"socks5://127.0.0.1:{free_port()}")
+    client = app.client()
+    assert (client.flush(30), collector.requests) == (False, [])
+    assert "SOCKS" in client.status().last_error
+    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+    assert client.flush(30)

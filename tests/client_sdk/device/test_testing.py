@@ -5,7 +5,7 @@ import threading
 import pytest
 
 from hubbub.testing import Clock, FakeClient
-from tests.support.apps import MONDAY, NOON, candid_plan, told
+from tests.support.apps import MONDAY, NOON, candid_plan, people_plan, told
 from tests.support.collectors import unpack
 from tests.support.plans import plan_of
 
@@ -56,3 +56,28 @@ def test_a_clock_that_is_moved_by_itself_loses_no_record():
     clock.advance(days=1)
     telemetry.record("last", "sync")
     assert telemetry.recorded == {"last": "sync"}
+
+
+def test_a_restart_is_another_run_of_the_same_device(seals):
+    telemetry = FakeClient(people_plan(), clock=Clock(NOON), detach=True)
+    telemetry.record("daily", 1)
+    telemetry.restart()
+    telemetry.record("daily", 10)
+    telemetry.restart(people_plan(label="2"))
+    assert (len(telemetry.uploads), telemetry.recorded) == (1, {"daily": 10})
+    telemetry.advance(days=1)
+    assert [seals[body] for body in telemetry.uploads] == [{"daily": 1}, {"daily": 10}]
+    assert telemetry.opt_out() is True
+
+
+def test_one_line_keeps_test_runs_from_counting(app, collector):
+    app.ship(candid_plan(top='send = "early"'))
+    child = app.source("print(client().status().off_because)")
+    said = app.run(f"""
+        import subprocess, hubbub.testing
+        earlier = client()
+        hubbub.testing.disable()
+        print(earlier.flush(), client().flush(), flush=True)
+        subprocess.run([sys.executable, "-c", {child!r}])
+    """)
+    assert (said, collector.requests) == ("False False\nHUBBUB_TESTING is set", [])
