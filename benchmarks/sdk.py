@@ -121,8 +121,12 @@ def sealing():
     return table.met
 
 
-def main():
+def compile_sdk():
     compileall.compile_dir(Path(hubbub.__file__).parent, quiet=1)  # as pip does
+
+
+def main():
+    compile_sdk()
     with tempfile.TemporaryDirectory() as folder, FakeCollector() as collector:
         lock, now = Path(folder, "hubbub.lock"), time.time()
         lock.write_bytes(bytes(plan_of(NOTES + '[metrics.wish]\ntype = "text"')))

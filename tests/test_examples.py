@@ -2,6 +2,7 @@
 
 import importlib.util
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -11,8 +12,10 @@ from click.testing import CliRunner
 
 import hubbub
 from hubbub.testing import FakeClient
+from hubbub.usage import items_of
 from hubbub_cli._main import hubbub as command
 from tests.support.collectors import FakeCollector
+from tests.support.servers import wait_until
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 TODO, TIMER = EXAMPLES / "todo_cli/todo.py", EXAMPLES / "timer_app/timer.py"
@@ -22,9 +25,10 @@ TODO, TIMER = EXAMPLES / "todo_cli/todo.py", EXAMPLES / "timer_app/timer.py"
 def run(tmp_path):
     def run(script, *arguments, typed="", **more):
         env = {**os.environ, "CI": "", "DO_NOT_TRACK": "", "XDG_STATE_HOME": str(tmp_path), **more}
-        env |= dict.fromkeys(("TODO_TELEMETRY_URL", "TIMER_TELEMETRY_URL"), collector.url)
+        copy = shutil.copytree(script.parent, tmp_path / "app", dirs_exist_ok=True) / script.name
+        copy.write_text(script.read_text().replace("http://127.0.0.1:8470", collector.url))
         done = subprocess.run(
-            [sys.executable, script, *arguments],
+            [sys.executable, copy, *arguments],
             input=typed,
             env=env | {"HOME": str(tmp_path)},
             capture_output=True,
@@ -34,6 +38,7 @@ def run(tmp_path):
         return done.stdout
 
     with FakeCollector() as collector:
+        run.collector = collector
         yield run
 
 
@@ -48,11 +53,11 @@ def test_the_lock_is_fresh_and_can_be_described(script):
 
 def test_the_cli_records_names_and_no_values_and_can_be_turned_off(run):
     assert run(TODO, "add", "see the doctor", "--urgent") == "Added see the doctor!\n"
+    wait_until(lambda: run.collector.requests)
     run(TODO, "list", "--sort", "secret")
-    run(TODO, "done")
-    shown = run(TODO, "telemetry")
-    assert "used: ['add', 'add --urgent', 'list', 'list --sort']" in shown
-    assert "missing_command: 'done'" in shown
+    shown = run(TODO, "telemetry", "show")
+    assert "commands: ['list', 'telemetry']\n  flags: ['list --sort']\n  run_ms: " in shown
+    assert "Uploads made: 1." in shown and "secret" not in shown
     run(TODO, "telemetry", "off")
     run(TODO, "list")
     assert run(TODO, "telemetry").startswith("Telemetry is off: the user opted out.\nUploads")
@@ -63,8 +68,13 @@ def test_the_cli_under_a_fake_client(monkeypatch):
     spec = importlib.util.spec_from_file_location("todo", TODO)
     app = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(app)
-    assert CliRunner().invoke(app.todo, ["list", "--all"]).exit_code == 0
-    assert app.telemetry.recorded == {"used": ["list", "list --all"]}
+    monkeypatch.setattr(sys, "argv", ["todo", "list", "--all"])
+    with pytest.raises(SystemExit, match="0"):
+        app.main()
+    recorded = app.telemetry.recorded
+    assert (recorded["commands"], recorded["flags"]) == (["list"], ["list --all"])
+    listed = hubbub.Plan.load(app.LOCK).metrics
+    assert {*listed["commands"].items, *listed["flags"].items} == {*items_of(app.todo), "other"}
 
 
 @pytest.mark.parametrize("answer", ["yes", ""])

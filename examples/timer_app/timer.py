@@ -4,14 +4,13 @@ Run `hubbub serve hubbub.lock` in this folder, then `python timer.py`. Hubbub se
 ends in the background, so the app does nothing but record.
 """
 
-import os
 import sys
 from pathlib import Path
 
 import hubbub
 
 PLAN = hubbub.Plan.load(Path(__file__).with_name("hubbub.lock"))
-URL = os.environ.get("TIMER_TELEMETRY_URL", "http://127.0.0.1:8470")
+URL = "http://127.0.0.1:8470"
 
 
 def main() -> None:

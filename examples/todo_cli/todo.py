@@ -1,48 +1,21 @@
-"""A Click CLI that records which commands and options are used, and never their values.
+"""A Click CLI that counts its devices and which commands and flags they use, never their values.
 
 Run `hubbub serve hubbub.lock` in this folder, then `python todo.py --help`.
 """
 
-import os
-import sys
 from pathlib import Path
 
 import click
-from click.core import ParameterSource
 
 import hubbub
 
-telemetry = hubbub.Client(
-    Path(__file__).with_name("hubbub.lock"),
-    url=os.environ.get("TODO_TELEMETRY_URL", "http://127.0.0.1:8470"),
-    consent="opt-out",
-    segments={"os": sys.platform},
-)
+LOCK = Path(__file__).with_name("hubbub.lock")
+telemetry = hubbub.Client(LOCK, "http://127.0.0.1:8470", consent="opt-out", detach=True)
 
 
-class RecordedCommand(click.Command):
-    def invoke(self, ctx: click.Context) -> object:
-        telemetry.record("used", self.name)
-        for option in self.params:
-            given = ctx.get_parameter_source(option.name) is ParameterSource.COMMANDLINE
-            if given and isinstance(option, click.Option):
-                telemetry.record("used", f"{self.name} {option.opts[0]}")
-        return super().invoke(ctx)
-
-
-class RecordedGroup(click.Group):
-    command_class = RecordedCommand
-
-    def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
-        command = super().get_command(ctx, name)
-        if command is None and not ctx.resilient_parsing:  # not for shell completion
-            telemetry.record("missing_command", name)
-        return command
-
-
-@click.group(cls=RecordedGroup)
+@click.group()
 def todo() -> None:
-    """A pretend to-do list. It sends randomized usage statistics: see `todo telemetry`."""
+    """A pretend to-do list."""
 
 
 @todo.command()
@@ -61,16 +34,17 @@ def list_tasks(everything: bool, sort: str) -> None:
     click.echo(f"No {'' if everything else 'open '}tasks, by {sort}.")
 
 
-@todo.command("telemetry", cls=click.Command)
-@click.argument("switch", type=click.Choice(["on", "off"]), required=False)
-def show_or_switch(switch: str | None) -> None:
-    """Show what is recorded, or turn telemetry on or off."""
-    if switch == "on":
-        telemetry.opt_in()
-    elif switch == "off":
-        telemetry.opt_out()
-    click.echo(telemetry.status())
+@todo.command("telemetry", params=[click.Argument(["word"], default="status")])
+def switch(word: str) -> None:
+    click.echo(telemetry.command(word))
+
+
+def main() -> None:
+    telemetry.ask("todo telemetry off")
+    telemetry.record_usage(todo)
+    with telemetry.timed("run_ms"):
+        todo()
 
 
 if __name__ == "__main__":
-    todo()
+    main()

@@ -47,7 +47,8 @@ class Terms(Value):
             delta, partner = plan.secure.delta, plan.secure.partner
             upload = _restated(upload, delta) + (plan.secure.local_epsilon or 0.0)
             life = life and _restated(life, delta)
-            trusts = [f"{partner.name} (key {partner.fingerprint}) as its partner"]
+            # Not by its fingerprint: every run reads these, and hashlib is slow to import.
+            trusts = [f"{partner.name} (public key {partner.public_key.hex()}) as its partner"]
         year = min(epsilon_over(plan, MOST_IN_A_YEAR, USUAL_DELTA), life or math.inf)
         return Terms(upload, year, life, _clear(plan), trusts, plan.recipient)
 

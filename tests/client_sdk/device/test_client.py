@@ -11,7 +11,6 @@ import numpy as np
 import pytest
 
 import hubbub
-from hubbub._device.outbox import MAX_UPLOADS
 from hubbub.core.periods import DAY, HOUR
 from tests.support.apps import MONDAY, candid_plan, told
 from tests.support.plans import plan_of
@@ -195,12 +194,13 @@ def test_raw_values_are_erased_on_sealing_and_files_are_private(app, collector):
     assert b"export" not in app.files()["notes@state"]
 
 
-def test_the_queue_is_bounded(app, collector):
+def test_the_queue_is_bounded(app, collector, monkeypatch):
+    monkeypatch.setattr("hubbub._device.outbox.MAX_UPLOADS", 10)
     collector.reply = "hang up"
-    for _ in range(MAX_UPLOADS + 6):
+    for _ in range(16):
         status = app.visit()
         app.clock.advance(days=1)
-    assert (len(status.waiting), status.periods_sealed) == (MAX_UPLOADS, MAX_UPLOADS + 5)
+    assert (len(status.waiting), status.periods_sealed) == (10, 15)
     assert status.waiting[0]["start"] == "2026-12-26T00:00:00Z"
 
 

@@ -108,7 +108,7 @@ def test_another_partner_or_a_larger_delta_is_asked_about_again():
     agreed = Terms.of(plan_of(FLAG + SECURE))
     rekeyed = PARTNER | {"public_key": public_key(bytes(32)).hex()}
     other = Terms.of(plan_of(FLAG + SECURE, partner=rekeyed))
-    assert "trusts Example Foundation (key " in other.wider_than(agreed)[0]
+    assert "trusts Example Foundation (public key " in other.wider_than(agreed)[0]
     assert not other.may_seal(agreed)
     looser = Terms.of(plan_of(FLAG + SECURE + "delta = 1e-5"))
     assert looser.wider_than(agreed)

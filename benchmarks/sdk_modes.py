@@ -1,0 +1,83 @@
+"""What the SDK costs an app beside its first release, and in secure mode beside local mode."""
+
+import compileall
+import statistics
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import hubbub
+from benchmarks.first_release import first_release_python
+from benchmarks.sdk import ENVIRONMENT, compile_sdk
+from benchmarks.table import Table
+from tests.support.collectors import FakeCollector
+from tests.support.plans import NOTES, SECURE, plan_of
+
+ROUNDS = 61
+NOISE = 1.05  # what a ratio of medians may reach when the two programs are the same
+EARLY = 'send = "early"\n' + NOTES
+# CPU time, of all threads. Exit handlers run last to first, so this one's follows the client's.
+TIMED = """import atexit, sys, time
+sys.path.insert(0, {sdk!r})
+start = time.process_time()
+atexit.register(lambda: print((time.process_time() - start) * 1e3))
+"""
+CLIENT = """import hubbub
+telemetry = hubbub.Client({lock!r}, {url!r}, consent="opt-out", state_dir={state!r}, strict=True)
+"""
+PROGRAMS = {
+    "`import hubbub`": "import hubbub",
+    "A run with one record and nothing due": CLIENT + "telemetry.record('features', 'export')",
+    "40,000 records": CLIENT
+    + """record, start = telemetry.record, time.process_time()
+for _ in range(10_000):
+    record("features", "export"), record("theme", "dark")
+    record("crashed"), record("startup_ms", 9)
+""",
+}
+
+
+def compare(title, sides, url):
+    """`sides` are a baseline and its rival, each as the SDK's folder and a lock."""
+    table = Table(f"{title}. CPU time in ms. Target: no slower", ["Program", *sides, "Ratio"])
+    for name, program in PROGRAMS.items():
+        with tempfile.TemporaryDirectory() as states:
+            codes = [
+                (TIMED + program).format(
+                    sdk=str(sdk), lock=str(lock), url=url, state=f"{states}/{at}"
+                )
+                for at, (sdk, lock) in enumerate(sides.values())
+            ]
+            # The first round opens the period, and sends what is due.
+            rounds = [list(map(milliseconds, codes)) for _ in range(1 + ROUNDS)][1:]
+        medians = (f"{statistics.median(side):.1f}" for side in zip(*rounds, strict=True))
+        ratio = statistics.median(rival / baseline for baseline, rival in rounds)
+        table.row(name, *medians, f"{ratio:.2f}", met=ratio <= NOISE)
+    return table.met
+
+
+def milliseconds(code):
+    return float(subprocess.check_output([sys.executable, "-c", code], env=ENVIRONMENT))
+
+
+def main():
+    compile_sdk()
+    with tempfile.TemporaryDirectory() as path, FakeCollector() as collector:
+        folder, now = Path(path), Path(hubbub.__file__).parents[1]
+        first_release_python(folder, "")
+        compileall.compile_dir(first := folder / "client_sdk", quiet=1)
+        for name, schema in {"after": NOTES, "early": EARLY, "secure": EARLY + SECURE}.items():
+            (folder / name).write_bytes(bytes(plan_of(schema)))
+        releases = {"First release": (first, folder / "after"), "Now": (now, folder / "after")}
+        modes = {"Local": (now, folder / "early"), "Secure": (now, folder / "secure")}
+        return all(
+            [
+                compare("One format 1 lock", releases, collector.url),
+                compare("One schema that sends early", modes, collector.url),
+            ]
+        )
+
+
+if __name__ == "__main__":
+    raise SystemExit(not main())
