@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 SPILL = "spill-"
 MAX_SPILLS = 1000
+_FORMAT = 1
 _LONGEST_WRITE = 60 * 10**9
 
 
@@ -34,7 +35,8 @@ def spill(folder: Folder, plan: Plan, hours: Hours) -> None:
             (hour, {metric.name: held for metric, held in recorded.items()})
             for hour, recorded in hours.items()
         ]
-        content = json.dumps({"lock": crc32(bytes(plan)), "records": records}, default=sorted)
+        stored = {"format": _FORMAT, "lock": crc32(bytes(plan)), "records": records}
+        content = json.dumps(stored, default=sorted)
         folder.create(f"{SPILL}{time.time_ns()}-{os.urandom(4).hex()}", content.encode())
 
 
@@ -54,7 +56,9 @@ def spilled(
             content = None
         if remove:
             folder.remove(name)
-        stored = json.loads(content or b'{"lock": null}')
+        stored = json.loads(content or b"{}")
+        if stored.get("format") != _FORMAT:
+            continue
         if plan := next((each for each in plans if crc32(bytes(each)) == stored["lock"]), None):
             for hour, recorded in stored["records"]:
                 yield plan, hour, {plan.metrics[name]: held for name, held in recorded.items()}

@@ -94,7 +94,7 @@ def status_of(worker: Worker | None, delta: float, mistake: str | None, **known:
         with worker.guard():
             state = device.files.state() or state
             status.update(_recorded(device, state))
-        error = worker.last_error
+        error = worker.last_error or worker.held_up
     status.update(
         waiting=[
             {**_span(upload["start"], upload["end"]), "body": upload["body"]}

@@ -38,6 +38,7 @@ class Worker:
         self.device = courier.device
         self.off_because: str | None = "the client has not started"
         self.last_error: str | None = None
+        self.held_up: str | None = None  # why the last save did not get the folder's lock
         self._exit_timeout = exit_timeout
         self._detach = detach
         self._began = 0.0  # this run, by the device's clock
@@ -88,7 +89,7 @@ class Worker:
 
     def check(self) -> bool:
         """Open the current period, and start a courier if one is due. Returns whether it could."""
-        with self.guard():
+        with self.guard(), suppress(TimeoutError):  # the next tick will do
             now = self.device.clock()
             if self._is_quiet(now):
                 return True
@@ -116,7 +117,9 @@ class Worker:
                 if self.off_because is None and not self._is_quiet(now := self.device.clock()):
                     self.device.open_period(now, wait)
                 self.device.save(min(wait, BRIEF_WAIT))
-            except TimeoutError:
+                self.held_up = None
+            except TimeoutError as error:
+                self.held_up = f"TimeoutError: {error}"
                 self.device.spill()
 
     def flush(self, timeout: float) -> bool:
@@ -189,7 +192,7 @@ class Worker:
             # On a grid, so that the time that a save takes shifts nothing.
             while not asleep.acquire(timeout=TICK - (time.monotonic() + self._delay) % TICK):
                 if self.check():
-                    with self.guard():
+                    with self.guard(), suppress(TimeoutError):
                         self.device.save(BRIEF_WAIT)
             if self._abandoned:
                 self._end_run()
