@@ -2,7 +2,14 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: demo test lint
+# Environments with the oldest and the newest versions that are supported.
+VERSIONS = $(abspath $(VENV))/versions
+SERVER_TESTS = $(addprefix tests/,aggregator analysis collector formats partner store \
+	cli/test_servers.py cli/test_plan_and_query.py dashboards/test_access.py dashboards/test_api.py \
+	dashboards/test_turns.py client_sdk/core)
+PYTEST = pytest --numprocesses=logical --dist=worksteal
+
+.PHONY: demo test test-versions lint
 
 # `make demo ARGS=--exit` prints the results and exits, instead of leaving the dashboard open.
 demo: $(VENV)/.server
@@ -11,7 +18,22 @@ demo: $(VENV)/.server
 # ARGS go to pytest, which uses every core; ARGS=-n0 runs one test at a time.
 test: $(VENV)/.dev
 	@sh .ci/system-packages
-	$(BIN)/pytest --numprocesses=logical --dist=worksteal $(ARGS)
+	$(BIN)/$(PYTEST) $(ARGS)
+
+# The SDK on Python 3.9 and 3.14, the stores on SQLite 3.34, and the servers on the lowest declared
+# version of each library.
+test-versions: $(VENV)/.dev $(VERSIONS)/lowest/.installed
+	sh .ci/oldest-and-newest $(VERSIONS)
+	HUBBUB_PYTHONS=$(VERSIONS)/py3.9/bin/python:$(VERSIONS)/py3.14/bin/python \
+		$(BIN)/$(PYTEST) tests/client_sdk -k test_pythons
+	$(BIN)/python .ci/with_sqlite.py $(VERSIONS)/sqlite tests/store tests/partner -k "not redis and not cluster"
+	$(VERSIONS)/lowest/bin/$(PYTEST) $(SERVER_TESTS)
+
+$(VERSIONS)/lowest/.installed: pyproject.toml
+	$(PYTHON) -m venv --clear $(@D)
+	$(PYTHON) .ci/lowest.py > $(@D)/constraints.txt
+	$(@D)/bin/pip install --quiet --disable-pip-version-check --constraint $(@D)/constraints.txt --editable ".[dev]"
+	@touch $@
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

@@ -2,7 +2,8 @@
 # digits), then:
 #   docker compose up --detach
 #   docker compose run --rm --volume /path/to/hubbub.lock:/hubbub.lock:ro aggregator publish /hubbub.lock
-# The ports open on loopback only. Put nginx.conf in front of them for TLS.
+# The ports open on loopback only. Put nginx.conf in front of them for TLS; the dashboard is then
+# at /dashboard. HUBBUB_COLLECTOR_URL in .env, such as https://telemetry.example.com, is for its help.
 name: hubbub
 
 x-hubbub: &hubbub
@@ -17,6 +18,10 @@ x-hubbub: &hubbub
 
 x-store: &store
   HUBBUB_STORE: redis://:${REDIS_PASSWORD:?set it in .env}@redis
+
+# nginx on the host reaches a container from the gateway of Docker's private network.
+x-proxy: &proxy
+  HUBBUB_TRUSTED_PROXIES: 172.16.0.0/12,192.168.0.0/16
 
 services:
   redis:
@@ -45,7 +50,9 @@ services:
   collector:
     <<: *hubbub
     command: [collector]
-    environment: *store
+    environment:
+      <<: [*store, *proxy]
+      HUBBUB_RATE_LIMIT: "600"
     ports: ["127.0.0.1:8470:8470"]
 
   aggregator:
@@ -57,7 +64,9 @@ services:
     <<: *hubbub
     command: [dashboard]
     environment:
-      <<: *store
+      <<: [*store, *proxy]
+      HUBBUB_BASE_PATH: /dashboard
+      HUBBUB_COLLECTOR_URL: ${HUBBUB_COLLECTOR_URL:-}
       HUBBUB_TOKEN: ${HUBBUB_TOKEN:?set it in .env}
     ports: ["127.0.0.1:8471:8471"]
 

@@ -20,9 +20,12 @@ spec:
             - secretRef: {name: hubbub}
           ports:
             - {name: metrics, containerPort: 9470}
+          startupProbe:  # longer than --wait-store
+            httpGet: {path: /healthz, port: metrics}
+            periodSeconds: 5
+            failureThreshold: 18
           livenessProbe:
             httpGet: {path: /healthz, port: metrics}
-            initialDelaySeconds: 15
             timeoutSeconds: 5
           resources:
             requests: {cpu: 250m, memory: 256Mi}

@@ -24,9 +24,12 @@ spec:
           readinessProbe:
             httpGet: {path: /readyz, port: http}
             timeoutSeconds: 5
+          startupProbe:  # longer than --wait-store
+            httpGet: {path: /healthz, port: http}
+            periodSeconds: 5
+            failureThreshold: 18
           livenessProbe:
             httpGet: {path: /healthz, port: http}
-            initialDelaySeconds: 15
             timeoutSeconds: 5
           resources:
             requests: {cpu: 250m, memory: 256Mi}

@@ -23,9 +23,12 @@ spec:
           readinessProbe:
             httpGet: {path: /healthz, port: http}
             timeoutSeconds: 5
+          startupProbe:  # longer than --wait-store
+            httpGet: {path: /healthz, port: http}
+            periodSeconds: 5
+            failureThreshold: 18
           livenessProbe:
             tcpSocket: {port: http}  # its /healthz asks the store, which a restart can't mend
-            initialDelaySeconds: 15
             timeoutSeconds: 5
           resources:
             requests: {cpu: 250m, memory: 256Mi}

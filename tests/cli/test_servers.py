@@ -6,13 +6,14 @@ import os
 import signal
 import socket
 import subprocess
+import sys
 import time
-import urllib.error
-import urllib.request
+from contextlib import closing
 from pathlib import Path
 from urllib.parse import urlsplit
 
 import click
+import msgpack
 import pytest
 from click.testing import CliRunner
 from prometheus_client.parser import text_string_to_metric_families
@@ -24,23 +25,9 @@ from hubbub_store._open import open_store
 from tests.support.intake import PLAN, head, reply, upload, uploads
 from tests.support.plans import NOTES, plan_of
 from tests.support.programs import free_port
-from tests.support.redis_servers import RedisServer
-from tests.support.servers import HUBBUB, Server, environment, serving, wait_until
+from tests.support.redis_servers import RedisServer, failing_over
+from tests.support.servers import HUBBUB, Server, environment, fetch, post, serving, wait_until
 from tests.support.stores import stored_uploads
-
-
-def fetch(url, body=None, **headers):
-    try:
-        response = urllib.request.urlopen(urllib.request.Request(url, body, headers), timeout=60)
-    except urllib.error.HTTPError as error:
-        response = error
-    with response:
-        return response.status, response.read().decode()
-
-
-def post(server, body):
-    status, text = fetch(f"{server.collector_url}/v1/reports", body)
-    return status, json.loads(text)
 
 
 def fresh(count=1):
@@ -169,6 +156,87 @@ def test_workers_add_up_are_replaced_and_end_with_their_parent(tmp_path):
         assert refuses_connections(server.collector_url)
 
 
+def test_under_serve_the_other_roles_hold_up_no_upload_and_are_replaced():
+    with serving(PLAN) as server:
+        children = workers_of(server)
+        assert len(children) == 2
+        for child in children:
+            os.kill(child, signal.SIGSTOP)
+        try:
+            assert post(server, fresh(5)) == (202, reply(5))
+        finally:
+            for child in children:
+                os.kill(child, signal.SIGKILL)
+        query = f"{server.dashboard_url}/v1/apps/notes"
+        wait_until(lambda: json.loads(fetch(query)[1])["uploads"] == 5)
+
+
+STUCK = """
+import time
+from hubbub_cli import _process
+
+async def main(stop):
+    print(flush=True)
+    while True:
+        time.sleep(0.1)
+
+_process.STOP_TIMEOUT = 0.5
+_process.run_server(main)
+"""
+
+
+def test_a_server_that_is_stuck_still_ends_on_sigterm():
+    with subprocess.Popen([sys.executable, "-c", STUCK], stdout=-1, stderr=-1) as process:
+        try:
+            process.stdout.readline()
+            process.terminate()
+            assert b"Still busy" in process.communicate(timeout=60)[1]
+        finally:
+            process.kill()
+
+
+def test_a_server_waits_for_redis_unless_it_is_stopped(tmp_path):
+    redis = RedisServer(tmp_path)
+    stopped, patient = (Server("collector", "--store", redis.url) for _ in range(2))
+    with closing(stopped), closing(patient):
+        wait_until(lambda: all("Waiting up to 60 s" in s.output() for s in (stopped, patient)))
+        assert stopped.stop() == 0
+        assert "Traceback" not in stopped.output()
+        with redis:
+            wait_until(patient.serves)
+
+
+def test_a_collector_follows_a_failover(tmp_path):
+    with failing_over(tmp_path) as pair:
+        publish(lock_of(PLAN, tmp_path), "--store", pair.url)
+        with Server("collector", "--store", pair.url) as server:
+            assert post(server, before := fresh()) == (202, reply(1))
+            pair.fail_over()
+            assert post(server, before + fresh()) == (202, reply(1, duplicates=1))
+
+
+def test_a_collector_whose_file_is_deleted_acknowledges_nothing_more(tmp_path):
+    store = tmp_path / "hubbub.db"
+    publish(lock_of(PLAN, tmp_path), "--store", store)
+    with Server("collector", "--store", store) as server:
+        assert post(server, fresh())[0] == 202
+        store.unlink()
+        assert post(server, fresh()) == (503, reply(retry=[0], busy=1))
+        expected = (503, "not ready: the store's file was deleted or replaced\n")
+        wait_until(lambda: fetch(f"{server.collector_url}/readyz") == expected)
+        assert "deleted or replaced while in use" in server.output()
+
+
+def test_msgpack_in_pure_python_gives_the_same_replies(tmp_path):
+    store = ["--store", tmp_path / "hubbub.db"]
+    publish(lock_of(PLAN, tmp_path), *store)
+    later = msgpack.packb([3, "text", {"key": msgpack.ExtType(5, b"x")}, *range(5000)])
+    with Server("collector", *store, env={"MSGPACK_PUREPYTHON": "1"}) as server:
+        assert post(server, later) == (409, reply(retry=[0], unknown_version=1))
+        expected = reply(2, retry=[1], unknown_version=1)
+        assert post(server, fresh() + later + fresh()) == (202, expected)
+
+
 @pytest.mark.parametrize(
     ("arguments", "fix"),
     [
@@ -182,6 +250,7 @@ def test_workers_add_up_are_replaced_and_end_with_their_parent(tmp_path):
         ("serve missing.lock", "hubbub plan"),
         ("dashboard --store missing/hubbub.db", "missing/hubbub.db"),
         ("dashboard --dashboard-host 0.0.0.0", "--token"),
+        ("serve --base-path a?b", "base path"),
         ("collector --host ::x", "--host"),
     ],
 )

@@ -1,9 +1,11 @@
 """Group commit, and what senders are told when the store is slow, down or partly down."""
 
 import asyncio
+import sqlite3
+from contextlib import closing
 
 from hubbub_aggregator import publish
-from hubbub_collector import _collector, _commit, _plans
+from hubbub_collector import _collector, _commit, _plans, _readiness
 from hubbub_store._protocol import Stored
 from tests.support.intake import NOW, eventually, head, intake_on, reply, upload, uploads
 from tests.support.plans import plan_of
@@ -81,6 +83,17 @@ async def test_an_outage_shows_in_readiness_and_is_logged_once(intake, caplog):
     assert await intake.status_of("/healthz") == 200
     intake.store.down = False
     assert await intake.post(body) == (202, reply(1))
+    await eventually(lambda: readiness_is(200))
+
+
+async def test_a_store_whose_lock_is_held_is_not_ready(intake, tmp_path, monkeypatch):
+    async def readiness_is(status):
+        return await intake.status_of("/readyz") == status
+
+    with closing(sqlite3.connect(tmp_path / "hubbub.db")) as other, monkeypatch.context() as patch:
+        other.execute("BEGIN IMMEDIATE")
+        patch.setattr(_readiness, "CHECK_TIMEOUT", 0.1)
+        await eventually(lambda: readiness_is(503))
     await eventually(lambda: readiness_is(200))
 
 

@@ -11,12 +11,13 @@ from hubbub_collector._rules import Rules
 from hubbub_collector._sorting import Sorting
 from hubbub_store import layout_of
 from tests.support.intake import NOW, PLAN, TODAY, intake_on, reply, upload
-from tests.support.plans import plan_of
+from tests.support.plans import SECURE, plan_of
 
 HEAD = 'app = "people"\nepsilon = 2\nsend = "early"\ncount_devices = true\n'
 MONTHLY = '[metrics.features]\ntype = "set"\nitems = ["a", "b", "c"]\nperiod = "month"\n'
 ONLY_MONTHLY = plan_of(HEAD + MONTHLY)
 MIXED = plan_of(HEAD + MONTHLY + '[metrics.crashed]\ntype = "flag"\n')
+SHARED = plan_of(HEAD + MONTHLY + SECURE)
 DAILY = Marks(["day"], first=["day"])
 
 
@@ -24,7 +25,7 @@ def fields(plan, marks):
     return msgpack.unpackb(seal_held(plan, {}, [], TODAY, marks), strict_map_key=False)
 
 
-@pytest.mark.parametrize("plan", [MIXED, ONLY_MONTHLY], ids=["mixed", "only monthly"])
+@pytest.mark.parametrize("plan", [MIXED, ONLY_MONTHLY, SHARED], ids=["mixed", "monthly", "secure"])
 async def test_every_possible_mark_is_stored_in_the_row_of_what_was_due(tmp_path, plan):
     sent = [fields(plan, marks) for marks in possible_marks(plan).values()]
     async with intake_on(tmp_path, plan) as intake:
@@ -34,14 +35,16 @@ async def test_every_possible_mark_is_stored_in_the_row_of_what_was_due(tmp_path
     for entry in entries:
         layout = layout_of(plan, entry.rows)
         assert len(entry.rows) == entry.uploads * layout.width
-        assert layout.due or layout.width == 4
+        assert layout.due or layout.width == (20 if plan.secure else 4)
         for at in range(0, len(entry.rows), layout.width):
             row = entry.rows[at : at + layout.width]
-            marks = Marks.of(layout.unpack(row).marks)
-            assert marks.due == layout.due
-            assert row == layout.pack([], layout.unpack(row).reports, marks)
-            stored[marks.code] = layout.unpack(row).reports
-    assert stored == {each[6]: each[5] for each in sent}
+            _, code, upload_id, envelope, reports = layout.unpack(row)
+            assert Marks.of(code).due == layout.due
+            assert row == layout.pack([], reports, Marks.of(code), upload_id, envelope)
+            stored[code] = (reports, upload_id + envelope)
+    assert stored == {
+        each[6]: (each[5], each[2] + each[7] if plan.secure else b"") for each in sent
+    }
 
 
 def test_no_other_marks_are_accepted():
@@ -60,7 +63,11 @@ def changed(at, value, plan=MIXED, marks=DAILY):
     return msgpack.packb([*sent[:at], value, *sent[at + 1 :]])
 
 
+SEALED = fields(SHARED, plain_marks(SHARED))
 BAD = {
+    "no envelope": (msgpack.packb(SEALED[:7]), "invalid"),
+    "a short envelope": (msgpack.packb([*SEALED[:7], SEALED[7][:-1]]), "invalid"),
+    "an envelope as an array": (msgpack.packb([*SEALED[:7], list(SEALED[7])]), "invalid"),
     "new, but not the first of its month": (
         changed(6, Marks(["day"], first=["day"], new=True).code),
         "invalid",
@@ -80,6 +87,6 @@ BAD = {
 
 @pytest.mark.parametrize(("body", "reason"), BAD.values(), ids=BAD)
 async def test_what_no_device_sends_is_refused(tmp_path, body, reason):
-    async with intake_on(tmp_path, PLAN, MIXED) as intake:
+    async with intake_on(tmp_path, PLAN, MIXED, SHARED) as intake:
         good = msgpack.packb(fields(MIXED, DAILY))
         assert await intake.post(good + body) == (202, reply(1, **{reason: 1}))

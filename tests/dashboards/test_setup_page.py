@@ -6,8 +6,10 @@ import sys
 
 from playwright.sync_api import expect
 
+import hubbub
 from tests.support.plans import plan_of
-from tests.support.servers import serving
+from tests.support.redis_servers import RedisServer
+from tests.support.servers import post, serving
 
 
 def test_the_lines_to_paste_make_the_first_upload_arrive(page, tmp_path):
@@ -22,3 +24,25 @@ def test_the_lines_to_paste_make_the_first_upload_arrive(page, tmp_path):
         subprocess.run([sys.executable, tmp_path / "trial.py"], cwd="/", env=env, check=True)
         expect(page.get_by_text("The first upload has arrived")).to_be_visible()
         page.close()
+
+
+def test_an_open_page_follows_a_refusal_its_fix_and_an_outage(page, tmp_path):
+    plan, newer = plan_of(), plan_of(label="2.0")
+    with RedisServer(tmp_path) as redis, serving(plan, store=redis.url) as server:
+        page.goto(f"{server.dashboard_url}/apps/notes/setup")
+        status = page.get_by_role("status")
+        post(server, hubbub.seal(plan, {}))
+        expect(status).to_contain_text("The first upload has arrived")
+        post(server, hubbub.seal(newer, {}))
+        expect(status).to_contain_text("The latest upload was refused")
+        expect(status).to_contain_text(newer.digest.hex()[:8])
+        expect(status.locator(".good")).to_have_count(0)
+        post(server, hubbub.seal(plan, {}))
+        expect(status).to_contain_text("2 uploads have arrived")
+        redis.client.config_set("maxmemory", 1)
+        expect(status).to_contain_text("The store is refusing uploads")
+        redis.kill()
+        expect(status).to_contain_text("can’t tell what arrives")
+        page.close()
+    assert all("503" in error for error in page.errors)
+    page.errors.clear()

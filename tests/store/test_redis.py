@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import traceback
+from pathlib import Path
 
 import pytest
 import trustme
@@ -10,8 +11,9 @@ import trustme
 from hubbub.core.periods import DAY
 from hubbub_aggregator import run_aggregator, tally_pending
 from hubbub_store._open import open_store, opened
-from hubbub_store._protocol import StoreError
+from hubbub_store._protocol import Note, StoreError
 from hubbub_store._redis import keys, nodes
+from hubbub_store._redis.failures import ACL_RULES
 from hubbub_store._redis.keys import HOME
 from tests.support.intake import eventually
 from tests.support.programs import free_port
@@ -169,13 +171,23 @@ async def test_warnings(tmp_path, config, expected):
 
 
 async def test_the_user_that_the_docs_describe_has_all_it_needs(server):
-    rules = ["on", ">word", "~hubbub:*", "+@all", "-@dangerous"]
+    assert ACL_RULES in (Path(__file__).parents[2] / "docs/stores.md").read_text()
+    rules = ["on", ">word", *ACL_RULES.split()]
     server.client.execute_command("ACL", "SETUSER", "hubbub", *rules)
     async with opened(server.url.replace("//", "//hubbub:word@") + "/3") as store:
         await fill(store, sent := uploads(20))
         await tally_pending(store)
         await assert_holds(store, sent)
+        await store.check_writable()
+        await store.note([Note("topic", "", TODAY)])
+        await store.freeze("app", {b"key": b"value"})
+        assert [record async for record in store.snapshot()]
+        await store.forget(TODAY + 2 * MAX_AGE)
+        assert await store.warnings() == []
+        server.client.execute_command("ACL", "SETUSER", "hubbub", "-time", "-info")
         assert "does not show its settings" in (await store.warnings())[0]
+        with pytest.raises(StoreError, match=r"these rules: .* \+time"):
+            await store.backlog()
     assert list(server.client.info("keyspace")) == ["db3"]
 
 

@@ -7,8 +7,12 @@ with RedisCluster(folder, replicas=1) as cluster:
     cluster.url; cluster.masters()[0].kill(); cluster.wait_until_whole()
 """
 
+import select
 import signal
+import socket
+import socketserver
 import subprocess
+import threading
 import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -183,6 +187,54 @@ class RedisCluster:
     def __exit__(self, *_):
         for node in self.nodes:
             node.kill()
+
+
+class Pair:
+    """A master and its replica behind one address, as a managed Redis has them.
+
+    A failover moves the address, and leaves connections to the demoted node open.
+    """
+
+    def __init__(self, master, replica):
+        self.master, self.replica = master, replica
+        pair = self
+
+        class Relay(socketserver.BaseRequestHandler):
+            def handle(self):
+                with socket.create_connection(("127.0.0.1", pair.master.port)) as node:
+                    other = {node: self.request, self.request: node}
+                    with suppress(OSError):
+                        while data := (end := select.select(other, (), ())[0][0]).recv(1 << 16):
+                            other[end].sendall(data)
+
+        self.relay = socketserver.ThreadingTCPServer(("127.0.0.1", 0), Relay)
+        self.relay.daemon_threads = True
+        self.url = f"redis://127.0.0.1:{self.relay.server_address[1]}"
+        self._follow()
+
+    def fail_over(self):
+        written = self.master.client.info()["master_repl_offset"]
+        wait_for(lambda: self.replica.client.info()["slave_repl_offset"] >= written, "the replica")
+        self.replica.client.replicaof("NO", "ONE")
+        self.master, self.replica = self.replica, self.master
+        self._follow()
+
+    def _follow(self):
+        self.replica.client.replicaof("127.0.0.1", self.master.port)
+        wait_for(lambda: self.replica.client.info()["master_link_status"] == "up", "the replica")
+
+
+@contextmanager
+def failing_over(folder):
+    config = ("--repl-diskless-sync-delay", 0)
+    with RedisServer(folder / "a", *config) as one, RedisServer(folder / "b", *config) as other:
+        pair = Pair(one, other)
+        with pair.relay:
+            threading.Thread(target=pair.relay.serve_forever, args=[0.01], daemon=True).start()
+            try:
+                yield pair
+            finally:
+                pair.relay.shutdown()
 
 
 def node_id(node):

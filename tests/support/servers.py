@@ -1,6 +1,7 @@
 """Real Hubbub servers, as child processes on free ports."""
 
 import contextlib
+import json
 import os
 import re
 import signal
@@ -8,6 +9,8 @@ import subprocess
 import sys
 import tempfile
 import time
+import urllib.error
+import urllib.request
 from pathlib import Path
 
 from hubbub import Plan
@@ -29,6 +32,20 @@ def wait_until(condition, timeout=60):
         assert time.monotonic() < deadline, f"still false after {timeout} seconds"
         time.sleep(0.02)
     return value
+
+
+def fetch(url, body=None, **headers):
+    try:
+        response = urllib.request.urlopen(urllib.request.Request(url, body, headers), timeout=60)
+    except urllib.error.HTTPError as error:
+        response = error
+    with response:
+        return response.status, response.read().decode()
+
+
+def post(server, body):
+    status, text = fetch(f"{server.collector_url}/v1/reports", body)
+    return status, json.loads(text)
 
 
 class Server:

@@ -10,7 +10,7 @@ from hubbub_dashboards._site import SITE
 
 routes = web.RouteTableDef()
 # Only what the dashboard itself links to. A browser reads "//host" and "/\host" as another site.
-_OWN_PAGE = re.compile(r"(/[\w-][\w.-]*)+/?(\?[!-~]*)?", re.ASCII)
+_OWN_PAGE = re.compile(r"(/[\w-][\w.-]*)*/?(\?[!-~]*)?", re.ASCII)
 _DOWNLOAD = re.compile(r"[?&]format=csv(&|$)")
 
 
