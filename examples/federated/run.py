@@ -40,7 +40,7 @@ def device_day(folder, urls, at, user):
     telemetry.close()
     if not sent or status.off_because:
         raise click.ClickException(f"A device sent nothing.\n{status}")
-    return status.epsilon_spent
+    return status.epsilon_at_delta
 
 
 def answer_for(folder, urls, at):
