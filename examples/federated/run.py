@@ -52,7 +52,7 @@ def answer_for(folder, urls, at):
 
 
 def train(folder, urls, devices, rounds):
-    """Yields the model after each round, and the epsilon that a device has spent by then."""
+    """After each round: the model, the updates in it, and the epsilon that a device has spent."""
     trainer = Trainer((len(FEATURES), len(FEATURES)), rate=1.0, momentum=0.5)
     spawn = multiprocessing.get_context("spawn")
     with ProcessPoolExecutor(mp_context=spawn) as pool, Progress() as progress:
@@ -61,8 +61,9 @@ def train(folder, urls, devices, rounds):
             (folder / "site/model.json").write_text(json.dumps(trainer.model.tolist()))
             days = pool.map(partial(device_day, folder, urls, at), range(devices), chunksize=20)
             spent = max(progress.advance(bar) or each for each in days)
-            trainer.move(answer_for(folder, urls, at))
-            yield trainer.model, spent
+            answer = answer_for(folder, urls, at)
+            trainer.move(answer)
+            yield trainer.model, answer["uploads"], spent
 
 
 def plot(results, baselines, path):
@@ -96,9 +97,12 @@ def main(devices, rounds, output):
     }
     results = []
     with tempfile.TemporaryDirectory() as folder, servers.running(Path(folder)) as urls:
-        for model, spent in train(Path(folder), urls, devices, rounds):
-            results.append((score(partial(suggestion, model), tests), spent))
-            print(f"Round {len(results)}: {results[-1][0]:.1%} right, epsilon {spent:.2f} spent")
+        for model, updates, spent in train(Path(folder), urls, devices, rounds):
+            right = score(partial(suggestion, model), tests)
+            results.append((right, spent))
+            print(
+                f"Round {len(results)}: {updates:,} updates, {right:.1%} right, epsilon {spent:.2f}"
+            )
     for name, level in baselines.items():
         print(f"{name}: {level:.1%} right")
     print(", ".join(f"after {each}: {suggestion(model, each)}" for each in FEATURES))

@@ -46,7 +46,9 @@ def running(folder):
 @contextlib.contextmanager
 def _server(folder, *arguments):
     """Yields the addresses that it prints as it starts."""
-    with subprocess.Popen([HUBBUB, *arguments], cwd=folder, stdout=subprocess.PIPE, text=True) as it:
+    with subprocess.Popen(
+        [HUBBUB, *arguments], cwd=folder, stdout=subprocess.PIPE, text=True
+    ) as it:
         try:
             printed = ""
             while "Ctrl-C" not in printed:
