@@ -5,7 +5,7 @@ RUN python -m venv /opt/hubbub && /opt/hubbub/bin/pip install --no-cache-dir "/s
 
 FROM python:3.11-slim
 COPY --from=build /opt/hubbub /opt/hubbub
-RUN useradd --uid 10001 --user-group hubbub && install -d -o hubbub -g hubbub /data
+RUN useradd --uid 10001 --user-group hubbub && install -d -o hubbub -g hubbub /data /store
 USER 10001:10001
 # The default store, hubbub.db, lands here.
 WORKDIR /data
