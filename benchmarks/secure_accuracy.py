@@ -94,7 +94,7 @@ def liars(everyone):
 
 def main(chosen):
     everyone, met = msweb_devices(), True
-    if cases = [CASES[name] for name in chosen if name != "liars"]:
+    if cases := [CASES[name] for name in chosen if name != "liars"]:
         table = Table(
             "msweb at epsilon 1 and a cap of 12, in one run",
             ["Devices", "Store", "Batches", "RMSE, points", "Target"],

@@ -1,6 +1,5 @@
 """The maker's four requests: show a lock, verify uploads, sum a part, reveal a batch."""
 
-import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -44,7 +43,7 @@ class Routes:
     async def _take_lock(self, request: web.Request) -> web.Response:
         pairing, sha256 = self.keys.pairing, bytes.fromhex(request.match_info["sha256"])
         await add_lock(self.database, pairing.public_key, sha256, await request.read())
-        return _reply(messages.LockTaken(hashlib.sha256(pairing.verify_key).digest()))
+        return _reply(messages.LockTaken(pairing.verify_key_sha256))
 
     async def _verify(self, request: web.Request) -> web.Response:
         uploads = msgpack.decode(await request.read(), type=messages.Verify).uploads

@@ -91,7 +91,7 @@ class Crowd:
             assert found == (sent, sent.total(), 0, found.batches, 2 * found.batches), metric
         for shard in range(self.store.shards):
             left = await self.store.read_parcels(shard, self.plan.digest, keys_only=True)
-            assert [key for key in left.values if not key.startswith(b"b")] == []
+            assert [key for key in left.values if key.startswith((b"r", b"p"))] == []
 
 
 def days_ago(days):

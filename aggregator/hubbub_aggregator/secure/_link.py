@@ -1,7 +1,6 @@
 """The aggregator's requests to a partner. Each can be repeated, and gets the same answer."""
 
 import asyncio
-import hashlib
 import io
 from typing import TypeVar
 
@@ -40,6 +39,11 @@ class PartnerLink:
         self.pairing = pairing
         self._shown: set[bytes] = set()
 
+    async def introduce(self, plan: Plan) -> None:
+        """See that the partner takes the lock, and has the same verification key."""
+        if plan.sha256 not in self._shown:
+            await self._show(plan)
+
     async def verify(self, plan: Plan, requests: list[bytes]) -> list[Verdict]:
         reply = await self._post(plan, "verify", messages.Verify(requests), messages.Verdicts)
         self._expect(len(reply.verdicts) == len(requests))
@@ -62,8 +66,7 @@ class PartnerLink:
             raise self.error("answered another question than was asked. Tell its operator.")
 
     async def _post(self, plan: Plan, route: str, message: Struct, reply: type[T]) -> T:
-        if plan.sha256 not in self._shown:
-            await self._show(plan)
+        await self.introduce(plan)
         request = "POST", f"{plan.sha256.hex()}/{route}", msgpack.encode(message)
         try:
             return await self._request(*request, reply)
@@ -75,7 +78,7 @@ class PartnerLink:
 
     async def _show(self, plan: Plan) -> None:
         reply = await self._request("PUT", plan.sha256.hex(), bytes(plan), messages.LockTaken)
-        if reply.verify_key_sha256 != hashlib.sha256(self.pairing.verify_key).digest():
+        if reply.verify_key_sha256 != self.pairing.verify_key_sha256:
             raise self.error("has another verification key. Ask it for its pairing.json again.")
         self._shown.add(plan.sha256)
 

@@ -1,8 +1,9 @@
-"""The three kinds of parcel in which secure uploads wait.
+"""The parcels in which secure uploads wait.
 
     r  received uploads, as rows               on the shard that took them
     p  a part: verified reports, added up      on the same shard
     b  the record of one `BatchKey`'s batches  on the first shard
+    k  the verification key's SHA-256          on the first shard
 
 The key of a received parcel or a part says all that is public about it, so that what waits can be
 counted from keys alone. Such a key never holds two different values.
@@ -22,7 +23,7 @@ from hubbub.exchange.sums import shared_by_period
 from hubbub_analysis.batches import BatchKey
 from hubbub_store import layout_of
 
-RECEIVED, PART, RECORD = b"r", b"p", b"b"
+RECEIVED, PART, RECORD, PINNED_KEY = b"r", b"p", b"b", b"k"
 PARCEL_UPLOADS, PARCEL_BYTES = 128, 1 << 19  # at most, unless one row is longer
 _RECEIVED = struct.Struct(">c16sqHq")
 _BATCH = struct.Struct(">cBqH?")

@@ -22,6 +22,7 @@ from hubbub_aggregator.secure._link import PartnerLink
 from hubbub_aggregator.secure._parcels import (
     PARCEL_BYTES,
     PARCEL_UPLOADS,
+    PINNED_KEY,
     RECEIVED,
     PartKey,
     Received,
@@ -52,6 +53,7 @@ class Verifier:
         self._shelf, self._plan, self._link, self._workers = shelf, shelf.plan, link, workers
         self._clock = clock
         self._round = -(-_JOBS_PER_WORKER * max(1, workers.count) // shelf.store.shards)
+        self._is_pinned = False
         self.is_early = False  # whether some uploads wait for their period to begin
 
     async def verify_all(self) -> None:
@@ -83,11 +85,33 @@ class Verifier:
             yield job
 
     async def _verify(self, shard: int, jobs: Sequence[Job]) -> None:
+        if not jobs:
+            return
+        await self._pin_key()
         results = await asyncio.gather(*map(self._judge, jobs), return_exceptions=True)
         judged = {k: v for result in results if isinstance(result, dict) for k, v in result.items()}
         if judged:
             await self._shelf.change(shard, partial(self._sort, shard, judged))
         _raise_any(results)
+
+    async def _pin_key(self) -> None:
+        """A proof hides its answer from one query only. A partner that kept back its verdicts and
+        then handed out another verification key would get a second, so a plan keeps its first.
+        """
+        own = self._link.pairing.verify_key_sha256
+
+        async def if_unpinned() -> Change | None:
+            return None if await self._shelf.get(0, PINNED_KEY) else Change({PINNED_KEY: own})
+
+        if not self._is_pinned:
+            await self._link.introduce(self._plan)
+            await self._shelf.change(0, if_unpinned)
+            if await self._shelf.get(0, PINNED_KEY) != own:
+                raise self._link.error(
+                    f"had another verification key for release {self._plan.release}, and a second "
+                    "one could expose answers. Both of you must use the first pairing.json's."
+                )
+            self._is_pinned = True
 
     async def _judge(self, job: Job) -> dict[bytes, list[Judged]]:
         """Each parcel's uploads, unless it is too early for them."""

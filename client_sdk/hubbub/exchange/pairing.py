@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import json
 import os
 import re
@@ -63,6 +64,10 @@ class Pairing:
 
     def stored(self) -> dict[str, object]:
         return {**self.public(), "secret": self.secret.hex(), "verify_key": self.verify_key.hex()}
+
+    @property
+    def verify_key_sha256(self) -> bytes:
+        return hashlib.sha256(self.verify_key).digest()
 
     @property
     def authorization(self) -> str:

@@ -1,6 +1,7 @@
 import asyncio
 import contextlib
 import dataclasses
+import json
 import time
 
 import pytest
@@ -126,6 +127,20 @@ async def test_a_wrong_pairing_loses_nothing(crowd, partner, field):
             await waits(crowd, lambda waiting: "its pairing.json again" in waiting.why)
         await crowd.reveal()
     await crowd.assert_exact()
+
+
+@on_sqlite
+async def test_a_partner_can_not_change_the_verification_key(crowd, partner):
+    async with partner.running():
+        await crowd.send(1)
+        await crowd.reveal()
+    crowd.pairing = dataclasses.replace(partner.pairing, verify_key=bytes(32))
+    partner.pairing_path.write_text(json.dumps(crowd.pairing.stored()))
+    async with partner.running():
+        await crowd.send(1)
+        with pytest.raises(PartnerError, match="had another verification key"):
+            await crowd.reveal()
+    assert (await crowd.counted())[1:3] == (1, 1)
 
 
 @on_sqlite
