@@ -16,6 +16,7 @@ from hubbub_store import Batch, layouts_by_marks
 from tests.support.makers import Held
 
 BUCKETS = [f"b{at}" for at in range(60)]
+DAILY = Marks({"day"}, (), {"day"})  # of a device that has been seen this week
 METRICS = ("daily", "monthly")
 SCHEMA = f"""
 app = "notes"

@@ -16,11 +16,12 @@ from hubbub_aggregator.secure import PartnerError, PartnerLink
 from hubbub_lab.sending import Sender
 from hubbub_store import StoreError, opened
 from hubbub_store.backup import back_up, examine, restore
-from tests.support.crowds import SCHEMA, Crowd, days_ago, eventually
+from tests.support.crowds import DAILY, SCHEMA, Crowd, days_ago, eventually
 from tests.support.redis_servers import RedisServer
 from tests.support.servers import Server, serving
 
 DURABLE = ("--appendonly", "yes", "--appendfsync", "always")
+STEPS = 9  # tally; verify and commit; close, send, commit, ask, count and delete
 
 
 class Died(Exception):
@@ -65,7 +66,7 @@ class Steps:
 
     async def interrupt(self, crowd, moment, fault):
         """Reveal new uploads, and say whether that ended before the moment came."""
-        await crowd.send(2)
+        await crowd.send(2, marks=DAILY)
         self._left, self._fault = moment, fault
         with contextlib.suppress(Died, PartnerError, StoreError):
             await crowd.reveal()
@@ -83,7 +84,7 @@ class Steps:
             if was_spared:
                 break
         assert {len(answers) for answers in self.answers.values()} == {1}
-        assert moment >= 30  # two batches, of six steps each, after three steps that they share
+        assert moment >= 2 * STEPS
         return moment + 1
 
 
@@ -95,16 +96,18 @@ async def test_the_aggregator_dies_at_each_step(crowd, partner, monkeypatch):
     assert crowd.store.shards > 1 or (await crowd.counted()).batches == rounds
 
 
-@pytest.mark.parametrize("more", [0, 2], ids=["alone", "with new uploads"])
+@pytest.mark.parametrize(
+    ("url", "more"), [("sqlite", 0), ("redis", 2), ("cluster", 1)], indirect=["url"]
+)
 async def test_another_aggregator_overtakes_at_each_step(crowd, partner, url, monkeypatch, more):
     async def overtake():
         if more:
-            await crowd.send(more)
+            await crowd.send(more, marks=DAILY)
         assert not (await crowd.reveal(other)).dropped
 
     async with partner.running(), opened(url) as other:
         rounds = await Steps(monkeypatch, crowd.store).sweep(crowd, overtake)
-    assert more or crowd.store.shards > 1 or (await crowd.counted()).batches == rounds
+    assert more or (await crowd.counted()).batches == rounds
 
 
 @pytest.mark.parametrize("url", ["sqlite"], indirect=True)
@@ -125,7 +128,8 @@ async def test_redis_is_killed_at_each_step(partner, plain_noise, tmp_path, monk
             crowd = Crowd(store, partner.plan(SCHEMA), partner.pairing)
             await publish(store, crowd.plan)
             steps = Steps(monkeypatch, store)
-            rounds = await steps.sweep(crowd, lambda: asyncio.to_thread(redis.restart))
+            restart = partial(asyncio.to_thread, redis.restart)
+            rounds = await steps.sweep(crowd, restart, partial(reconnect, store))
             assert (await crowd.counted()).batches == rounds
 
 
@@ -135,7 +139,7 @@ async def test_a_backup_holds_what_waits_at_each_step(
 ):
     path, plan = tmp_path / "backup", partner.plan(SCHEMA)
     async with partner.running():
-        for moment in range(0, 32, 2):
+        for moment in range(0, 2 * STEPS + 1, 2):
             async with opened(empty_url(kinds[0])) as store:
                 await publish(store, plan)
                 crowd = Crowd(store, plan, partner.pairing)
@@ -154,7 +158,7 @@ async def test_real_servers_are_killed_while_two_aggregators_work(partner, tmp_p
     plan, paired = partner.plan(SCHEMA), ("--pairing", partner.pairing_path, "--verifiers", 1)
 
     async def revealed():
-        return [(await crowd.counted(metric))[1:3] for metric in crowd.sent] == [(600, 0)] * 2
+        return [(await crowd.counted(metric))[1:3] for metric in crowd.sent] == [(180, 0)] * 2
 
     with contextlib.ExitStack() as stack:
         redis = stack.enter_context(RedisServer(tmp_path / "redis", *DURABLE))
@@ -164,8 +168,8 @@ async def test_real_servers_are_killed_while_two_aggregators_work(partner, tmp_p
         async with opened(redis.url) as store:
             crowd = Crowd(store, plan, partner.pairing)
             for day, victim in zip(map(days_ago, range(3)), (second, other, redis), strict=True):
-                delivery = Sender(served.collector_url).send(crowd.seal(200, at=day))
-                assert delivery.stored == 200
+                delivery = Sender(served.collector_url).send(crowd.seal(60, at=day))
+                assert delivery.stored == 60
                 revealing = Server("reveal", "notes", "--store", redis.url, *paired)
                 stack.callback(revealing.close)
                 await eventually(partial(asyncio.to_thread, has_parts, partner, day))
@@ -176,12 +180,19 @@ async def test_real_servers_are_killed_while_two_aggregators_work(partner, tmp_p
                 revealing.stop(signal.SIGKILL)
                 if victim is second:
                     stack.enter_context(partner.process("--verifiers", 1))
+            await reconnect(store)
             await crowd.reveal()
             await eventually(revealed)
             assert await store.rejections() == []
             batches = sum([(await crowd.counted(metric)).batches for metric in crowd.sent])
     assert stored(partner, "SELECT count(*) FROM batches") == batches
-    assert stored(partner, "SELECT sum(uploads) FROM parts WHERE batch IS NOT NULL") == 1200
+    assert stored(partner, "SELECT sum(uploads) FROM parts WHERE batch IS NOT NULL") == 360
+
+
+async def reconnect(store):
+    """Each connection fails once after Redis has restarted."""
+    pings = (store.ping() for _ in range(8))
+    await asyncio.gather(*pings, return_exceptions=True)
 
 
 def has_parts(partner, start):

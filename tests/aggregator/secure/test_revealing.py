@@ -22,14 +22,13 @@ from hubbub_aggregator.secure import (
 from hubbub_cli._main import hubbub
 from hubbub_store import opened
 from hubbub_store.backup import back_up, examine, restore
-from tests.support.crowds import SCHEMA, days_ago, eventually
+from tests.support.crowds import DAILY, SCHEMA, days_ago, eventually
 from tests.support.makers import Held
 from tests.support.partners import NAME, Partner
 from tests.support.plans import plan_of
 
 on_sqlite = pytest.mark.parametrize("url", ["sqlite"], indirect=True)
 NEW = Marks({"day", "month"}, (), {"day", "week", "month"}, True, "0")
-DAILY = Marks({"day"}, (), {"day"})
 
 
 @contextlib.asynccontextmanager
