@@ -12,7 +12,7 @@ import pytest
 from hubbub import PlanError
 from hubbub.core.seal import draw_reports, segment_indexes
 from hubbub_aggregator import activity, answer, compare, publish, tally_pending
-from hubbub_analysis.kinds import text
+from hubbub_analysis._text import showing
 from hubbub_analysis.query import BadQuery, NotFound
 from hubbub_store._open import open_store
 from hubbub_store._protocol import Batch
@@ -226,7 +226,7 @@ async def test_refusals_are_weighed_against_recent_uploads_whatever_the_range(cr
 async def test_searches_for_text_hold_up_no_other_query_and_no_tallying(crowd, monkeypatch):
     await crowd.send(one_metric('type = "text"'), 200, {})
     released = threading.Event()
-    monkeypatch.setattr(text, "search", lambda sketch: () if released.wait(60) else None)
+    monkeypatch.setattr(showing, "search", lambda sketch: () if released.wait(60) else None)
     searches = [asyncio.create_task(crowd.ask()) for _ in range(40)]  # more than any shared pool
     try:
         await asyncio.sleep(0.5)
