@@ -5,11 +5,12 @@ import random
 import numpy as np
 
 from benchmarks.best_peer import best_peer, rmse
-from benchmarks.population import draw_parts, items_line, lone_metric
+from benchmarks.population import draw_sums, items_line, lone_plan, selected_runs
 from benchmarks.table import Table
 from hubbub_analysis._statistics.simplex import project
-from hubbub_analysis.kinds.base import Asked, Part
-from hubbub_analysis.kinds.registry import KINDS
+from hubbub_analysis.counting import count_reports
+from hubbub_analysis.estimates import estimate_groups
+from hubbub_analysis.tallies import Options
 
 DEVICES = 10_000
 RUNS = {8: (20, 2000), 64: (3, 150), 1024: (1, 20)}  # for screening the peers, and for measuring
@@ -24,28 +25,29 @@ def zipf_counts(items):
 def draw(metric, counts, runs):
     if len(counts) <= 64:
         devices = [(str(item), count) for item, count in enumerate(counts)]
-        return draw_parts(metric, devices, 3 * runs, np.random.default_rng(1))
+        return draw_sums(metric, devices, 3 * runs, np.random.default_rng(1))
     # With this many items, the SDK's own sampler is the quicker way.
     below, held = random.Random(1).randrange, np.repeat(metric.items, counts).tolist()
-    parts = []
+    sums = []
     for _ in range(runs):
         reports = np.frombuffer(b"".join(metric.report(item, below) for item in held), np.uint8)
-        tally = KINDS["choice"].tally(metric, reports.reshape(DEVICES, -1))
-        parts.append(Part(metric, DEVICES, DEVICES, tally))
-    return parts
+        sums.append([DEVICES, *count_reports(metric, reports.reshape(DEVICES, -1))])
+    return np.array(sums)
 
 
 def hubbub_errors(counts, epsilon, runs):
     """The RMSE of `share`, of the nearest point that sums to 1, and of `unbiased`."""
-    metric = lone_metric(epsilon, f'type = "choice"\n{items_line(len(counts))}')
-    shown, unbiased = [], []
-    for part in draw(metric, counts, runs):
-        items = KINDS["choice"].estimate([part], Asked()).keys["items"]
-        items.sort(key=lambda item: int(item["name"]))
-        shown.append([item["share"] for item in items])
-        unbiased.append([item["unbiased"] for item in items])
-    with_dummy = [np.append(each, 1 - sum(each)) for each in unbiased]
-    projected = [project(each, np.ones(len(each)))[:-1] for each in with_dummy]
+    plan = lone_plan(epsilon, f'type = "choice"\n{items_line(len(counts))}')
+    sums = draw(plan.metrics["m"], counts, runs)
+    answers = estimate_groups(
+        selected_runs([(plan, DEVICES, 0, sums)]), Options(), 0, [""] * len(sums)
+    )
+    rows = [sorted(answer.items, key=lambda item: int(item.name)) for answer in answers]
+    shown, unbiased = np.array([[(i.share, i.unbiased) for i in row] for row in rows]).transpose(
+        2, 0, 1
+    )
+    with_blank = np.column_stack([unbiased, 1 - unbiased.sum(axis=1)])
+    projected = project(with_blank, np.ones_like(with_blank))[:, :-1]
     return [rmse(each, counts / DEVICES) for each in (shown, projected, unbiased)]
 
 

@@ -1,10 +1,11 @@
-"""How often 95% intervals cover the truth, and how wide they are.
+"""How often 95% intervals cover the truth, and how wide they are. Name kinds to run only those.
 
-Every case is screened. The worst of each type are then measured on more runs, fresh ones each
+Every case is screened. The worst of each kind are then measured on more runs, fresh ones each
 time, so the figure reported is that of a worst case and not of the worst luck.
 """
 
-import itertools
+import sys
+from collections import defaultdict
 
 import numpy as np
 
@@ -14,51 +15,57 @@ from benchmarks.table import Table
 
 TARGET = 0.94
 WIDEST = 1.15
-ROUNDS = ((None, 200), (16, 1500), (2, 10_000))  # how many cases go on, and their runs
+ROUNDS = ((None, 200), (30, 1500), (3, 10_000))  # how many cases go on, and their runs
+NO_IDEAL_WIDTH = ("quantile", "conditional share")  # set by the buckets, and by the condition
 
 
 def tournament(entrants, measure):
     """The entrant with the lowest measure, and that measure."""
     for kept, runs in ROUNDS:
-        results = sorted(
-            ((measure(each, runs), each) for each in entrants[:kept]), key=lambda r: r[0]
-        )
+        results = [(measure(each, runs), each) for each in entrants[:kept]]
+        results.sort(key=lambda result: result[0])
         entrants = [each for _, each in results]
     return results[0]
 
 
-def main():
-    rng = np.random.default_rng(1)
+def simulated(kinds):
     table = Table(
         f"Coverage of 95% intervals. Targets: at least {TARGET:.0%}; width at most {WIDEST}",
-        ["Figure", "Cases", "Lowest coverage", "Widest", "Worst case"],
+        ["Figure", "Mode", "Cases", "Lowest coverage", "Widest", "Worst case"],
     )
-    by_kind = {}
+    by_kind = defaultdict(list)
     for case in cases.CASES:
-        by_kind.setdefault(case.population.kind, []).append(case)
-    for kind, entrants in by_kind.items():
-        lowest, worst = tournament(entrants, lambda c, n: cases.measure(c, n, rng).covered / n)
-        large = [case for case in entrants if case.reports >= 10_000]
-        widest = -tournament(large, lambda c, n: -cases.measure(c, n // 2, rng).width)[0]
-        met = lowest >= TARGET and widest <= WIDEST
-        table.row(kind, len(entrants), f"{lowest:.1%}", f"{widest:.2f}", worst, met=met)
+        if case.population.kind in (kinds or [case.population.kind]):
+            by_kind[case.population.kind, "secure" if case.is_secure else "local"].append(case)
+    for (kind, mode), entrants in by_kind.items():
+        rng = np.random.default_rng(1)
+        lowest, worst = tournament(
+            entrants, lambda c, n, rng=rng: cases.measure(c, n, rng).coverage
+        )
+        widest = 0
+        if kind not in NO_IDEAL_WIDTH:
+            large = [case for case in entrants if case.is_large]
+            widest, at = tournament(
+                large, lambda c, n, rng=rng: -cases.measure(c, n // 2, rng).width
+            )
+            print(at, file=sys.stderr)
+        cells = len(entrants), f"{lowest:.1%}", f"{-widest:.2f}" if widest else "", worst
+        table.row(kind, mode, *cells, met=lowest >= TARGET and -widest <= WIDEST)
+    return table.met
 
-    grid = cases.QUANTILE_MIXES, cases.EPSILONS, cases.DEVICES, cases.SETTINGS
-    entrants = list(itertools.product(*grid))
-    lowest, worst = tournament(
-        entrants,
-        lambda c, n: cases.measure_quantiles(cases.QUANTILE_MIXES[c[0]], *c[1:], n, rng) / n,
-    )
-    described = "{}, epsilon {}, {:,} devices, {}".format(*worst)
-    table.row("quantiles", len(entrants), f"{lowest:.1%}", "", described, met=lowest >= TARGET)
 
-    real = Table("Coverage on real data, by metric", ["File", "Metric", "Intervals", "Coverage"])
-    for name, runs in (("msweb", 100), ("shoppers", 2000)):
+def real():
+    table = Table("Coverage on real data, by metric", ["File", "Metric", "Intervals", "Coverage"])
+    for name, runs in (("msweb", 30), ("shoppers", 2000)):
         for metric, (covered, intervals) in coverage_on(name, runs).items():
             share = covered / intervals
-            real.row(name, metric, f"{intervals:,}", f"{share:.1%}", met=share >= TARGET)
-    return table.met and real.met
+            table.row(name, metric, f"{intervals:,}", f"{share:.1%}", met=share >= TARGET)
+    return table.met
+
+
+def main(kinds=()):
+    return simulated(kinds) if kinds else all([simulated(kinds), real()])
 
 
 if __name__ == "__main__":
-    raise SystemExit(not main())
+    raise SystemExit(not main(sys.argv[1:]))

@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from benchmarks.population import draw_parts, lone_metric
+from benchmarks.population import draw_sums, lone_metric
 from benchmarks.table import Table
-from hubbub_analysis._statistics.means import channel, worst_variance
+from hubbub_analysis._statistics.means import outcome_scores, worst_variance
+from hubbub_analysis.noise import noise_of
 
 TARGETS = {1: 4.7, 2: 1.05, 4: 0.19, 8: 0.013}
 NUMBER = 'type = "number"\nmin = -1\nmax = 1\ndefault = 0\n'
@@ -13,10 +14,11 @@ DEVICES = 10**8  # so many that one run's reports give a report's variance to th
 
 
 def simulated(metric, rng):
-    scores, worst = channel(metric).value_scores, 0
+    scores = outcome_scores(noise_of(metric.mechanism)) @ np.linspace(0, 1, metric.levels)
+    worst = 0
     for number in np.linspace(-1, 1, 401):
-        (part,) = draw_parts(metric, [(float(number), DEVICES)], 1, rng)
-        worst = max(worst, part.counts @ (scores - (number + 1) / 2) ** 2 / DEVICES)
+        counts = draw_sums(metric, [(metric.hold(number), DEVICES)], 1, rng)[0, 1:]
+        worst = max(worst, counts @ (scores - (number + 1) / 2) ** 2 / DEVICES)
     return SQUARED_RANGE * worst
 
 

@@ -10,7 +10,7 @@ import math
 
 import numpy as np
 
-from benchmarks.population import draw_parts, items_line, lone_metric
+from benchmarks.population import draw_sums, items_line, lone_metric
 from benchmarks.table import Table
 from hubbub_analysis._statistics.subsets import rates
 
@@ -30,8 +30,9 @@ def devices_needed(estimates):
 def hubbub(table, epsilon, rng):
     metric = lone_metric(epsilon, table)
     held, other = rates(metric.mechanism)
-    parts = draw_parts(metric, [("0", HOLDERS), ("1", DEVICES - HOLDERS)], RUNS, rng)
-    return devices_needed([(part.counts[0] / DEVICES - other) / (held - other) for part in parts])
+    devices = [(metric.hold("0"), HOLDERS), (metric.hold("1"), DEVICES - HOLDERS)]
+    hits = draw_sums(metric, devices, RUNS, rng)[:, 1]
+    return devices_needed((hits / DEVICES - other) / (held - other))
 
 
 def rappor(items_held, epsilon, rng):

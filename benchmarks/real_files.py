@@ -5,12 +5,13 @@ from collections import defaultdict
 from dataclasses import replace
 
 from benchmarks.data import REAL_DATA
-from hubbub_analysis.kinds.base import Asked
-from hubbub_analysis.kinds.registry import KINDS
+from hubbub_analysis.estimates import estimate
+from hubbub_analysis.kinds import kind_of
 from hubbub_analysis.planner import make_plan
+from hubbub_analysis.tallies import Options
 from hubbub_lab.events import read_events
 from hubbub_lab.schemas import load_schema
-from hubbub_lab.simulation import draw_parts
+from hubbub_lab.tallying import draw_selected
 
 
 def load(name, **changes):
@@ -26,18 +27,16 @@ def judged(plan, uploads, runs, seed=1):
     """
     source, found = random.Random(seed), defaultdict(list)
     truths = {
-        name: KINDS[metric.type].truth(metric, [held.get(name) for held in uploads])
+        name: kind_of(metric).true_figures(metric, map(metric.value_in, uploads))
         for name, metric in plan.metrics.items()
     }
     for _ in range(runs):
-        for part in draw_parts(plan, uploads, source):
-            name = part.metric.name
-            keys = KINDS[part.metric.type].estimate([part], Asked()).keys
-            rows = keys.get("items") or [
-                {"name": "mean", "share": keys["mean"]["value"]} | keys["mean"]
-            ]
+        for name, selected in draw_selected(plan, uploads, source).items():
+            figures = estimate(selected, Options(), 0).figures()
             found[name] += [
-                (truths[name][r["name"]], r["share"], r["low"], r["high"]) for r in rows
+                (truths[name][each[:2]], each.value, each.low, each.high)
+                for each in figures
+                if each.figure in ("item", "mean")
             ]
     return found
 

@@ -4,13 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from benchmarks import real_files
+from benchmarks import padded, real_files
 from benchmarks.best_peer import best_peer
-from benchmarks.population import draw_parts, items_line, lone_metric
+from benchmarks.population import draw_sums, items_line, lone_metric
 from benchmarks.table import Table
 from hubbub_analysis._statistics.subsets import rates
-from hubbub_analysis.caps import best_cap, cap_errors
-from hubbub_analysis.kinds.registry import KINDS
+from hubbub_analysis.caps import HeldSets, best_cap, cap_errors
 from hubbub_analysis.planner import make_plan
 
 # n times variance at epsilon 1, 2, 4 and 8, by items, cap and true share; rounded as shown.
@@ -33,8 +32,9 @@ def variances():
         for epsilon, least in zip((1, 2, 4, 8), known, strict=True):
             metric = lone_metric(epsilon, f'type = "set"\n{items_line(items)}\nmax_items = {cap}')
             own, holders = rates(metric.mechanism), round(share * DEVICES)
-            parts = draw_parts(metric, [({"0"}, holders), (None, DEVICES - holders)], RUNS, rng)
-            simulated = np.var([part.counts[0] for part in parts]) / (own.held - own.other) ** 2
+            devices = [(metric.hold("0"), holders), (None, DEVICES - holders)]
+            hits = draw_sums(metric, devices, RUNS, rng)[:, 1]
+            simulated = np.var(hits) / (own.held - own.other) ** 2
             exact = own.variance(share)
             cells = f"{items}, {cap}, {share}", epsilon, least, f"{exact:.3g}"
             table.row(*cells, f"{simulated / DEVICES:.3g}", met=exact <= 1.03 * least)
@@ -43,24 +43,30 @@ def variances():
 
 def msweb():
     table = Table(
-        "Sets on msweb: RMSE in points. Targets: 1.5 and 4 times less squared error than any peer",
-        ["Epsilon", "`max_items`", "Hubbub", "Best peer", "Times less squared error"],
+        "Sets on msweb: RMSE in points. Targets: 1.5 and 4 times less squared error than the "
+        "libraries; an RMSE at most 1.05 of padded randomized response's",
+        ["Epsilon", "Hubbub", "Padded randomized response", "Best library", "Times less than it"],
     )
     for epsilon, gain in GAINS.items():
         schema, uploads = real_files.load("msweb", epsilon=epsilon)
         (spec,), sets = schema.metrics, [held["area"] for held in uploads]
-        cap = best_cap(cap_errors(make_plan(schema), "area", sets))
-        capped = replace(spec, keys=spec.keys | {"max_items": cap})
-        plan = make_plan(replace(schema, metrics=(capped,)))
-        ours = real_files.mean_squared_error(real_files.judged(plan, uploads, 30)["area"])
-        metric = plan.metrics["area"]
-        truth = np.array(list(KINDS["set"].truth(metric, sets).values()))
+        metric = make_plan(schema).metrics["area"]
+        cap = best_cap(cap_errors(HeldSets(metric, sets)))
+        plan = make_plan(
+            replace(schema, metrics=(replace(spec, keys=spec.keys | {"max_items": cap}),))
+        )
+        ours = real_files.mean_squared_error(real_files.judged(plan, uploads, 30)["area"]) ** 0.5
         devices = [[metric.symbol_of[item] for item in held] for held in sets]
+        truth = np.bincount(np.concatenate(devices), minlength=len(metric.items)) / len(devices)
+        known = padded.best(devices, truth, epsilon)
         peer = best_peer(devices, truth, epsilon, 1, 15, paddings=range(1, 9))
-        times = peer.rmse**2 / ours
-        best = f"{100 * peer.rmse:.2f} ({peer})"
+        times = (peer.rmse / ours) ** 2
         table.row(
-            f"{epsilon:g}", cap, f"{100 * ours**0.5:.2f}", best, f"{times:.1f}", met=times >= gain
+            f"{epsilon:g}",
+            f"{100 * ours:.3f} (cap {cap})",
+            *(f"{100 * each.rmse:.3f} ({each})" for each in (known, peer)),
+            f"{times:.1f}",
+            met=times >= gain and ours <= 1.05 * known.rmse,
         )
     return table.met
 

@@ -8,21 +8,20 @@ import numpy as np
 from benchmarks.peers import run_peer
 from benchmarks.table import Table
 from benchmarks.words import distinct_held, vocabularies
-from hubbub_analysis.kinds.base import Asked
-from hubbub_analysis.kinds.registry import KINDS
-from tests.support.texts import cells_by_row, simulate, text_metric, zipf
+from hubbub_analysis.figures import Interval
+from tests.support.tallies import answer_of
+from tests.support.texts import cells_by_row, simulate, text_metric, text_plan, zipf
 
 RUNS = 40
 BANDS = ((0.02, 1), (0.01, 0.02), (0.005, 0.01))
 # By devices and epsilon, the recall wanted in each band.
 TARGETS = {(100_000, 6): (0.9, 0.7, 0), (1_000_000, 4): (0.9, 0.9, 0)}
-ASKED = Asked(min_crowd=100)
 
 
 class Run(NamedTuple):
     truth: dict
     found: dict  # the items, by name
-    undiscovered: dict
+    undiscovered: Interval
     seconds: float
 
     def in_band(self, band):
@@ -32,22 +31,23 @@ class Run(NamedTuple):
         return any(not self.truth.get(text) for text in self.found)
 
 
-def run_once(metric, texts, cells, holders, rng):
-    part = simulate(metric, cells, holders, rng)
+def run_once(plan, texts, cells, holders, rng):
+    selected, devices = simulate(plan, cells, holders, rng), sum(holders)
     start = time.process_time()
-    keys = KINDS["text"].estimate([part], ASKED).keys
+    answer = answer_of(selected)
     seconds = time.process_time() - start
-    truth = {text: count / part.uploads for text, count in zip(texts, holders, strict=True) if text}
-    return Run(truth, {item["name"]: item for item in keys["items"]}, keys["undiscovered"], seconds)
+    truth = {text: count / devices for text, count in zip(texts, holders, strict=True) if text}
+    return Run(truth, {item.name: item for item in answer.items}, answer.undiscovered, seconds)
 
 
-def zipf_runs(metric, words, devices, runs, rng):
+def zipf_runs(plan, words, devices, runs, rng):
     """Each run makes other words the popular ones."""
+    metric = plan.metrics["m"]
     texts = distinct_held(metric, words)
     cells = cells_by_row(metric, texts)
     return [
         run_once(
-            metric, texts, cells, rng.multinomial(devices, rng.permutation(zipf(len(texts)))), rng
+            plan, texts, cells, rng.multinomial(devices, rng.permutation(zipf(len(texts)))), rng
         )
         for _ in range(runs)
     ]
@@ -60,7 +60,7 @@ def recall(runs, band):
 def coverage(runs):
     return np.mean(
         [
-            item["low"] <= run.truth.get(text, 0) <= item["high"]
+            item.low <= run.truth.get(text, 0) <= item.high
             for run in runs
             for text, item in run.found.items()
         ]
@@ -71,7 +71,7 @@ def undiscovered_coverage(runs):
     rests = [sum(v for text, v in run.truth.items() if text not in run.found) for run in runs]
     return np.mean(
         [
-            run.undiscovered["low"] <= min(rest, 1) <= run.undiscovered["high"] + 1e-9
+            run.undiscovered.low <= min(rest, 1) <= run.undiscovered.high + 1e-9
             for run, rest in zip(runs, rests, strict=True)
         ]
     )
@@ -95,7 +95,7 @@ def discovery(kinds, rng):
     every = []
     for (devices, epsilon), wanted in TARGETS.items():
         for kind, words in kinds.items():
-            runs = zipf_runs(text_metric(epsilon), words, devices, RUNS, rng)
+            runs = zipf_runs(text_plan(epsilon), words, devices, RUNS, rng)
             every += runs
             found, false = [recall(runs, band) for band in BANDS], sum(map(Run.is_false, runs))
             table.row(
@@ -125,7 +125,7 @@ def nothing_to_find(kinds, rng):
     for name, (texts, holders) in populations.items():
         cells = cells_by_row(text_metric(4), texts)
         for epsilon in (1, 4, 8):
-            runs = [run_once(text_metric(epsilon), texts, cells, holders, rng) for _ in range(RUNS)]
+            runs = [run_once(text_plan(epsilon), texts, cells, holders, rng) for _ in range(RUNS)]
             shown = sum(bool(run.found) for run in runs)
             table.row(name, epsilon, shown, met=shown <= RUNS / 20)
     return table.met
@@ -138,7 +138,7 @@ def beside_peers(kinds):
         ["Strings", "Method", "Found of those at 0.5% up", "False strings", "Decoding"],
     )
     for kind, words in kinds.items():
-        [ours] = zipf_runs(text_metric(6), words, 100_000, 1, rng)
+        [ours] = zipf_runs(text_plan(6), words, 100_000, 1, rng)
         popular = set(ours.in_band((0.005, 1)))
         found = len(popular & ours.found.keys())
         false = sum(not ours.truth.get(text) for text in ours.found)
