@@ -19,21 +19,21 @@ def _finalize(value: object) -> object:
 
 
 # Line breaks around tags are kept, as one may be all that parts two sentences.
-_TEMPLATES = jinja2.Environment(
+TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader("hubbub_dashboards"),
     autoescape=True,
     undefined=jinja2.StrictUndefined,
     finalize=_finalize,
     auto_reload=False,
 )
-_TEMPLATES.globals.update(asset=asset, plotly_style_ids=plotly_style_ids, kind_of=kind_of)
-_TEMPLATES.globals.update(
+TEMPLATES.globals.update(asset=asset, plotly_style_ids=plotly_style_ids, kind_of=kind_of)
+TEMPLATES.globals.update(
     {
         module.__name__.rpartition(".")[2]: module
         for module in (charts, digits, precision, ranges, readings, rows, wording)
     }
 )
-_TEMPLATES.filters.update(
+TEMPLATES.filters.update(
     count="{:,.0f}".format,
     counted=counted,
     day=wording.day,
@@ -49,7 +49,7 @@ _TEMPLATES.filters.update(
 def render(
     request: web.Request, template: str, status: int = 200, /, **context: object
 ) -> web.Response:
-    text = _TEMPLATES.get_template(template).render(
+    text = TEMPLATES.get_template(template).render(
         {"site": request.app[SITE], "view": None, "apps": (), "problem": None, **context}
     )
     return web.Response(text=text, status=status, content_type="text/html")
