@@ -175,9 +175,10 @@ class Measured(NamedTuple):
     runs: int  # that gave an interval
     too_low: int
     too_high: int
-    # Each over the ideal, which is 1.96 times the estimate's real standard deviation:
-    width: float  # half the mean width
-    longest: float  # the longest reach from an estimate to a bound
+    # Each over the ideal width, which is 2 x 1.96 times the estimate's real standard deviation:
+    width: float  # the mean
+    narrowest: float
+    widest: float
 
     @property
     def coverage(self):
@@ -213,13 +214,13 @@ def measure(case, runs, rng):
     figures = [f for answer in answers for f in answer.figures() if f[:2] == key]
     truth = _true_figure(plan.metrics["m"], everyone, key)
     if truth is None or not figures:
-        return Measured(0, 0, 0, 0, 0)
+        return Measured(0, 0, 0, 0, 0, 0)
     values = np.array([f.item.unbiased if f.item else f.value for f in figures], float)
-    shown, low, high = np.array([f[2:5] for f in figures], float).T
-    ideal = max(1.96 * np.sqrt(np.mean((values - truth) ** 2)), 1e-12)
+    low, high = np.array([f[3:5] for f in figures], float).T
+    ideal = max(2 * 1.96 * np.sqrt(np.mean((values - truth) ** 2)), 1e-12)
     missed = int((high < truth - 1e-12).sum()), int((low > truth + 1e-12).sum())
-    longest = np.maximum(high - shown, shown - low).max()
-    return Measured(len(figures), *missed, np.mean(high - low) / 2 / ideal, longest / ideal)
+    widths = (high - low) / ideal
+    return Measured(len(figures), *missed, widths.mean(), widths.min(), widths.max())
 
 
 def _counted(mix, devices):

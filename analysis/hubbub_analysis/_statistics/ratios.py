@@ -69,16 +69,20 @@ class _Terms:
         variance: Floats = self.each**2 * (self.strata.reports * per_report + added)
         return variance
 
-    def moments(self, mean: Floats, moved: Floats, up: Mask, devices: Floats) -> Floats:
+    def moments(
+        self, mean: Floats, moved: Floats, of_all: bool, up: Mask, devices: Floats
+    ) -> Floats:
         """[order, side, stratum, figure]: the second to fourth moment of the sum, under `mean`.
 
         The inputs are taken as observed, with the part `moved` of them put at the far end of the
-        range. That allows for rare large numbers that no report has shown.
+        range. That allows for rare large numbers that no report has shown. It is a part of those
+        that have a value, or else `of_all`.
         """
         scores, unsampled = self.scores, self.strata.unsampled
-        inputs = self.inputs[:, None] * (1 - moved * self.counted)
-        inputs[0] += moved * self.count * ~up
-        inputs[scores.levels - 1] += moved * self.count * up
+        movable, mass = (np.ones(1), moved) if of_all else (self.counted, moved * self.count)
+        inputs = self.inputs[:, None] * (1 - moved * movable)
+        inputs[0] += mass * ~up
+        inputs[scores.levels - 1] += mass * up
 
         noise, added = _at(scores.noise[:, :, :, None], mean), _at(scores.added, mean)
         moments = np.clip((noise * inputs).sum(axis=1), noise.min(axis=1), noise.max(axis=1))
@@ -150,15 +154,17 @@ def estimate_ratios(
 
     def moments(mean: Floats) -> Floats:
         """An error could come from all the strata alike, or mostly from those with few reports
-        for their weight. A bound follows the noisier view.
+        for their weight, which may also have missed who has a value. A bound follows the noisier
+        view.
         """
         up = mean > estimate
-        moved = np.abs(mean - estimate) / np.maximum(np.abs(up - estimate), 1e-12)
+        gone, left = np.abs(mean - estimate), np.abs(up - mean)
 
         def view(term: _Terms, by_few: bool) -> Floats:
-            at = term.strata.group
-            own = np.minimum(moved[:, at] * (term.each / usual[at] if by_few else 1), 1)
-            return term.moments(mean[:, at], own, up[:, at], devices[at])
+            at, mass = term.strata.group, gone * count if by_few else gone
+            moved = (mass / np.maximum(mass + left, 1e-12))[:, at]
+            own = np.minimum(moved * term.each / usual[at], 1) if by_few else moved
+            return term.moments(mean[:, at], own, by_few, up[:, at], devices[at])
 
         total = groups.sum(stack(lambda term: view(term, False)))
         if groups.merges:
