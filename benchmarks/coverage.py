@@ -1,4 +1,6 @@
-"""How often 95% intervals cover the truth, and how wide they are. Name kinds to run only those.
+"""How often 95% intervals cover the truth, and how wide they are.
+
+Name kinds of figure, or `real` for the real data, to run only those.
 
 Every case is screened. The worst of each kind are then measured on more runs, fresh ones each
 time, so the figure reported is that of a worst case and not of the worst luck.
@@ -20,7 +22,7 @@ NO_IDEAL_WIDTH = ("quantile", "conditional share")  # set by the buckets, and by
 
 
 def tournament(entrants, measure):
-    """The entrant with the lowest measure, and that measure."""
+    """The lowest measure, and the entrant that has it."""
     for kept, runs in ROUNDS:
         results = [(measure(each, runs), each) for each in entrants[:kept]]
         results.sort(key=lambda result: result[0])
@@ -28,10 +30,15 @@ def tournament(entrants, measure):
     return results[0]
 
 
+def greatest_width(entrants, rng):
+    large = [case for case in entrants if case.is_large]
+    return -tournament(large, lambda case, runs: -cases.measure(case, runs // 2, rng).width)[0]
+
+
 def simulated(kinds):
     table = Table(
         f"Coverage of 95% intervals. Targets: at least {TARGET:.0%}; width at most {WIDEST}",
-        ["Figure", "Mode", "Cases", "Lowest coverage", "Widest", "Worst case"],
+        ["Figure", "Mode", "Cases", "Lowest coverage", "Greatest width", "Worst case"],
     )
     by_kind = defaultdict(list)
     for case in cases.CASES:
@@ -40,17 +47,19 @@ def simulated(kinds):
     for (kind, mode), entrants in by_kind.items():
         rng = np.random.default_rng(1)
         lowest, worst = tournament(
-            entrants, lambda c, n, rng=rng: cases.measure(c, n, rng).coverage
+            entrants, lambda case, runs, rng=rng: cases.measure(case, runs, rng).coverage
         )
-        widest = 0
-        if kind not in NO_IDEAL_WIDTH:
-            large = [case for case in entrants if case.is_large]
-            widest, at = tournament(
-                large, lambda c, n, rng=rng: -cases.measure(c, n // 2, rng).width
-            )
-            print(at, file=sys.stderr)
-        cells = len(entrants), f"{lowest:.1%}", f"{-widest:.2f}" if widest else "", worst
-        table.row(kind, mode, *cells, met=lowest >= TARGET and -widest <= WIDEST)
+        if kind in NO_IDEAL_WIDTH:
+            width, shown = 0, ""
+        elif mode == "local":
+            shown = f"{(width := greatest_width(entrants, rng)):.2f}"
+        else:
+            # At a high epsilon the servers' noise is less than a device, or than a number's
+            # rounding, and an interval can't be that narrow.
+            width = greatest_width([case for case in entrants if case.epsilon <= 1], rng)
+            shown = f"{width:.2f} ({greatest_width(entrants, rng):.2f} at any epsilon)"
+        cells = f"{len(entrants):,}", f"{lowest:.1%}", shown, worst
+        table.row(kind, mode, *cells, met=lowest >= TARGET and width <= WIDEST)
     return table.met
 
 
@@ -64,7 +73,8 @@ def real():
 
 
 def main(kinds=()):
-    return simulated(kinds) if kinds else all([simulated(kinds), real()])
+    met = [simulated(kinds)] if list(kinds) != ["real"] else []
+    return all([*met, real()] if not kinds or "real" in kinds else met)
 
 
 if __name__ == "__main__":

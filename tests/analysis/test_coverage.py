@@ -114,6 +114,12 @@ def test_plans_with_different_truths_merge(kind, name, setting, epsilon):
     assert cases.measure(case, 4000, np.random.default_rng(1)).coverage >= 0.94
 
 
+@pytest.mark.parametrize("kind", ["mean", "mean, half the values missing"])
+def test_a_secure_mean_allows_for_rounding_where_that_outweighs_the_noise(kind):
+    case = case_of(kind, "just past a level", 8, 1_000_000, "secure")
+    assert cases.measure(case, 2000, np.random.default_rng(1)).coverage >= 0.94
+
+
 def test_each_plans_noise_is_judged_at_its_own_share():
     """Pooled, the share is a half, whose sampling would be noisy. Neither plan's own is."""
     plan, rng, runs = lone_plan(8, FLAG), np.random.default_rng(1), 500

@@ -113,17 +113,17 @@ class _Terms:
     def _rounding(self, moved: Floats) -> Floats:
         """The most variance that random rounding can have added, which tallies don't show.
 
-        Numbers between two levels that put shares a and b on them add at most ab / (a + b)
-        squared spacings, and never more than a quarter of their own share. If the truth is far
-        from the estimate, rounding that happened to leave no trace may be the cause.
+        Numbers between two inputs that put shares a and b on them add at most ab / (a + b) times
+        the spacing and the gap between those inputs, and never more than a quarter of a squared
+        spacing each. If the truth is far from the estimate, rounding that happened to leave no
+        trace may be the cause.
         """
         spacing, shares = self.scores.spacing, np.maximum(self.inputs[: self.scores.levels], 0)
         left, right = shares[:-1], shares[1:]
         pairs = (left * right / np.maximum(left + right, 1e-12)).sum(axis=0)
         recorded = np.minimum(shares.sum(axis=0), 1)
-        return np.asarray(
-            spacing * np.minimum(spacing * pairs + moved * recorded, spacing * recorded / 4)
-        )
+        between = pairs / (self.scores.levels - 1) + moved * recorded
+        return np.asarray(spacing * np.minimum(between, spacing * recorded / 4))
 
 
 def estimate_ratios(
