@@ -6,10 +6,6 @@ import os
 import sys
 import time
 
-from hubbub._plan import Plan
-from hubbub.core.seal import segment_indexes
-from hubbub.core.segments import listed_value
-
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Mapping, Sequence
@@ -23,6 +19,7 @@ if TYPE_CHECKING:
     from hubbub._device.status import Status
     from hubbub._device.timing import Timed
     from hubbub._device.worker import Worker
+    from hubbub._plan import Plan
     from hubbub.core.metrics.base import Metric
 
 _LONGEST_TIMEOUT = 3600
@@ -211,9 +208,10 @@ class Client:
 
     def _make_device(self) -> Device:
         """In such an order that an opt-out can be saved whatever fails next."""
-        # Here, so that `import hubbub` stays cheap for those who only read plans or seal.
+        # Here, so that `import hubbub` stays cheap.
         from hubbub._device.consent import Consent
         from hubbub._device.device import Device
+        from hubbub._plan import Plan
 
         options, folders = self._options, self._folders()
         plan, ephemeral = options["plan"], options["ephemeral"]
@@ -272,6 +270,8 @@ class Client:
 
     def _segment_indexes(self, plan: Plan, given: Mapping[str, str]) -> list[int]:
         from hubbub._device.environment import automatic_segments
+        from hubbub.core.seal import segment_indexes
+        from hubbub.core.segments import listed_value
 
         segments = {**{name: automatic_segments()[name] for name in plan.auto_segments}, **given}
         for name, values in plan.segments.items():
