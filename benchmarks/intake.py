@@ -30,7 +30,7 @@ SCHEMA = f'app = "web"\nepsilon = 4\n[metrics.area]\ntype = "set"\nmax_items = 1
 SCRIPT = Path(__file__).with_suffix(".lua")
 ID_OFFSET = 22  # an array header, the version, the digest with its header, the id's header
 # Uploads in a request, connections, and the target as a multiple of the baseline.
-LOADS = ((1, 128, 0.7), (500, 16, 10))
+LOADS = ((1, 128, 0.75), (500, 16, 10))
 STORES = {
     "Redis, appendfsync everysec": ("--appendonly", "yes"),
     "Redis, appendfsync always": DURABLE,

@@ -6,7 +6,7 @@ are of the notes that it leaves in the store for Health.
 Internal to Hubbub: use it through the `hubbub` command and the HTTP routes.
 """
 
-from hubbub_collector._collector import Limits, collecting
+from hubbub_collector._collector import collecting
 from hubbub_collector._counters import (
     ACCEPTED_TOPIC,
     OUTCOMES,
@@ -15,6 +15,7 @@ from hubbub_collector._counters import (
     Totals,
     new_totals,
 )
+from hubbub_collector._intake import Limits
 from hubbub_collector._limiter import Limiter, rate_limit
 from hubbub_collector._listening import bind, listening
 from hubbub_collector._prometheus import make_metrics

@@ -9,7 +9,7 @@ from hubbub_collector._counters import Counters
 from hubbub_collector._reasons import Reason
 from hubbub_collector._receipt import Receipt
 from hubbub_collector._rules import Form
-from hubbub_collector._sorting import Accepted
+from hubbub_collector._sorting import Accepted, Sorting
 from hubbub_store import Batch, Store, Stored, StoreError
 
 log = logging.getLogger("hubbub.collector")
@@ -29,7 +29,7 @@ class _Request(NamedTuple):
     accepted: list[Accepted]
     receipt: Receipt
     size: int
-    settled: asyncio.Future[None]
+    settled: asyncio.Future[Receipt]
 
 
 class GroupCommit:
@@ -43,16 +43,19 @@ class GroupCommit:
         self._writers: set[asyncio.Task[None]] = set()
         self._next_complaint = 0.0
 
-    def submit(self, accepted: list[Accepted], receipt: Receipt) -> asyncio.Future[None]:
-        """Enter each upload's fate in the receipt, then complete the future. It never raises.
+    def submit(self, sorting: Sorting, requests: int) -> asyncio.Future[Receipt]:
+        """Enter each upload's fate in the sorting's receipt, and then give it. It never raises.
 
         Writers are tasks of their own, so a request that goes away disturbs no other.
         """
-        settled: asyncio.Future[None] = self._loop.create_future()
-        size = _REQUEST_OVERHEAD
+        settled: asyncio.Future[Receipt] = self._loop.create_future()
+        accepted, size = list(sorting.accepted.values()), requests * _REQUEST_OVERHEAD
         for some in accepted:
             size += len(some.ids) * (some.form.row_width + _UPLOAD_OVERHEAD)
-        request = _Request(accepted, receipt, size, settled)
+        request = _Request(accepted, sorting.receipt, size, settled)
+        if not accepted:
+            _settle(request)
+            return settled
         if self._queued >= MAX_QUEUED:
             self._turn_away([request], "Uploads arrive faster than the store takes them.")
             return settled
@@ -151,7 +154,7 @@ def _enter(stored: Stored, sources: _Sources) -> None:
             if at in failed:
                 receipt.reject(position, some.form.plan.app, Reason.BUSY, _SHARD_DOWN)
             elif at in duplicates:
-                receipt.duplicates += 1
+                receipt.duplicates.add(position)
             else:
                 receipt.accepted += 1
         start += len(some.positions)
@@ -159,4 +162,4 @@ def _enter(stored: Stored, sources: _Sources) -> None:
 
 def _settle(request: _Request) -> None:
     if not request.settled.cancelled():
-        request.settled.set_result(None)
+        request.settled.set_result(request.receipt)

@@ -43,11 +43,12 @@ class Counters:
             self._note(Note(f"{ACCEPTED_TOPIC}{period_start('day', now)}", app, now, accepted))
 
     def add_rejected(self, receipt: Receipt) -> None:
-        now = self._clock()
-        for (app, reason), uploads in receipt.rejected.items():
+        now, rejected = self._clock(), receipt.rejected.values()
+        latest = {(app, reason): detail for app, reason, detail in rejected}
+        for (app, reason), uploads in Counter(each[:2] for each in rejected).items():
             self._totals[OUTCOMES.index(reason)] += uploads
             self._rejections[period_start("day", now)][app, reason.value] += uploads
-            detail = receipt.details.get((app, reason), "")
+            detail = latest[app, reason]
             self._note(Note(REFUSED_TOPIC + reason, app, now, uploads, detail))
             if reason is Reason.UNKNOWN_PLAN:
                 self._note(Note(UNKNOWN_PLAN_TOPIC + detail[:2], app, now, uploads, detail))

@@ -12,6 +12,7 @@ import msgpack
 MAX_BODY = 1 << 20
 _SHORTEST_UPLOAD = 32  # its digest and id alone
 _SPARE_VALUES = 256  # more than that beyond what a body has room for, and it is not uploads at all
+_LONGEST_SINGLE = 2048  # held decoded while it waits, so it has to be small
 SLICE = 1 << 15  # bytes decoded and checked before other requests get a turn
 
 # msgpack allocates an array when it reads the declared length, so lengths are held to what an
@@ -33,8 +34,8 @@ class BrokenFraming(Exception):
 
 
 def only_value(body: bytes) -> list[Any] | None:
-    """The body as a slice of one value, if that is all it holds: a device's usual request."""
-    if len(body) > SLICE:
+    """The body as a slice of one value, if it is short and holds no more, as is usual."""
+    if len(body) > _LONGEST_SINGLE:
         return None
     try:
         return [msgpack.unpackb(body, **_DECODING)]

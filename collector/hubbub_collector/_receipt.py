@@ -1,24 +1,25 @@
-"""What became of the uploads in one request, and the reply that says so."""
+"""What became of some uploads, by their positions, and the reply that says so."""
 
 import json
 from collections import Counter
+from typing import NamedTuple
 
 from hubbub_collector._reasons import RETRIED, STATUS, Reason
 
 NO_APP = ""
-_ALL_STORED = b'{"accepted": %d, "duplicates": %d, "rejected": {}, "retry": []}'
+
+
+class Rejection(NamedTuple):
+    app: str
+    reason: Reason
+    detail: str = ""  # for the operator: the plan's digest, the period, or the store's trouble
 
 
 class Receipt:
-    __slots__ = ("accepted", "details", "duplicates", "rejected", "retry")
-
-    def __init__(self) -> None:
-        self.accepted = 0
-        self.duplicates = 0
-        self.rejected: dict[tuple[str, Reason], int] = {}  # by app and reason
-        # For the operator, of the latest: the plan's digest, the period, or the store's trouble.
-        self.details: dict[tuple[str, Reason], str] = {}
-        self.retry: list[int] = []
+    def __init__(self, accepted: int = 0) -> None:
+        self.accepted = accepted
+        self.duplicates: set[int] = set()
+        self.rejected: dict[int, Rejection] = {}
 
     @classmethod
     def refusal(cls, reason: Reason) -> "Receipt":
@@ -28,16 +29,24 @@ class Receipt:
         return receipt
 
     def reject(self, position: int, app: str, reason: Reason, detail: str = "") -> None:
-        self.details[app, reason] = detail
-        self.rejected[app, reason] = self.rejected.get((app, reason), 0) + 1
-        if reason in RETRIED:
-            self.retry.append(position)
+        self.rejected[position] = Rejection(app, reason, detail)
+
+    def of_one(self, position: int) -> "Receipt":
+        """The receipt that this upload would have got alone."""
+        if position not in self.rejected and position not in self.duplicates:
+            return ONE_ACCEPTED
+        receipt = Receipt()
+        if position in self.rejected:
+            receipt.rejected[0] = self.rejected[position]
+        else:
+            receipt.duplicates.add(0)
+        return receipt
 
     def reasons(self) -> Counter[Reason]:
-        reasons: Counter[Reason] = Counter()
-        for (_, reason), uploads in self.rejected.items():
-            reasons[reason] += uploads
-        return reasons
+        return Counter(each.reason for each in self.rejected.values())
+
+    def retry(self) -> list[int]:
+        return sorted(at for at, each in self.rejected.items() if each.reason in RETRIED)
 
     def status(self) -> int:
         if self.accepted or self.duplicates:
@@ -46,12 +55,13 @@ class Receipt:
         return next(STATUS[reason] for reason in Reason if reason in reasons)
 
     def json(self) -> bytes:
-        if not self.rejected:
-            return _ALL_STORED % (self.accepted, self.duplicates)
         reply = {
             "accepted": self.accepted,
-            "duplicates": self.duplicates,
+            "duplicates": len(self.duplicates),
             "rejected": self.reasons(),
-            "retry": sorted(self.retry),
+            "retry": self.retry(),
         }
         return json.dumps(reply).encode()
+
+
+ONE_ACCEPTED = Receipt(accepted=1)  # shared, and never changed

@@ -1,6 +1,7 @@
 """Group commit, and what senders are told when the store is slow, down or partly down."""
 
 import asyncio
+import json
 import sqlite3
 from contextlib import closing
 
@@ -35,6 +36,26 @@ async def test_nothing_is_acknowledged_early_and_waiting_requests_share_a_round_
     assert intake.store.groups[len(posts) :] == [42]
     await asyncio.gather(*posts)
     for _, writer in connections:
+        writer.close()
+
+
+async def test_single_uploads_that_arrive_together_each_get_their_own_receipt(intake):
+    assert await intake.post(stored := upload()) == (202, reply(1))
+    expected = {
+        upload(): reply(1),
+        stored: reply(duplicates=1),
+        upload(at=0): reply(too_old=1),
+        upload(plan=bytes(16)): reply(retry=[0], unknown_plan=1),
+        upload(segments=[9]): reply(invalid=1),
+        upload(at=NOW - 86400): reply(1),
+    }
+    connections = [await intake.connect() for _ in expected]
+    assert await intake.status_of("/healthz") == 200
+    for (_, writer), body in zip(connections, expected, strict=True):
+        writer.write(head(len(body)) + body)
+    for (reader, writer), receipt in zip(connections, expected.values(), strict=True):
+        await reader.readuntil(b"\r\n\r\n")
+        assert json.loads(await reader.readuntil(b"]}")) == receipt
         writer.close()
 
 

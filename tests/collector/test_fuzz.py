@@ -101,8 +101,8 @@ def test_exactly_the_good_uploads_are_kept_and_every_other_is_counted(batch):
     sorting = sort(b"".join(map(msgpack.packb, batch)))
     kept = sorted(position for some in sorting.accepted.values() for position in some.positions)
     assert kept == [position for position, value in enumerate(batch) if is_good(value)]
-    assert len(kept) + sum(sorting.receipt.rejected.values()) == len(batch)
-    assert not set(kept) & set(sorting.receipt.retry)
+    assert len(kept) + len(sorting.receipt.rejected) == len(batch)
+    assert not set(kept) & set(sorting.receipt.retry())
     for some in sorting.accepted.values():
         assert some.ids == [batch[at][2] for at in some.positions]
         assert some.rows == [RowLayout(PLAN).pack(*batch[at][4:]) for at in some.positions]

@@ -11,7 +11,7 @@ import hubbub
 from hubbub.core.periods import DAY
 from hubbub_aggregator import publish
 from hubbub_cli._ports import url_of
-from hubbub_collector._collector import Limits, collecting
+from hubbub_collector import Limits, collecting
 from hubbub_collector._counters import new_totals
 from hubbub_collector._listening import bind
 from hubbub_store._open import open_store

@@ -1,0 +1,103 @@
+"""The path of a request: read, sort, store, reply."""
+
+import asyncio
+import time
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NamedTuple
+
+from aiohttp import hdrs, web
+
+from hubbub_collector._bodies import Bodies
+from hubbub_collector._commit import GroupCommit
+from hubbub_collector._counters import Counters, Totals
+from hubbub_collector._framing import MAX_BODY, BrokenFraming, only_value, slices
+from hubbub_collector._limiter import Limiter
+from hubbub_collector._plans import Plans
+from hubbub_collector._reasons import Reason
+from hubbub_collector._receipt import ONE_ACCEPTED, Receipt
+from hubbub_collector._senders import Network, sender_of
+from hubbub_collector._singles import Singles
+from hubbub_collector._sorting import Sorting
+from hubbub_store import Store
+
+BUSY_RETRY_AFTER = 5
+_JSON = {hdrs.CONTENT_TYPE: "application/json"}
+_USUAL_REPLY = ONE_ACCEPTED.json()
+_NO_LIMIT = MAX_BODY  # more uploads than any request holds
+
+
+class Limits(NamedTuple):
+    max_age: int  # seconds after its period ends that an upload is still taken
+    rate_limit: int = 0  # uploads a minute from one sender; 0 is off
+    trusted_proxies: Sequence[Network] = ()
+    origins: Sequence[str] = ()  # of the web pages that may send
+
+
+class Intake:
+    def __init__(
+        self, store: Store, limits: Limits, totals: Totals, clock: Callable[[], float]
+    ) -> None:
+        self._limits = limits
+        self._clock = clock
+        self._limiter = Limiter(limits.rate_limit)
+        self._singles = Singles(self._take_singles)
+        self.counters = Counters(store, totals, clock)
+        self.plans = Plans(store)
+        self.bodies = Bodies()
+        self.commit = GroupCommit(store, limits.max_age, self.counters)
+
+    async def reports(self, request: web.Request) -> web.Response:
+        body = await self.bodies.read(request)
+        if not isinstance(body, bytes):
+            return self._reply(Receipt.refusal(body))
+        sender, allowance = None, _NO_LIMIT
+        if self._limits.rate_limit:
+            sender = sender_of(request, self._limits.trusted_proxies)
+            allowance = self._limiter.allowance(sender, time.monotonic())
+        if allowance and (only := only_value(body)):
+            self._charge(sender, 1)
+            return self._reply(await self._singles.add(only[0]))
+        try:
+            sorting = await self._sort(lambda: slices(body), allowance)
+        except BrokenFraming:
+            self._charge(sender, min(1, allowance))
+            return self._reply(Receipt.refusal(Reason.MALFORMED))
+        self._charge(sender, min(sorting.count, allowance))
+        return self._reply(await self.commit.submit(sorting, requests=1))
+
+    async def age_limiter(self) -> None:
+        self._limiter.age(time.monotonic())
+
+    def _charge(self, sender: int | None, uploads: int) -> None:
+        if sender is not None:
+            self._limiter.charge(sender, uploads, time.monotonic())
+
+    async def _take_singles(self, uploads: list[Any]) -> Receipt:
+        sorting = await self._sort(lambda: [uploads.copy()], _NO_LIMIT)
+        return await self.commit.submit(sorting, requests=len(uploads))
+
+    async def _sort(self, decode: Callable[[], Iterable[list[Any]]], allowance: int) -> Sorting:
+        known = self.plans.known
+        sorting = Sorting(known, self._clock(), self._limits.max_age, allowance)
+        for uploads in decode():
+            sorting.add(uploads)
+            # Decoded junk can be 60 times its size, so no large body is held while others run.
+            uploads.clear()
+            await asyncio.sleep(0)
+        if sorting.receipt.rejected and Reason.UNKNOWN_PLAN in sorting.receipt.reasons():
+            await self.plans.refresh_early()
+            if self.plans.known is not known:
+                return await self._sort(decode, allowance)
+        return sorting
+
+    def _reply(self, receipt: Receipt) -> web.Response:
+        if receipt is ONE_ACCEPTED:
+            return web.Response(body=_USUAL_REPLY, status=202, headers=_JSON)
+        self.counters.add_rejected(receipt)
+        response = web.Response(body=receipt.json(), status=receipt.status(), headers=_JSON)
+        reasons = receipt.reasons()
+        if limited := reasons[Reason.RATE_LIMITED]:
+            response.headers[hdrs.RETRY_AFTER] = str(self._limiter.wait(limited))
+        elif reasons[Reason.BUSY]:
+            response.headers[hdrs.RETRY_AFTER] = str(BUSY_RETRY_AFTER)
+        return response
