@@ -1,0 +1,172 @@
+"""Tallying and queries on the shapes that an app grows into, beside the first release.
+
+python -m benchmarks.growth [SHAPE...] [--no-baseline]
+
+Both releases work on copies of one SQLite store, and must leave the same cells and give the same
+figures. Times are CPU seconds, of all threads.
+"""
+
+import argparse
+import asyncio
+import contextlib
+import json
+import os
+import random
+import shutil
+import sqlite3
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.first_release import first_release_python
+from benchmarks.table import Table
+from hubbub.core.periods import DAY, HOUR
+from hubbub.core.seal import draw_reports
+from hubbub_aggregator import publish, tally_pending
+from hubbub_store import Batch, RowLayout, opened
+from tests.support.plans import NOTES, plan_of
+from tests.support.stores import at
+
+START = at("2025-01-01")
+SEVEN = (
+    NOTES + '[metrics.synced]\ntype = "flag"\n[metrics.font]\ntype = "choice"\nitems = ["a", "b"]'
+)
+ITEMS = f'[metrics.area]\ntype = "set"\nmax_items = 8\nitems = {[f"i{n}" for n in range(300)]}'
+TEN_VALUES = [str(n) for n in range(9)]  # and "other"
+
+NOW = """
+from hubbub_aggregator import answer, tally_pending
+from hubbub_store import opened
+from msgspec import to_builtins
+"""
+FIRST = """
+from hubbub_aggregator._query import query as answer
+from hubbub_aggregator._worker import tally_pending
+from hubbub_store._open import opened
+to_builtins = dict
+"""
+TIMED = """
+import asyncio, json, sys, time
+
+async def main(path, asked):
+    async with opened(path) as store:
+        await store.plans()
+        seconds, found = [], {}
+        for _ in range(asked.pop("times", 1)):
+            start = time.process_time()
+            if asked:
+                found = await answer(store, *asked["of"], asked["with"].items(), time.time())
+            else:
+                await tally_pending(store)
+            seconds.append(time.process_time() - start)
+    found = to_builtins(found)
+    items = [item for each in [found, *found.get("groups", ())] for item in each.get("items", ())]
+    figures = [[item[key] for key in ("uploads", "unbiased", "low", "high")] for item in items]
+    print(json.dumps([min(seconds), figures]))
+
+asyncio.run(main(sys.argv[1], json.loads(sys.argv[2])))
+"""
+
+
+async def fill(path, visits, tallied=False):
+    """A visit is a plan, a period and a number of uploads, which have any segments."""
+    source, rows = random.Random(1), {}
+    async with opened(str(path)) as store:
+        batches = []
+        for plan, period, uploads in visits:
+            if plan not in rows:
+                await publish(store, plan)
+                drawn = [draw_reports(plan, {}, source.randrange) for _ in range(300)]
+                rows[plan] = RowLayout(plan), drawn
+            layout, drawn = rows[plan]
+            packed = [
+                layout.pack(source.choice(layout.combinations), source.choice(drawn))
+                for _ in range(uploads)
+            ]
+            batches.append(Batch(plan, period, [os.urandom(16) for _ in packed], packed))
+        await store.append(batches, 35 * DAY)
+        if tallied:
+            await tally_pending(store)
+
+
+def many_releases(releases=50, days=60):
+    plans = [plan_of(SEVEN, f"1.{n}") for n in range(releases)]
+    return [(plan, START + day * DAY, 20) for day in range(days) for plan in plans]
+
+
+def many_combinations():
+    segments = "".join(f"{name} = {TEN_VALUES}\n" for name in "abc")
+    plan = plan_of(SEVEN.replace('os = ["linux", "macos", "windows"]', segments))
+    return [(plan, START + day * DAY, 500) for day in range(10) for _ in range(30)]
+
+
+def year_of(period, length):
+    plan = plan_of(f'app = "year"\nepsilon = 4\nperiod = "{period}"\n{ITEMS}')
+    return [(plan, start, 120) for start in range(START, START + 365 * DAY, length)]
+
+
+SHAPES = {
+    "releases": (
+        "Tallying 60,000 uploads of 50 releases, 60 days and 7 metrics",
+        many_releases,
+        {},
+        30,
+    ),
+    "segments": ("Tallying 150,000 uploads over 1,000 combinations", many_combinations, {}, 10),
+    "hours": (
+        "`by=period&item=…` on 8,760 hours",
+        lambda: year_of("hour", HOUR),
+        {"of": ["year", "area"], "with": {"by": "period", "item": "i7"}},
+        40,
+    ),
+    "days": (
+        "`by=period` on 365 days of 300 items",
+        lambda: year_of("day", DAY),
+        {"of": ["year", "area"], "with": {"by": "period"}, "times": 3},
+        5,
+    ),
+}
+
+
+def timed(command, path, asked):
+    return json.loads(subprocess.check_output([*command, path, json.dumps(asked)], cwd=path.parent))
+
+
+def cells_of(path):
+    with contextlib.closing(sqlite3.connect(path)) as db:
+        return db.execute("SELECT digest, key, value FROM cells ORDER BY 1, 2").fetchall()
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("shapes", nargs="*", metavar="SHAPE", help=", ".join(SHAPES))
+    parser.add_argument("--no-baseline", action="store_true")
+    options = parser.parse_args()
+    table = Table(
+        "Growth", ["Work", "First release", "Now", "Times faster", "Target", "Same result"]
+    )
+    for shape in options.shapes or SHAPES:
+        title, visits, asked, target = SHAPES[shape]
+        with tempfile.TemporaryDirectory() as name:
+            ours, theirs = Path(name, "now.db"), Path(name, "first.db")
+            asyncio.run(fill(ours, visits(), tallied=bool(asked)))
+            shutil.copy(ours, theirs)
+            now, figures = timed([sys.executable, "-c", NOW + TIMED], ours, asked)
+            if options.no_baseline:
+                table.row(title, "", f"{now:.2f} s", "", target, "")
+                continue
+            command = first_release_python(Path(name, "first"), f"exec({FIRST + TIMED!r})")
+            first, earlier = timed(command, theirs, asked)
+            same = cells_of(ours) == cells_of(theirs) and np.allclose(figures, earlier, atol=1e-6)
+        times = (f"{first:.1f} s", f"{now:.2f} s", f"{first / now:.0f}")
+        table.row(
+            title, *times, target, "yes" if same else "no", met=same and first >= target * now
+        )
+    sys.exit(not table.met)
+
+
+if __name__ == "__main__":
+    main()
