@@ -21,6 +21,7 @@ _COMMANDS = (
     "replay",
     "query",
     "devices",
+    "snapshot",
     "collector",
     "aggregator",
     "dashboard",

@@ -1,0 +1,173 @@
+"""All that a snapshot says, from frozen cells and locks. This is `data.json`."""
+
+from collections.abc import Sequence
+
+from msgspec import Struct, structs
+
+from hubbub import Plan
+from hubbub.core.describe import describe
+from hubbub.core.metrics.base import Metric
+from hubbub_analysis.counting import selected_of
+from hubbub_analysis.estimates import estimate
+from hubbub_analysis.figures import Figure
+from hubbub_analysis.kinds import kind_of
+from hubbub_analysis.query import groupings, plans_of
+from hubbub_analysis.shapes import Itemized, Ranking, Table
+from hubbub_analysis.tallies import Options
+from hubbub_dashboards.readings import Reading
+from hubbub_dashboards.snapshot._cells import DEVICES, METRIC, Cell, cells_of
+from hubbub_dashboards.snapshot._choices import Choices
+from hubbub_dashboards.snapshot._figures import Rounding, is_long, limits_of
+from hubbub_dashboards.snapshot._freezing import crowd_of
+from hubbub_dashboards.snapshot._jitter import SCALE
+from hubbub_dashboards.snapshot._totals import (
+    CONFIDENCE,
+    Total,
+    recent,
+    stands_out,
+    total_of,
+    trend_groups,
+)
+from hubbub_store import Store
+
+GENERATOR = "hubbub snapshot"
+MOST_SHOWN = 100  # of a metric's figures
+
+
+class Results(Struct, kw_only=True):
+    """One metric."""
+
+    name: str
+    title: str  # of its type
+    description: str
+    shape: str
+    period: str
+    of: str  # what `latest` counts: devices or uploads
+    latest: Total | None = None
+    above_zero: list[str] = []  # the shares in `latest` that stand out from the noise
+    notes: list[str] = []
+    by: str | None = None
+    trend: list[Total] = []
+    cells: list[Cell] = []
+
+    @property
+    def is_shares(self) -> bool:
+        return self.shape not in ("mean", "vector")
+
+    @property
+    def is_one_figure(self) -> bool:
+        return self.shape in ("share", "mean")
+
+    def readings(self, total: Total | None) -> dict[str, Reading]:
+        found, kind = {}, "item" if self.is_shares else self.shape
+        for each in total.figures if total else ():
+            figure = Figure(kind, each.name, each.value, each.low, each.high, self.is_shares)
+            seen = each.name in self.above_zero if total is self.latest else each.low > 0
+            label = self.name if self.is_one_figure else each.label or each.name
+            found[each.name] = Reading(each.name, label, figure, "", seen or not self.is_shares)
+        return found
+
+
+class Badge(Struct):
+    file: str
+    label: str
+    message: str
+
+
+class Snapshot(Struct, kw_only=True):
+    generator: str = GENERATOR
+    format: int = 1
+    app: str
+    confidence: float = CONFIDENCE
+    jitter_scale: int = SCALE
+    min_crowd: int
+    devices: dict[str, list[Cell]]  # by day, week and month
+    notes: list[str]  # on the devices
+    metrics: list[Results]
+    lapsed: list[str]  # the series, as "devices:day", whose newest cell is left out
+    release: str
+    trust: str
+    collected: str  # as `hubbub describe` prints it
+    badges: list[Badge] = []
+
+    @property
+    def last_day(self) -> str | None:
+        series = [*self.devices.values(), *(each.cells for each in self.metrics)]
+        return max((cells[-1].last_day for cells in series if cells), default=None)
+
+
+async def snapshot_of(store: Store, app: str, choices: Choices) -> Snapshot:
+    """Of the cells that have been frozen. It freezes none."""
+    plans, cells = plans_of(await store.plans(), app), cells_of(await store.frozen(app))
+    described, period = choices.described(plans), plans[0].period
+    counting = [plan.count_devices for plan in plans]
+    notes = []
+    if any(counting) and not all(counting):
+        notes.append("Weeks, months and new devices leave out releases that do not count devices.")
+    if any(plan.send != "early" for plan in plans):
+        notes.append("Some devices send only when they next run, so one that runs once is missed.")
+    metrics = choices.metrics(plans)
+    series = [DEVICES + by for by in groupings(period)] + [METRIC + name for name in metrics]
+    shown = {name: [it for it in cells[name] if _is_shown(name, it)] for name in series}
+    return Snapshot(
+        app=app,
+        min_crowd=crowd_of(plans),
+        devices={
+            by: shown[DEVICES + by] for by in groupings(period) if by == period or any(counting)
+        },
+        notes=notes,
+        metrics=[
+            _results(plans, it, shown[METRIC + name], choices) for name, it in metrics.items()
+        ],
+        lapsed=[name for name, own in shown.items() if own and own[-1] is not cells[name][-1]],
+        release=described.release,
+        trust="secure" if described.secure else "local",
+        collected=describe(described),
+    )
+
+
+def _is_shown(series: str, cell: Cell) -> bool:
+    return bool(cell.figures if series.startswith(METRIC) else cell.count)
+
+
+def _results(plans: Sequence[Plan], metric: Metric, cells: list[Cell], choices: Choices) -> Results:
+    name, kind = metric.name, kind_of(metric)
+    having = [plan for plan in plans if name in plan.metrics]
+    blank = estimate(selected_of(having[-1], name, []), Options(), 0)
+    results = Results(
+        name=name,
+        title=kind.title,
+        description=" ".join(metric.description.split()),
+        shape=str(blank.__struct_config__.tag),
+        period=metric.period,
+        of="uploads",
+    )
+    if not cells:
+        return results
+    rounding, limits = Rounding.of(metric), limits_of(blank)
+    latest = cells[-1:] if is_long(metric) else recent(cells)
+    if len(latest) == 1 and (latest[0].by == metric.period or len(latest[0].days) == 1):
+        results.of = "uploads" if metric.period == "hour" else "devices"
+    total = results.latest = total_of(latest, rounding, limits)
+    if isinstance(blank, Ranking | Table):
+        total.figures.sort(key=lambda each: -each.value)
+    asked = {item for other, item in choices.badges if other == name}
+    shown = {each.name for each in total.figures[:MOST_SHOWN]} | asked
+    total.figures = [each for each in total.figures if each.name in shown]
+    among = max(len(kind.names(metric)), 1)
+    if isinstance(blank, Itemized):
+        results.above_zero = [each.name for each in total.figures if stands_out(each, among)]
+    results.cells = [
+        structs.replace(cell, figures=[each for each in cell.figures if each.name in shown])
+        for cell in cells
+    ]
+    results.by, groups = trend_groups(results.cells, groupings(metric.period))
+    results.trend = [total_of(group, rounding, limits) for group in groups]
+
+    if any(cell.suspect for cell in latest):
+        results.notes.append("Some uploads were forged or faulty. Don't rely on these figures.")
+    if isinstance(blank, Ranking) and (blank.max_items or among) < among:
+        results.notes.append(f"A device reports {blank.max_items} at most, so shares can run low.")
+    if len({frozenset(kind.names(plan.metrics[name])) for plan in having}) > 1:
+        results.notes.append("Each share is of the releases that list the item.")
+    return results
