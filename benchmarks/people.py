@@ -150,7 +150,8 @@ def coverage():
 
 def main(names):
     parts = {"counts": counts, "gap": gap, "coverage": coverage}
-    return all([parts[name]() for name in names or parts])
+    met = [parts[name]() for name in names or parts]
+    return all(met)
 
 
 if __name__ == "__main__":

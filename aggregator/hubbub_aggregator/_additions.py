@@ -14,7 +14,7 @@ from hubbub_aggregator._arrays import month_numbers, month_starts
 from hubbub_aggregator._cells import Census, Field, cell_numbers
 from hubbub_aggregator._pages import PAGE, Nonzero, add_to_all, gathered, reading_pages
 from hubbub_analysis.arrays import Counts
-from hubbub_analysis.batches import BatchKey
+from hubbub_analysis.batches import MIXED, BatchKey
 from hubbub_store import Cells, Entry, Parcels, Store
 
 
@@ -130,7 +130,8 @@ class Additions:
 
 
 def _combinations(plan: Plan, places: Places) -> list[Counts | int]:
-    return [places.combination, cells.ALL] if cells.has_combinations(plan) else [cells.ALL]
+    has_own = cells.has_combinations(plan) and MIXED not in places.combination[:1]
+    return [places.combination, cells.ALL] if has_own else [cells.ALL]
 
 
 def _places_of(plan: Plan, key: BatchKey, size: int) -> Places:

@@ -1,11 +1,12 @@
-"""What backups need to know of cells."""
+"""What backups need to know of cells and parcels."""
 
 import asyncio
 
 from hubbub_aggregator._cells import UPLOADS_INDEX_KEY
 from hubbub_aggregator._pages import decode, encode, reading_pages
+from hubbub_aggregator.secure._parcels import closed
 from hubbub_analysis.words import counted
-from hubbub_store import Cells, Store
+from hubbub_store import Cells, Parcels, Store
 from hubbub_store.backup import CellCounting, Contents
 
 
@@ -35,4 +36,9 @@ async def _add(store: Store, cells: Cells) -> None:
         await asyncio.sleep(0.1)
 
 
-COUNTING = CellCounting(_uploads, _add)
+def _restored(parcels: Parcels) -> Parcels:
+    """The partner may have revealed a part since, and would refuse new uploads that joined it."""
+    return Parcels(parcels.digest, {closed(key): value for key, value in parcels.values.items()})
+
+
+COUNTING = CellCounting(_uploads, _add, _restored)

@@ -20,6 +20,7 @@ LONGEST_GRACE = 2 * DAY
 LATE_WAIT = 7 * DAY
 HOLD_LIMIT = 40 * DAY  # after a period's end; by default, collectors take nothing after 35
 HELD_SHARE = 0.05  # of a period's uploads, at most
+MIXED = 0xFFFF  # as a combination: any. Such a batch counts in no query that names a segment.
 _QUIET = 60  # seconds without an arrival, after which a burst is taken to be over
 _LONGEST_BURST = 15 * 60
 # Late devices are taken to differ from the others by a tenth, so ten of them are one count of news.
@@ -37,6 +38,10 @@ class BatchKey(NamedTuple):
     @property
     def end(self) -> int:
         return period_end(self.period, self.start)
+
+    @property
+    def mixed(self) -> "BatchKey":
+        return self._replace(combination=MIXED)
 
 
 class Arrivals(NamedTuple):
@@ -66,12 +71,24 @@ def ripe(
     plan: Plan, waiting: Mapping[BatchKey, Arrivals], revealed: Mapping[BatchKey, int], now: float
 ) -> list[BatchKey]:
     """The batches to reveal now. `revealed` has the uploads of each key's earlier batches."""
-    held = _held_back(plan, waiting, revealed, now)
+    held = {key for key in _too_small(plan, waiting, revealed) if now < key.end + HOLD_LIMIT}
     return [
         key
         for key, arrivals in waiting.items()
         if key not in held and _has_waited(plan, key, arrivals, revealed.get(key, 0), now)
     ]
+
+
+def to_mix(
+    plan: Plan, waiting: Mapping[BatchKey, Arrivals], revealed: Mapping[BatchKey, int], now: float
+) -> list[BatchKey]:
+    """Those that stayed too small, and can share one draw of noise in their `mixed` batch.
+
+    Else a few liars could each claim an unused combination, and multiply a period's noise.
+    """
+    overdue = [key for key in _too_small(plan, waiting, revealed) if now >= key.end + HOLD_LIMIT]
+    sharing = Counter(key.mixed for key in overdue)
+    return [key for key in overdue if sharing[key.mixed] > 1 or key.mixed in waiting]
 
 
 def _has_waited(plan: Plan, key: BatchKey, arrivals: Arrivals, revealed: int, now: float) -> bool:
@@ -84,8 +101,8 @@ def _has_waited(plan: Plan, key: BatchKey, arrivals: Arrivals, revealed: int, no
     return now >= min(arrivals.last + _QUIET, arrivals.first + _LONGEST_BURST)
 
 
-def _held_back(
-    plan: Plan, waiting: Mapping[BatchKey, Arrivals], revealed: Mapping[BatchKey, int], now: float
+def _too_small(
+    plan: Plan, waiting: Mapping[BatchKey, Arrivals], revealed: Mapping[BatchKey, int]
 ) -> set[BatchKey]:
     """The smallest batches, while each has more noise than news and little is left out in all."""
     room = Counter[tuple[str, int]]()
@@ -99,7 +116,7 @@ def _held_back(
         is_late = uploads < revealed.get(key, 0)
         news = uploads / _LATE_UPLOADS_PER_COUNT if is_late else uploads
         fits = uploads <= room[key.period, key.start]
-        if fits and news < noise[key.period] and now < key.end + HOLD_LIMIT:
+        if fits and news < noise[key.period] and key != key.mixed:
             room[key.period, key.start] -= uploads
             held.add(key)
     return held

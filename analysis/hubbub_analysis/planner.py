@@ -8,6 +8,7 @@ from hubbub import Plan, PlanError
 from hubbub.core.draws import in_order
 from hubbub.core.fields import decimal
 from hubbub.core.loss import USUAL_DELTA
+from hubbub.core.metrics import METRIC_TYPES
 from hubbub.core.metrics.base import Metric
 from hubbub.core.plan import needs_format_2
 from hubbub.core.secure.trust import Partner, Secure
@@ -38,8 +39,11 @@ def in_other_mode(schema: Schema) -> Plan | None:
     """
     anyone = Secure(Partner("any", "https://example.org", bytes(32)), USUAL_DELTA, None)
     secure = None if schema.secure else anyone
-    kinds = ((metric, KINDS[metric.type]) for metric in schema.metrics)
-    kept = [each for each, kind in kinds if not (kind.needs_secure or kind.shared_keys is None)]
+    kept = [
+        each
+        for each in schema.metrics
+        if not (KINDS[each.type].needs_secure or METRIC_TYPES[each.type].stays_local)
+    ]
     try:
         return make_plan(replace(schema, secure=secure, metrics=tuple(kept))) if kept else None
     except PlanError:  # its uploads would be too large

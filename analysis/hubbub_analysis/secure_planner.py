@@ -12,6 +12,7 @@ from fractions import Fraction
 from hubbub import Plan, PlanError
 from hubbub.core.fields import decimal
 from hubbub.core.mechanisms import SHARED
+from hubbub.core.metrics import METRIC_TYPES
 from hubbub.core.secure.shared import MAX_CHUNK_LENGTH, MAX_SIGMA, MIN_SIGMA, Encoding
 from hubbub.core.secure.trust import MAX_SECURE_UPLOAD, Secure
 from hubbub.core.secure.zcdp import rho_for
@@ -61,7 +62,7 @@ def _table(secure: Secure) -> Json:
 
 def _local_designs(schema: Schema, secure: Secure) -> dict[str, Json]:
     """The keys of the metrics that can't be shared, which divide `local_epsilon`."""
-    local = [metric for metric in schema.metrics if KINDS[metric.type].shared_keys is None]
+    local = [metric for metric in schema.metrics if METRIC_TYPES[metric.type].stays_local]
     if local and not secure.local_epsilon:
         raise PlanError(
             f"{schema.source}: secure.local_epsilon: is missing, and metrics.{local[0].name} needs "
@@ -81,7 +82,7 @@ def _local_designs(schema: Schema, secure: Secure) -> dict[str, Json]:
 
 def _drowned(metric: MetricSchema) -> Json:
     mechanism = _mechanism(MAX_SIGMA / 2, 1) if metric.weight else {"name": "none"}
-    return {**(KINDS[metric.type].shared_keys or {}), "mechanism": mechanism}
+    return {**KINDS[metric.type].shared_keys, "mechanism": mechanism}
 
 
 def _mechanism(sigma: float, chunk_length: int) -> Json:

@@ -33,7 +33,7 @@ def audit_lines(plan: Plan, result: Audit) -> list[str]:
 
 def all_clear(result: Audit, uploads: int) -> list[str]:
     lines = ["No leak was found. An audit can show a leak, but not that there is none."]
-    if all(each.refutable for each in (*_findings(result).values(), *result.noise.values())):
+    if all(each.refutable for each in result.findings):
         return lines
     if result.cut_short:
         fix = "Raise --seconds."

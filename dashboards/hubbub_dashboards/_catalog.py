@@ -3,15 +3,15 @@
 from collections.abc import Sequence
 from typing import Annotated
 
-from hubbub_analysis.devices import Activity
-from hubbub_analysis.releases import release_names, segments_of
 from msgspec import Struct
 
 from hubbub import Plan
 from hubbub.core.metrics.base import Metric
 from hubbub_aggregator import activity
+from hubbub_analysis.devices import Activity
 from hubbub_analysis.figures import note
 from hubbub_analysis.query import Parameters, plans_of
+from hubbub_analysis.releases import release_names, segments_of
 from hubbub_analysis.shapes import Trust
 from hubbub_store import Store
 

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from datetime import UTC, datetime
 
-from msgspec import Struct
+from msgspec import Struct, convert
 
 from hubbub_aggregator.secure import waiting_of
 from hubbub_collector import ACCEPTED_TOPIC, REFUSED_TOPIC, UNKNOWN_PLAN_TOPIC, Reason, refusal_of
@@ -113,7 +113,7 @@ async def health(store: Store, now: float) -> Health:
             for note in _on(UNKNOWN_PLAN_TOPIC, notes)[:_UNKNOWN_PLANS_SHOWN]
         ],
         pending=[
-            Pending(**each._asdict() | {"since": each.since and moment(each.since)})
+            convert(each._asdict() | {"since": each.since and moment(each.since)}, Pending)
             for each in await waiting_of(store, now)
         ],
     )

@@ -6,9 +6,9 @@ from typing import Annotated, Any
 
 import msgspec
 from aiohttp import web
-from hubbub_analysis.devices import Devices
 
 from hubbub_analysis.changes import Comparison
+from hubbub_analysis.devices import Devices
 from hubbub_analysis.figures import note
 from hubbub_analysis.query import BASELINE, MAX_ASKED_ITEMS
 from hubbub_analysis.shapes import AnyAnswer

@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from aiohttp import web
-from hubbub_analysis.devices import DeviceGroup
 from prometheus_client import generate_latest
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
 import hubbub_aggregator as aggregator
 from hubbub.core.periods import DAY, period_start
+from hubbub_analysis.devices import DeviceGroup
 from hubbub_analysis.figures import Figure
 from hubbub_analysis.query import BadQuery, day_start, groupings, iso_day, plans_of
 from hubbub_analysis.shapes import Answer

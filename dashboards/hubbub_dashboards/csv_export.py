@@ -8,10 +8,9 @@ import csv
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from hubbub_analysis.devices import Devices
-
 from hubbub.core.marks import AGES
 from hubbub_analysis.changes import Comparison
+from hubbub_analysis.devices import Devices
 from hubbub_analysis.shapes import Answer, Itemized, Table
 from hubbub_dashboards._visible import visible
 from hubbub_dashboards.readings import by_name

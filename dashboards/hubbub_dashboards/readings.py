@@ -102,7 +102,7 @@ def rank(item: Item, to: str = "–") -> str:
 
 
 def pace(metric: str, change: Change) -> str:
-    """The word for a change in a wait, or else nothing. Only its name tells that a metric is one."""
+    """The word for a change in a wait, or else nothing. Only its name shows a metric is one."""
     if change.is_share or not _WAIT.search(metric):
         return ""
     return "slower" if change.difference > 0 else "faster"

@@ -5,6 +5,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from hubbub import Plan, PlanError
+from hubbub.core.secure.trust import MAX_SECURE_UPLOAD
 from hubbub.exchange.messages import UNKNOWN_LOCK
 from hubbub_partner._refusals import Refused
 from hubbub_store.database import Database, Db, one
@@ -28,6 +29,9 @@ async def add_lock(database: Database, public_key: bytes, sha256: bytes, text: b
         raise Refused(400, "bad_lock", "The lock does not have the hash that names it.")
     if plan.secure is None or plan.secure.partner.public_key != public_key:
         raise Refused(400, "bad_lock", "The lock does not name this partner's key.")
+    if plan.largest_upload > MAX_SECURE_UPLOAD:
+        limit = f"{MAX_SECURE_UPLOAD // 1024} KiB"
+        raise Refused(400, "bad_lock", f"The lock's uploads are larger than {limit}.")
     await database.write(_insert, sha256, bytes(plan))
 
 

@@ -51,10 +51,10 @@ class Routes:
         self.pace.charge(len(uploads) - 1)
         keys = self.keys.pairing.verify_key, self.keys.private_key
         checked = await self.workers.run(_verifying.check, lock.plan, *keys, uploads)
-        verdicts = await self.database.write(_verifying.record, lock.number, checked, self.clock())
-        for verdict in set(verdicts):
-            self.metrics.verdicts.labels(verdict.value).inc(verdicts.count(verdict))
-        return _reply(messages.Verdicts(verdicts))
+        reply = await self.database.write(_verifying.record, lock.number, checked, self.clock())
+        for verdict in set(reply.verdicts):
+            self.metrics.verdicts.labels(verdict.value).inc(reply.verdicts.count(verdict))
+        return _reply(reply)
 
     async def _sum_part(self, request: web.Request) -> web.Response:
         part = msgpack.decode(await request.read(), type=messages.Part)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from hubbub import Plan
 from hubbub.core.periods import CLOCK_SLACK
 from hubbub.core.secure.verify import Rejected, partner_share, read_request
-from hubbub.exchange.messages import Verdict
+from hubbub.exchange.messages import Verdict, Verdicts
 from hubbub.exchange.sums import shared_by_period
 from hubbub_partner._tables import fault_of_period
 from hubbub_store.database import Db, one
@@ -49,18 +49,20 @@ def _check(plan: Plan, verify_key: bytes, private_key: bytes, packed: bytes) -> 
     return Checked(*known_by, Verdict.VALID, by_period)
 
 
-def record(db: Db, lock: int, uploads: Sequence[Checked | None], now: float) -> list[Verdict]:
+def record(db: Db, lock: int, uploads: Sequence[Checked | None], now: float) -> Verdicts:
     """The verdicts to give out, once this transaction is committed."""
-    return [_record(db, lock, upload, now) if upload else Verdict.BAD_SHARES for upload in uploads]
+    found = [_record(db, lock, each, now) if each else (Verdict.BAD_SHARES, []) for each in uploads]
+    unspent = {at: periods for at, (_, periods) in enumerate(found) if periods}
+    return Verdicts([verdict for verdict, _ in found], unspent)
 
 
-def _record(db: Db, lock: int, upload: Checked, now: float) -> Verdict:
+def _record(db: Db, lock: int, upload: Checked, now: float) -> tuple[Verdict, list[str]]:
     if upload.start > now + CLOCK_SLACK:
-        return Verdict.FUTURE_PERIOD
+        return Verdict.FUTURE_PERIOD, []
     if fault := fault_of_period(db, upload.start):
-        return fault
+        return fault, []
     if upload.verdict is Verdict.UNDECRYPTABLE:  # no device sent this, so it uses up no id
-        return upload.verdict
+        return upload.verdict, []
     key = upload.start, lock, upload.upload_id
     earlier = db.execute(
         "SELECT request, verdict FROM uploads WHERE (start, lock, id) = (?, ?, ?)", key
@@ -72,8 +74,11 @@ def _record(db: Db, lock: int, upload: Checked, now: float) -> Verdict:
             "INSERT INTO reports (start, lock, id, period, seeds) VALUES (?, ?, ?, ?, ?)",
             [(*key, *report) for report in upload.seeds.items()],
         )
-        return upload.verdict
-    unspent = "SELECT 1 FROM reports WHERE (start, lock, id, period) = (?, ?, ?, ?)"
-    if earlier[0] == upload.request and all(one(db, unspent, *key, p) for p in upload.seeds):
-        return Verdict(earlier[1])
-    return Verdict.REPLAYED
+        return upload.verdict, []
+    if earlier[0] != upload.request:
+        return Verdict.REPLAYED, []
+    query = "SELECT 1 FROM reports WHERE (start, lock, id, period) = (?, ?, ?, ?)"
+    unspent = [period for period in upload.seeds if one(db, query, *key, period)]
+    if len(unspent) == len(upload.seeds):
+        return Verdict(earlier[1]), []
+    return Verdict.REPLAYED, unspent

@@ -35,10 +35,11 @@ __all__ = [
 
 
 class CellCounting(NamedTuple):
-    """What a backup must know of cells, which are opaque to a store."""
+    """What a backup must know of cells and parcels, which are opaque to a store."""
 
     uploads: Callable[[Cells], int]
     add: Callable[[Store, Cells], Awaitable[None]]  # several shards may each have a cell's key
+    restored: Callable[[Parcels], Parcels]
 
 
 @dataclass
@@ -105,7 +106,7 @@ async def restore(store: Store, path: Path, contents: Contents, counting: CellCo
             elif isinstance(record, Cells) and record.digest in digests:
                 await counting.add(store, record)
             elif isinstance(record, Parcels) and record.digest in digests:
-                await _put_parcels(store, record)
+                await _put_parcels(store, counting.restored(record))
             elif isinstance(record, Frozen):
                 await store.freeze(*record)
             elif isinstance(record, Rejections):

@@ -40,7 +40,8 @@ async def test_nothing_is_acknowledged_early_and_waiting_requests_share_a_round_
 
 
 async def test_single_uploads_that_arrive_together_each_get_their_own_receipt(intake):
-    assert await intake.post(stored := upload()) == (202, reply(1))
+    stored = upload()
+    assert await intake.post(stored) == (202, reply(1))
     expected = {
         upload(): reply(1),
         stored: reply(duplicates=1),

@@ -17,6 +17,8 @@ from hubbub_aggregator.secure import PartnerError
 from tests.support.makers import SCHEMA, Maker
 from tests.support.plans import SECURE, plan_of
 
+VECTOR = '[metrics.update]\ntype = "vector"\nlength = 1000\nclip = 1.0\n'
+
 
 @pytest.fixture(autouse=True)
 async def _running(partner):
@@ -168,7 +170,11 @@ async def test_a_lock_must_have_its_hash_its_noise_and_this_key(partner, session
     understated = json.loads(bytes(weaker))
     understated["epsilon"] = json.loads(bytes(maker.plan))["epsilon"]
     anothers, local = plan_of(SCHEMA + SECURE), plan_of(SCHEMA)
+    huge = json.loads(bytes(partner.plan(SCHEMA + VECTOR)))
+    huge["metrics"] = [huge["metrics"][-1] | {"name": name} for name in "ab"]
+    huge = Plan(json.dumps(huge | {"epsilon": "2"}))
     for sha256, lock, why in (
+        (huge.sha256, bytes(huge), b"larger than 256 KiB"),
         (maker.plan.sha256, bytes(weaker), b"hash"),
         (weaker.digest + maker.plan.sha256[16:], bytes(weaker), b"hash"),
         (maker.plan.sha256, json.dumps(understated).encode(), b"epsilon"),

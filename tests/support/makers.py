@@ -56,7 +56,8 @@ class Maker:
 
     async def verify(self, *uploads, plan=None, **changes):
         requests = [self.shares(upload, plan, **changes)[0] for upload in uploads]
-        return [verdict.value for verdict in await self.link.verify(plan or self.plan, requests)]
+        reply = await self.link.verify(plan or self.plan, requests)
+        return [verdict.value for verdict in reply.verdicts]
 
     async def part(self, *uploads, period="day", plan=None):
         part = Part(period, uploads[0].start, b"".join(upload.id for upload in uploads))

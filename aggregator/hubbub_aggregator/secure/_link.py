@@ -2,6 +2,7 @@
 
 import asyncio
 import io
+import time
 from typing import TypeVar
 
 import aiohttp
@@ -11,13 +12,14 @@ from msgspec import Struct, msgpack
 
 from hubbub import Plan
 from hubbub.exchange import messages
-from hubbub.exchange.messages import Batch, NoisyShare, Part, Refusal, Verdict
+from hubbub.exchange.messages import Batch, NoisyShare, Part, Refusal, Verdicts
 from hubbub.exchange.pairing import Pairing
 
 T = TypeVar("T")
 
 _TIMEOUT = aiohttp.ClientTimeout(total=300, sock_connect=10, sock_read=120)
 _LONGEST_WAIT = 60
+_PATIENCE = 180  # seconds for which one request is put off, before the operator hears of it
 _LONGEST_QUOTE = 300
 
 
@@ -44,10 +46,10 @@ class PartnerLink:
         if plan.sha256 not in self._shown:
             await self._show(plan)
 
-    async def verify(self, plan: Plan, requests: list[bytes]) -> list[Verdict]:
-        reply = await self._post(plan, "verify", messages.Verify(requests), messages.Verdicts)
+    async def verify(self, plan: Plan, requests: list[bytes]) -> Verdicts:
+        reply = await self._post(plan, "verify", messages.Verify(requests), Verdicts)
         self._expect(len(reply.verdicts) == len(requests))
-        return reply.verdicts
+        return reply
 
     async def send_part(self, plan: Plan, part: Part) -> None:
         reply = await self._post(plan, "parts", part, messages.PartTaken)
@@ -83,6 +85,7 @@ class PartnerLink:
         self._shown.add(plan.sha256)
 
     async def _request(self, method: str, path: str, body: bytes, reply: type[T]) -> T:
+        deadline = time.monotonic() + _PATIENCE
         while True:
             status, wait, answer = await self._exchange(method, path, body)
             try:
@@ -96,6 +99,8 @@ class PartnerLink:
                 ) from None
             if refusal.reason not in messages.TRY_AGAIN:
                 raise self._refused(status, refusal)
+            if time.monotonic() >= deadline:
+                raise self.error(f"has put off a request for minutes: {_quoted(refusal.message)}")
             await asyncio.sleep(min(int(wait) if wait.isdecimal() else 1, _LONGEST_WAIT) or 1)
 
     async def _exchange(self, method: str, path: str, body: bytes) -> tuple[int, str, bytes]:

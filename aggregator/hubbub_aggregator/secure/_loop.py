@@ -18,7 +18,7 @@ from hubbub_aggregator.secure._revealing import Reveal
 from hubbub_aggregator.secure._shelf import Shelf
 from hubbub_aggregator.secure._verifying import Clock, Verifier
 from hubbub_aggregator.secure._waiting import NOTE_EVERY, Verified, note
-from hubbub_analysis.batches import BatchKey, ripe
+from hubbub_analysis.batches import BatchKey, ripe, to_mix
 from hubbub_store import Store, StoreError
 
 log = logging.getLogger("hubbub.aggregator")
@@ -96,7 +96,10 @@ class _PartnerLoop:
         found = await Verified.read(shelf)
         revealed = {batch: record.revealed for batch, record in found.records.items()}
         begun = {batch for batch, record in found.records.items() if record.asking}
-        for batch in sorted(begun.union(ripe(shelf.plan, found.arrivals, revealed, self._clock()))):
+        counts = shelf.plan, found.arrivals, revealed, self._clock()
+        for batch in to_mix(*counts):
+            await Reveal(shelf, self._link, batch, found.records[batch]).mix(self._clock())
+        for batch in sorted(begun.union(ripe(*counts))):
             await Reveal(shelf, self._link, batch, found.records[batch]).run()
         for batch in found.untidy:
             await Reveal(shelf, self._link, batch, found.records[batch]).tidy()

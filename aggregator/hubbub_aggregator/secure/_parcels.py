@@ -116,6 +116,11 @@ def batch_of(key: bytes) -> BatchKey:
     return BatchKey(PERIODS[period], *rest)
 
 
+def closed(key: bytes) -> bytes:
+    """The key that a parcel has once it may grow no more."""
+    return bytes(PartKey.read(key)._replace(closed=True)) if key.startswith(PART) else key
+
+
 def parcels_of(plan: Plan, start: int, rows: bytes) -> dict[bytes, bytes]:
     """Received parcels for rows of one period and layout, if they have secure reports."""
     due = layout_of(plan, rows).due

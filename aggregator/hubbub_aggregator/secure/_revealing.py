@@ -11,7 +11,7 @@ wins, and the other's noise is never seen. One that finds a batch at step 4 fini
 """
 
 import asyncio
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from functools import partial
 
 from msgspec import msgpack
@@ -30,6 +30,7 @@ from hubbub_aggregator.secure._parcels import (
     Record,
     Summed,
     batch_prefix,
+    closed,
     open_part_prefix,
 )
 from hubbub_aggregator.secure._shelf import Change, Shelf
@@ -52,7 +53,7 @@ class Reveal:
         if await self._shelf.record(self._batch) != self._record:
             return False
         if is_new := not self._record.asking:
-            await self._close()
+            await self._rename_open(closed)
             await self._prepare(await self._unsettled())
         if asking := self._record.asking:
             await self._ask(asking)
@@ -64,17 +65,26 @@ class Reveal:
         for shard in {shard for part, shard in parts.items() if part.name in settled}:
             await self._shelf.delete(shard, [bytes(p) for p in parts if p.name in settled])
 
-    async def _close(self) -> None:
-        async def closing(shard: int, start: int) -> Change:
+    async def mix(self, now: float) -> None:
+        """Move the open parts, which the partner has never seen, to the period's mixed batch."""
+
+        def moved(key: bytes) -> bytes:
+            part = PartKey.read(closed(key))
+            return bytes(part._replace(batch=self._batch.mixed, first=int(now), last=int(now)))
+
+        await self._rename_open(moved)
+
+    async def _rename_open(self, renamed: Callable[[bytes], bytes]) -> None:
+        async def renaming(shard: int, start: int) -> Change:
             change, prefix = Change(), open_part_prefix(self._batch, start)
             async for key, value in self._shelf.items(shard, prefix):
                 change.parcels[key] = b""
-                change.parcels[bytes(PartKey.read(key)._replace(closed=True))] = value
+                change.parcels[renamed(key)] = value
             return change
 
         parts = await self._shelf.parts(self._prefix)
         for shard, start in {(shard, p.start) for p, shard in parts.items() if not p.closed}:
-            await self._shelf.change(shard, partial(closing, shard, start))
+            await self._shelf.change(shard, partial(renaming, shard, start))
 
     async def _unsettled(self) -> dict[PartKey, int]:
         settled, parts = set(self._record.settled), await self._shelf.parts(self._prefix)

@@ -15,7 +15,7 @@ from msgspec import msgpack
 from hubbub.core.marks import Marks
 from hubbub.core.secure.binding import Header
 from hubbub.exchange.maker import Unverified, prepare_shares
-from hubbub.exchange.messages import PART_SIZE, Verdict
+from hubbub.exchange.messages import PART_SIZE, Verdict, Verdicts
 from hubbub.exchange.sums import add
 from hubbub.exchange.workers import Workers
 from hubbub_aggregator.secure._link import PartnerLink
@@ -45,7 +45,7 @@ class Judged(NamedTuple):
 
     upload_id: bytes
     verdict: Verdict
-    sums: dict[BatchKey, bytes]
+    sums: dict[BatchKey, bytes]  # empty where its reports can't count
 
 
 class Verifier:
@@ -129,11 +129,15 @@ class Verifier:
         verify_key = self._link.pairing.verify_key
         shares = await self._workers.run(prepare_shares, self._plan, verify_key, uploads)
         requests = [share.request for share in shares if share]
-        verdicts = iter(await self._link.verify(self._plan, requests) if requests else ())
+        reply = await self._link.verify(self._plan, requests) if requests else Verdicts([])
+        verdicts = enumerate(reply.verdicts)
         judged, early = defaultdict(list), set()
         for (key, upload_id, batches), share in zip(places, shares, strict=True):
-            verdict = next(verdicts) if share else Verdict.BAD_SHARES
-            sums = {batch: share.sums[batch.period] if share else b"" for batch in batches}
+            verdict, sums = Verdict.BAD_SHARES, dict.fromkeys(batches, b"")
+            if share:
+                at, verdict = next(verdicts)
+                good = share.sums if verdict is Verdict.VALID else reply.unspent.get(at, ())
+                sums |= {each: share.sums[each.period] for each in batches if each.period in good}
             judged[key].append(Judged(upload_id, verdict, sums))
             if verdict is Verdict.FUTURE_PERIOD:
                 early.add(key)
@@ -149,7 +153,7 @@ class Verifier:
             start = ReceivedKey.read(key).start
             for upload_id, verdict, sums in judged[key]:
                 for batch, shares in sums.items():
-                    if verdict is Verdict.VALID:
+                    if shares:
                         valid[batch, start].append((upload_id, shares))
                     else:
                         change.cells.add_lost(self._plan, batch, 1)

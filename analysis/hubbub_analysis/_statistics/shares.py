@@ -195,7 +195,8 @@ class Shares:
     def cumulants(self, share: Floats) -> Floats:
         """The same for one share, on whichever side of the estimate it lies."""
         below, above = np.swapaxes(self._cumulants(np.stack([share, share])), 0, 1)
-        return np.where(share < self._pooled, below, above)
+        cumulants: Floats = np.where(share < self._pooled, below, above)
+        return cumulants
 
     @cached_property
     def std_error(self) -> Floats:

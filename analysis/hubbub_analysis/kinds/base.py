@@ -50,7 +50,7 @@ class Kind(ABC, Generic[M, A]):
     title: str  # what a page calls the type
     schema_keys: tuple[str, ...] = ()  # this type's own keys in a schema
     has_parts = False  # whether it reads other metrics, so that its keys depend on theirs
-    shared_keys: ClassVar[Json | None] = {}  # its further keys in secure mode; None to stay local
+    shared_keys: ClassVar[Json] = {}  # its further keys in secure mode
     needs_secure = ""  # why local mode can't carry it, if it can't
     open_ended = False  # whether its items are found in the reports, not listed in the plan
 

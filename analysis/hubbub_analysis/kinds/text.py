@@ -35,7 +35,6 @@ _TAIL_VARIANCE = 0.0008**2
 class TextKind(Kind[TextMetric, Ranking]):
     title = "Free text"
     schema_keys = ("max_length",)
-    shared_keys = None
     open_ended = True
 
     def read(self, fields: Fields) -> Json:

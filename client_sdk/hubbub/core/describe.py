@@ -87,7 +87,9 @@ def _within_line(lead: str, names: Sequence[str], comma: str, least: int = 1) ->
 
 def _short_promise(plan: Plan) -> str:
     if plan.secure:
-        text = "Text is randomized; else only" if plan.secure.local_epsilon else "Only"
+        local = plan.secure.local_epsilon or 0
+        how = "randomized" if local <= _WEAK_EPSILON else "barely randomized"
+        text = f"Text is {how}; else only" if local else "Only"
         seen = "noisy totals" if plan.epsilon <= _WEAK_EPSILON else "barely noisy totals"
         return f"{text} {seen} are seen, unless they collude with {plan.secure.partner.name}."
     if plan.epsilon > _WEAK_EPSILON:

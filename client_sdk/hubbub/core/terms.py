@@ -46,7 +46,8 @@ class Terms(Value):
         if plan.secure:
             delta, partner = plan.secure.delta, plan.secure.partner
             upload = _restated(upload, delta) + (plan.secure.local_epsilon or 0.0)
-            life = life and _restated(life, delta)
+            # All of it may be spent on local metrics, whose loss is the same at any delta.
+            life = life and max(_restated(life, delta), life if plan.secure.local_epsilon else 0)
             # Not by its fingerprint: every run reads these, and hashlib is slow to import.
             trusts = [f"{partner.name} (public key {partner.public_key.hex()}) as its partner"]
         year = min(epsilon_over(plan, MOST_IN_A_YEAR, USUAL_DELTA), life or math.inf)

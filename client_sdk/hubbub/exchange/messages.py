@@ -55,6 +55,9 @@ class Verify(Struct, forbid_unknown_fields=True):
 
 class Verdicts(Struct):
     verdicts: list[Verdict]
+    # By position, for a `replayed` upload that was valid: the periods whose reports it can still
+    # spend. A maker asks so after a restore, when an upload's day is revealed and its month is not.
+    unspent: dict[int, list[str]] = {}
 
 
 class Part(Struct, forbid_unknown_fields=True):

@@ -5,11 +5,10 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple, TypeVar
 
-from hubbub_analysis.devices import Activity, AdoptionGroup, DeviceGroup, Devices, Retention
-
 import hubbub_aggregator as aggregator
 from hubbub.core.marks import AGES
 from hubbub.core.periods import period_end
+from hubbub_analysis.devices import Activity, AdoptionGroup, DeviceGroup, Devices, Retention
 from hubbub_analysis.query import day_start, groupings, parse_selection
 from hubbub_analysis.words import counted
 from hubbub_dashboards import wording

@@ -5,10 +5,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from hubbub_analysis.releases import latest_two
-
 from hubbub.core.periods import DAY, period_end, period_start
 from hubbub_analysis.query import SEGMENT, day_start
+from hubbub_analysis.releases import latest_two
 from hubbub_dashboards._pages.address import against
 from hubbub_dashboards._pages.ranges import between, periods_before
 from hubbub_dashboards._pages.view import View

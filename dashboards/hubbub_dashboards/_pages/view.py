@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from aiohttp import web
-from hubbub_analysis.devices import Activity
-from hubbub_analysis.releases import Release, release_names, segments_of
 
 import hubbub_aggregator as aggregator
 from hubbub import Plan
 from hubbub.core.metrics.base import Metric
 from hubbub_analysis.changes import Comparison
+from hubbub_analysis.devices import Activity
 from hubbub_analysis.query import BASELINE, plans_of
+from hubbub_analysis.releases import Release, release_names, segments_of
 from hubbub_analysis.shapes import AnyAnswer
 from hubbub_dashboards._catalog import metrics_of
 from hubbub_dashboards._pages.address import against, read_address

@@ -66,5 +66,8 @@ class Audit:
 
     @property
     def broken(self) -> bool:
-        findings = (*self.metrics.values(), self.shape, *self.wholes.values())
-        return bool(self.faults) or any(each.broken for each in (*findings, *self.noise.values()))
+        return bool(self.faults) or any(each.broken for each in self.findings)
+
+    @property
+    def findings(self) -> list[Finding | NoiseFinding]:
+        return [*self.metrics.values(), self.shape, *self.wholes.values(), *self.noise.values()]

@@ -61,7 +61,7 @@ async def _reveal_alone(
         request, makers = verify.maker_share(plan, verify_key, header, reports, envelope)
         read = verify.read_request(plan, request)
         seeds = verify.partner_share(plan, verify_key, keys.private_key, read)
-        if (verdicts := await link.verify(plan, [request])) != [Verdict.VALID]:
+        if (verdicts := (await link.verify(plan, [request])).verdicts) != [Verdict.VALID]:
             raise verify.Rejected(verdicts[0].value)
     except verify.Rejected as rejected:
         raise InvalidUpload(

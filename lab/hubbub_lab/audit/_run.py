@@ -127,7 +127,7 @@ def audit(
 
 def _choose(plan: Plan, samples: Mapping[int, Sample]) -> list[_Check]:
     """A check for each metric, then the shape, then the whole upload with each set due."""
-    claims: dict[str | None, float] = {**_losses(plan), None: 0.0}
+    claims = dict[str | None, float]([*_losses(plan).items(), (None, 0.0)])
     by_part: dict[str | None, list[_Choice]] = {part: [] for part in claims}
     combined: list[list[_Choice]] = [[] for _ in plan.draws]
     for pair in permutations(samples, 2):
@@ -135,8 +135,8 @@ def _choose(plan: Plan, samples: Mapping[int, Sample]) -> list[_Check]:
         patterns = [pattern for part in claims if (pattern := best_pattern(part, likelier, rarer))]
         for pattern in patterns:
             by_part[pattern.part].append(_Choice(pattern, pair))
-        for due, choices in enumerate(combined):
-            if together := best_combined_pattern(patterns, likelier, rarer, due):
+        for at, choices in enumerate(combined):
+            if together := best_combined_pattern(patterns, likelier, rarer, at):
                 choices.append(_Choice(together, pair))
     first = samples[EXTREMES[0]]
     checks = [

@@ -1,8 +1,10 @@
 import asyncio
 import contextlib
 import dataclasses
+import itertools
 import json
 import time
+from functools import partial
 
 import pytest
 from click.testing import CliRunner
@@ -14,6 +16,8 @@ from hubbub_aggregator import publish, tally_pending
 from hubbub_aggregator.backup import COUNTING
 from hubbub_aggregator.secure import (
     PartnerError,
+    PartnerLink,
+    _link,
     _verifying,
     drop_waiting,
     run_reveals,
@@ -54,6 +58,11 @@ async def waits(crowd, condition, clock=time.time):
 async def verify(crowd):
     async with aggregating(crowd):
         await waits(crowd, lambda waiting: not waiting.unverified)
+
+
+def ticking_from(start):
+    """A clock that moves on by half a minute each time that it is read."""
+    return partial(next, itertools.count(start, 30))
 
 
 async def reasons(store):
@@ -192,11 +201,12 @@ async def test_a_restored_partner_costs_the_periods_begun_and_no_more(crowd, par
 
 
 @on_sqlite
+@pytest.mark.parametrize("part_size", [2, 1024])
 @pytest.mark.parametrize(("lacks", "holds", "uploads"), [(0, 0, 4), (0, 2, 6), (2, 0, 0)])
 async def test_a_restored_maker_gets_a_batch_again_only_if_it_has_all_of_it(
-    crowd, partner, empty_url, tmp_path, monkeypatch, lacks, holds, uploads
+    crowd, partner, empty_url, tmp_path, monkeypatch, lacks, holds, uploads, part_size
 ):
-    monkeypatch.setattr(_verifying, "PART_SIZE", 2)
+    monkeypatch.setattr(_verifying, "PART_SIZE", part_size)
     path = tmp_path / "backup"
     async with partner.running():
         await crowd.send(4, marks=DAILY)
@@ -211,6 +221,55 @@ async def test_a_restored_maker_gets_a_batch_again_only_if_it_has_all_of_it(
                 await crowd.send(holds, marks=DAILY)
             assert (await crowd.reveal()).dropped == ({"replayed": 4} if lacks else {})
             assert (await crowd.counted())[:3] == (dict.fromkeys(range(uploads), 1), uploads, 0)
+
+
+@on_sqlite
+async def test_a_restored_maker_keeps_the_month_of_uploads_whose_day_was_revealed(
+    crowd, partner, empty_url, tmp_path
+):
+    path, month = tmp_path / "backup", period_start("month", days_ago(32))
+    await crowd.send(5, at=month)
+    await back_up(crowd.store, path, COUNTING)
+
+    async def has_the_day():
+        return (await crowd.counted()).uploads == 5
+
+    async with partner.running():
+        async with aggregating(crowd, ticking_from(month + 2 * DAY)):
+            await eventually(has_the_day)
+        async with opened(empty_url("sqlite")) as crowd.store:
+            await restore(crowd.store, path, examine(path, COUNTING), COUNTING)
+            assert (await crowd.reveal()).dropped == {"replayed": 5}
+            assert (await crowd.counted())[:3] == ({}, 0, 0)
+            assert (await crowd.counted("monthly"))[:3] == (crowd.sent["monthly"], 5, 0)
+
+
+async def test_stragglers_in_many_segments_cost_one_more_batch(crowd, partner):
+    day = days_ago(45)
+    await crowd.send(58, at=day, marks=DAILY)
+    for os in ("macos", "other"):
+        await crowd.send(1, at=day, marks=DAILY, os=os)
+
+    async def has_all():
+        return (await crowd.counted()).uploads == 60
+
+    async with partner.running(), aggregating(crowd, ticking_from(time.time())):
+        await eventually(has_all)
+    assert await crowd.counted() == (crowd.sent["daily"], 60, 0, 2, 4)
+    assert (await crowd.counted(segments={"os": "macos"}))[1:3] == (0, 1)
+
+
+@on_sqlite
+async def test_a_partner_that_is_always_busy_is_reported(crowd, monkeypatch):
+    async def busy(*request):
+        return 503, "1", b'{"reason": "busy", "message": "Too many requests."}'
+
+    monkeypatch.setattr(PartnerLink, "_exchange", busy)
+    monkeypatch.setattr(_link, "_PATIENCE", 0)
+    await crowd.send(2)
+    with pytest.raises(PartnerError, match="has put off a request for minutes: Too many"):
+        await crowd.reveal()
+    assert (await crowd.counted()).pending == 2
 
 
 @on_sqlite

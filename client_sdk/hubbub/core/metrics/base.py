@@ -32,6 +32,7 @@ class Metric:
     takes: str | None  # what is recorded: "item", "items", "boolean", "number", "text" or nothing
     items: tuple[str, ...] = ()  # the answers that the plan lists
     other = False  # whether an unlisted value counts as the item "other"
+    stays_local = False  # whether the device randomizes it in secure mode too
     parts: tuple[Any, ...] = ()  # what it reads of other metrics
     period: str
     alphabet: Alphabet

@@ -116,6 +116,7 @@ class TextMetric(Metric):
 
     keys = ("max_length",)
     takes = "text"
+    stays_local = True
     mechanism: RowAndSubset
 
     def __init__(self, fields: Fields) -> None:

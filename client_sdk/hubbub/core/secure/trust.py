@@ -46,7 +46,9 @@ class Partner(Value):
         name, url = fields.text("name", MAX_NAME), fields.text("url", MAX_URL)
         if not (name.strip() and name.isprintable()):
             raise fields.error("name", "must be the partner's name, in printable characters.")
-        if not (url.startswith(("https://", "http://")) and url.isprintable() and " " not in url):
+        # Users are sent there to check the fingerprint, so it must be the host that it seems.
+        is_plain = url.isascii() and url.isprintable() and not set(url) & set(" ?#@\\")
+        if not (is_plain and url.startswith(("https://", "http://"))):
             raise fields.error("url", 'must be like "https://partner.example.org".')
         key = fields.text("public_key", _KEY_DIGITS)
         if len(key) != _KEY_DIGITS or key.strip("0123456789abcdef"):
@@ -105,6 +107,9 @@ def read_secure(
     partner = fields.child("partner")
     partner.allow_only(("name", "url", "public_key"))
     secure = Secure.read(fields, Partner.read(partner))
+    for table, metric in zip(lock.children("metrics"), metrics):
+        if metric.sent and not (metric.stays_local or isinstance(metric.mechanism, Shared)):
+            raise table.error("mechanism", f"must be shared, as the lock is secure. {REPLAN}")
     if problem := secure.overspent(metrics, epsilon):
         raise lock.error("epsilon", f"{problem} {REPLAN}")
     mechanisms = enumerate(metric.mechanism for metric in metrics)

@@ -8,6 +8,7 @@ import random
 import pytest
 
 from hubbub import Plan, PlanError
+from hubbub.core.describe import describe_short
 from hubbub.core.secure.envelope import public_key
 from hubbub.core.terms import Terms, epsilon_over
 from tests.support.plans import NOTES, PARTNER, SECURE, plan_of
@@ -72,17 +73,37 @@ LOCAL = {"name": "subset", "odds": "2/1", "size": 1, "threshold": 1}
         (FLAG + SECURE, lambda lock: lock.pop("secure"), "needs a partner"),
         (FLAG + SECURE, lambda lock: lock.update(draws=[]), "draws no metrics"),
         (FLAG + SECURE, lambda lock: lock.update(format=1), "secure: unknown key"),
-        (FLAG + SECURE, lambda lock: lock["metrics"][0].update(mechanism=LOCAL), "stay local"),
+        (FLAG + SECURE, lambda lock: lock["metrics"][0].update(mechanism=LOCAL), "must be shared"),
         (FLAG + SECURE, lambda lock: lock["secure"]["partner"].update(public_key="0"), "hex"),
         (FLAG + SECURE, lambda lock: lock["secure"]["partner"].update(name="\x1b[2J"), "printable"),
         (TEXT, lambda lock: lock["secure"].pop("local_epsilon"), "stay local"),
         (TEXT, lambda lock: lock["secure"].update(local_epsilon="2.99"), "stay local"),
-        (TEXT, lambda lock: lock["metrics"][0].update(mechanism=LOCAL), "stay local"),
+        (TEXT, lambda lock: lock["metrics"][0].update(mechanism=LOCAL), "must be shared"),
     ],
 )
 def test_an_edited_lock_is_refused(schema, edit, complaint):
     with pytest.raises(PlanError, match=complaint):
         edited(schema, edit)
+
+
+@pytest.mark.parametrize("rest", ["@sham.example", "\\.sham.example", "#x", "?x", "\u0430", " x"])
+def test_the_partners_url_is_the_host_that_it_seems(rest):
+    with pytest.raises(PlanError, match="url: must be like"):
+        edited(
+            FLAG + SECURE,
+            lambda lock: lock["secure"]["partner"].update(url="https://example.org" + rest),
+        )
+
+
+def test_the_prompt_says_when_text_is_barely_randomized():
+    assert "Text is randomized;" in describe_short(plan_of(TEXT))
+    assert "Text is barely randomized;" in describe_short(plan_of(TEXT.replace("= 3", "= 9")))
+
+
+def test_a_smaller_delta_buys_no_more_lifetime_for_text():
+    agreed = Terms.of(plan_of("lifetime_epsilon = 10\n" + TEXT))
+    later = plan_of("lifetime_epsilon = 15\n" + TEXT.replace("local_", "delta = 1e-15\nlocal_"))
+    assert "the loss for life is no longer limited to 10" in Terms.of(later).wider_than(agreed)
 
 
 def test_a_higher_cap_needs_more_noise():

@@ -8,6 +8,7 @@ from itertools import repeat
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
+    from typing import Literal
 
 
 class Field:
@@ -32,7 +33,8 @@ class Field:
     def integers(self, encoded: bytes) -> list[int]:
         """Each `size` bytes as an integer, which may be too large for the field."""
         pieces = struct.unpack(f"{self.size}s" * (len(encoded) // self.size), encoded)
-        return list(map(int.from_bytes, pieces, repeat("little")))
+        little: Iterable[Literal["little"]] = repeat("little")
+        return list(map(int.from_bytes, pieces, little))
 
     def decode(self, encoded: bytes, length: int) -> list[int]:
         """Raises ValueError unless `encoded` is exactly `length` elements."""
