@@ -2,25 +2,19 @@
 format, and are never rewritten: a new format gets a new folder.
 """
 
-import gzip
 import shutil
 from pathlib import Path
-
-import pytest
-from click.testing import CliRunner
 
 import hubbub
 from hubbub.core.periods import DAY
 from hubbub.testing import Clock
 from hubbub_aggregator import tally_pending
-from hubbub_cli._main import hubbub as command
 from hubbub_collector._framing import slices
 from hubbub_collector._rules import Rules
 from hubbub_collector._sorting import Sorting
 from hubbub_store._open import opened
 from tests.support.apps import MONDAY, NOON
 from tests.support.collectors import FakeCollector, unpack
-from tests.support.redis_servers import RedisServer
 from tests.support.stores import TODAY, Upload, assert_holds, send
 
 FOLDER = Path(__file__).with_name("1")
@@ -28,23 +22,8 @@ PLAN = hubbub.Plan.load(FOLDER / "hubbub.lock")
 BODY = (FOLDER / "uploads.msgpack").read_bytes()
 
 
-@pytest.fixture(params=["sqlite.gz", "dump.rdb", "backup.gz"])
-def store_url(request, tmp_path):
-    """Each holds the 120 uploads: 80 tallied, and 40 waiting."""
-    saved, url = FOLDER / request.param, str(tmp_path / "hubbub.db")
-    if saved.name == "dump.rdb":
-        shutil.copy(saved, tmp_path)
-        with RedisServer(tmp_path) as redis:
-            yield redis.url
-        return
-    if saved.name == "backup.gz":
-        assert CliRunner().invoke(command, ["restore", str(saved), "--store", url]).exit_code == 0
-    else:
-        Path(url).write_bytes(gzip.decompress(saved.read_bytes()))
-    yield url
-
-
 async def test_a_store_keeps_its_plans_tallies_queue_and_ids(store_url):
+    """Each holds the 120 uploads: 80 tallied, and 40 waiting."""
     sent = [Upload(PLAN, u.period, u.id, tuple(u.segments), u.reports) for u in unpack(BODY)]
     async with opened(store_url) as store:
         assert await store.plans() == [PLAN]
