@@ -8,6 +8,7 @@ when an upload is made, and its marks, can't depend on what it holds.
 from __future__ import annotations
 
 import os
+import time
 from contextlib import contextmanager, suppress
 
 from hubbub._device import spills
@@ -97,9 +98,23 @@ class Device:
         if self.buffer or self._saving:
             try:
                 with self._locked(max(wait, _OWN_SAVE * self._saving)):
-                    self.files.save(self._with_records(self._state(), self.files.values()))
+                    self._saving = True  # first, so that an exit either sees this or has the buffer
+                    if self.buffer:
+                        self.files.save(self._with_records(self._state(), self.files.values()))
             except OffError:
                 self.buffer.take()
+
+    def finish_saving(self, wait: float) -> None:
+        """Let another thread end its save. An exit would kill it with records in its hands, and
+        with the spills of other runs.
+        """
+        deadline = time.monotonic() + wait
+        while self._saving and time.monotonic() < deadline:
+            time.sleep(0.002)
+
+    def after_fork(self) -> None:
+        self.buffer.reset()
+        self._saving = False
 
     def spill(self) -> None:
         """Put the buffer on disk without the lock, for whoever next holds it."""
@@ -215,9 +230,9 @@ class Device:
     def _with_records(self, state: State, values: Values) -> Values:
         """Move the spills and the buffer into the values."""
         plans = self.files.plans(state)
+        self._saving = True
         with suppress(OSError):
             self._with_spills(state, values, remove=True)
-        self._saving = True
         for hour, recorded in self.buffer.take().items():
             values.add(state, plans, self.plan, hour, recorded)
         return values

@@ -157,7 +157,7 @@ class Worker:
 
     def after_fork(self) -> None:
         """The parent keeps its unsaved records and its couriers."""
-        self.device.buffer.reset()
+        self.device.after_fork()
         self._forget_threads()
         if self.off_because or self._abandoned:
             self.stop(CLOSED)
@@ -228,6 +228,7 @@ class Worker:
                 self.device.buffer.accepting = False
                 wait = max(self._exit_timeout / 2, BRIEF_WAIT)
                 self.save(BRIEF_WAIT if self._detach else wait)
+                self.device.finish_saving(LONG_WAIT)
                 with self.guard():
                     self._finish(self.device.open_period(self.device.clock(), 0), wait)
                 self._halt(CLOSED)

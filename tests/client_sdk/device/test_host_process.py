@@ -318,6 +318,26 @@ def test_fifty_runs_at_one_instant_keep_every_item(app):
     assert app.visit().recorded == {"used": sorted(items)}
 
 
+def test_an_exit_lets_a_slow_save_of_the_timers_finish(app):
+    app.ship(plan_of(COUNTER))
+    app.run("""
+        import threading, time
+        from hubbub._device.files import Files
+        save, begun = Files.save, threading.Event()
+        def slowly(*arguments):
+            begun.set()
+            time.sleep(0.4)
+            save(*arguments)
+        Files.save = slowly
+        telemetry = client(exit_timeout=0)
+        telemetry.record("n", 7)
+        assert begun.wait(60)
+        telemetry.close()
+        os._exit(0)
+    """)
+    assert app.visit().recorded == {"n": 7}
+
+
 def test_records_put_down_beside_a_held_lock_count_once(app, seals):
     app.ship(plan_of(COUNTER))
     app.visit(("n", 1))
