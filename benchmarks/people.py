@@ -71,7 +71,7 @@ def counts():
         uploads = (each for life in modelled for each in Device().use(PLAN, records(PLAN, life)))
         Sender(server.collector_url).send(upload.seal() for upload in uploads)
         wait_until(
-            lambda: not get(f"{server.dashboard_url}/v1/health").json()["backlog"]["uploads"]
+            lambda: not get(f"{server.dashboard_url}/v1/health").json()["backlog"]
         )
         for by in GROUP_OF:
             groups = get(f"{server.dashboard_url}/v1/apps/fleet/devices?by={by}").json()["groups"]

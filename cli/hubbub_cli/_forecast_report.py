@@ -7,7 +7,6 @@ from hubbub import Plan
 from hubbub_analysis.batches import implied_batches
 from hubbub_analysis.forecast import expected_reports, forecast, own_periods, variant_forecasts
 from hubbub_analysis.kinds.base import Forecast
-from hubbub_analysis.kinds.registry import KINDS
 from hubbub_analysis.planner import in_other_mode
 from hubbub_analysis.schema import Schema
 from hubbub_analysis.words import counted
@@ -26,7 +25,7 @@ def accuracy_lines(schema: Schema, plan: Plan, devices: int, periods: int) -> li
             expected_reports(plan, name, uploads),
             forecast(plan, name, uploads, own),
         )
-        others = "stays local" if KINDS[metric.type].shared_keys is None else "can't be sent"
+        others = "stays local" if plan.metrics[name].stays_local else "can't be sent"
         if other and name in other.metrics:
             others = _margin(forecast(other, name, uploads, own))
         span = counted(own, metric.period)

@@ -49,7 +49,7 @@ async def opened(
             if (left := deadline - time.monotonic()) <= 0:
                 raise
             if str(error) != said:
-                log.warning("Waiting up to %.0f seconds for the store. %s", left, error)
+                log.warning("Waiting up to %.0f seconds for the store. %s", patience, error)
                 said = str(error)
             await asyncio.sleep(min(_RETRY, left))
     try:

@@ -45,7 +45,8 @@ def test_filters(tab, site, path, field, values):
     ids=["items", "changes", "metrics"],
 )
 def test_searches(tab, site, path, values):
-    field, found = "input[name=q]", "section:has(input[name=q])"
+    field = "input[name=q]:not([type=hidden])"
+    found = f"section:has({field})"
     tab.go(site + path)
     seen = [("", tab.text(found))]
     for value in values:

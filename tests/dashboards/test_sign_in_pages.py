@@ -9,7 +9,7 @@ from tests.support.servers import serving
 
 
 def test_signing_in_and_out_under_a_base_path(page, guarded):
-    page.goto(f"{guarded}/stats/apps/notes/metrics/theme?plan=3.2")
+    page.goto(f"{guarded}/stats/apps/notes/metrics/features?plan=3.2")
     page.get_by_label("Access token").fill("guess")
     page.keyboard.press("Enter")
     expect(page.get_by_role("alert")).to_contain_text("not the token")
@@ -17,7 +17,7 @@ def test_signing_in_and_out_under_a_base_path(page, guarded):
     page.get_by_label("Access token").fill("open sesame")
     page.keyboard.press("Enter")
     expect(page.locator("#trend .chart svg").first).to_be_visible()
-    assert page.url == f"{guarded}/stats/apps/notes/metrics/theme?plan=3.2"
+    assert page.url == f"{guarded}/stats/apps/notes/metrics/features?plan=3.2"
     links = page.eval_on_selector_all("a", "links => links.map(link => link.pathname)")
     assert all(link.startswith("/stats/") for link in links)
     page.get_by_role("button", name="Sign out").click()

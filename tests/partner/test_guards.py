@@ -94,6 +94,6 @@ async def test_damaged_requests_are_refused_and_break_nothing(partner, maker, as
             for each in (b"\x91" * 100_000, *(damaged(msgpack.packb(body)) for _ in range(60))):
                 assert (await ask(route(maker, name), each)).status in (200, 400, 409)
         junk = [b"", b"\x91" * 100_000, *(damaged(request) for _ in range(200))]
-        assert len(await maker.link.verify(maker.plan, junk)) == len(junk)
+        assert len((await maker.link.verify(maker.plan, junk)).verdicts) == len(junk)
         assert (await maker.reveal(maker.upload())).uploads == 1
     assert caplog.text == ""

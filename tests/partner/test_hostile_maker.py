@@ -144,7 +144,7 @@ async def test_an_id_gets_one_verdict_so_its_proof_is_no_oracle(maker):
     upload = maker.upload()
     request = msgpack.unpackb(maker.shares(upload)[0])
     request[-1][1][1] = bytes(len(request[-1][1][1]))
-    assert await maker.link.verify(maker.plan, [msgpack.packb(request)]) == ["bad_proof"]
+    assert (await maker.link.verify(maker.plan, [msgpack.packb(request)])).verdicts == ["bad_proof"]
     assert await maker.verify(upload) == ["replayed"]
     with refused("replayed"):
         await maker.part(upload)

@@ -179,9 +179,9 @@ async def test_backups_keep_frozen_cells_and_so_does_deleting_their_periods(any_
     await any_site.send([200] * 5)
     await any_site.take(day=12)
     first = any_site.files()
-    await back_up(any_site.store, tmp_path / "backup.gz", COUNTING)
+    contents = await back_up(any_site.store, tmp_path / "backup.gz", COUNTING)
     async with opened(str(tmp_path / "restored.db")) as store:
-        await restore(store, tmp_path / "backup.gz", COUNTING)
+        await restore(store, tmp_path / "backup.gz", contents, COUNTING)
         restored = Site(store, tmp_path / "restored")
         await restored.take(day=12)
         assert (restored.files(), restored.outcome.published) == (first, 0)

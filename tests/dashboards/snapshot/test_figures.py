@@ -1,5 +1,6 @@
 """The jitter, and that published figures hide the count and keep their promise."""
 
+import json
 from dataclasses import replace
 
 import numpy as np
@@ -15,7 +16,7 @@ from hubbub_dashboards.snapshot._figures import Rounding, figures_of, limits_of
 from hubbub_dashboards.snapshot._jitter import SCALE, jittered, resized
 from hubbub_dashboards.snapshot._totals import stands_out, total_of
 from tests.support.plans import plan_of
-from tests.support.snapshots import figures, plan, seed_jitter, spans
+from tests.support.snapshots import SCHEMA, figures, seed_jitter, spans
 
 
 def one_metric(table, epsilon):
@@ -72,7 +73,11 @@ def test_the_grid_that_many_shares_lie_on_gives_the_jittered_count_and_not_the_t
     ],
 )
 def test_ranges_hold_for_cells_at_the_edge_of_the_crowd(monkeypatch, table, epsilon, share, cells):
-    sent, source, trials = one_metric(table, epsilon), seed_jitter(monkeypatch), 300 // cells + 30
+    sent, source, trials = (
+        one_metric(table, epsilon),
+        seed_jitter(monkeypatch),
+        max(300 // cells, 150),
+    )
     metric, held, widths = sent.metrics["m"], 0, []
     chances, is_flag = noise_of(metric.mechanism).chances(), "flag" in table
     yes, no = (0, 1) if is_flag else (-1, 0)
@@ -115,7 +120,8 @@ async def test_shares_are_rounded_and_totals_are_of_the_last_four_weeks(site):
 
 async def test_a_long_list_has_monthly_cells_of_its_largest_items(site):
     items = ("export", "sync", *(f"i{n}" for n in range(1100)))
-    await site.send([200] * 2, plan(items=items))
+    capped = SCHEMA.format(top="", items=f"{json.dumps(items)}\nmax_items = 2")
+    await site.send([200] * 2, plan_of(capped))
     results = (await site.take(by="day", badges=(("features", "i7"),)))["metrics"]["features"]
     assert spans(results["cells"]) == [("03-01", "03-31")]
     assert results["above_zero"] == ["sync", "export"]
