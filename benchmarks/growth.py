@@ -30,6 +30,7 @@ from hubbub_store import Batch, RowLayout, opened
 from tests.support.plans import NOTES, plan_of
 from tests.support.stores import at
 
+RUNS = 5  # of today's code, whose runs are too short to even out the machine's drift
 START = at("2025-01-01")
 SEVEN = (
     NOTES + '[metrics.synced]\ntype = "flag"\n[metrics.font]\ntype = "choice"\nitems = ["a", "b"]'
@@ -151,10 +152,13 @@ def main():
     for shape in options.shapes or SHAPES:
         title, visits, asked, target = SHAPES[shape]
         with tempfile.TemporaryDirectory() as name:
-            ours, theirs = Path(name, "now.db"), Path(name, "first.db")
-            asyncio.run(fill(ours, visits(), tallied=bool(asked)))
-            shutil.copy(ours, theirs)
-            now, figures = timed([sys.executable, "-c", NOW + TIMED], ours, asked)
+            theirs, seconds = Path(name, "first.db"), []
+            asyncio.run(fill(theirs, visits(), tallied=bool(asked)))
+            for run in range(RUNS):
+                ours = shutil.copy(theirs, Path(name, f"now{run}.db"))
+                taken, figures = timed([sys.executable, "-c", NOW + TIMED], ours, asked)
+                seconds.append(taken)
+            now = np.mean(seconds)
             if options.no_baseline:
                 table.row(title, "", f"{now:.2f} s", "", target, "")
                 continue

@@ -70,9 +70,7 @@ def counts():
             run_real_client(life, server.collector_url)
         uploads = (each for life in modelled for each in Device().use(PLAN, records(PLAN, life)))
         Sender(server.collector_url).send(upload.seal() for upload in uploads)
-        wait_until(
-            lambda: not get(f"{server.dashboard_url}/v1/health").json()["backlog"]
-        )
+        wait_until(lambda: not get(f"{server.dashboard_url}/v1/health").json()["backlog"])
         for by in GROUP_OF:
             groups = get(f"{server.dashboard_url}/v1/apps/fleet/devices?by={by}").json()["groups"]
             found = {g["group"]: (g["active"], g["new"], Counter(g.get("ages"))) for g in groups}

@@ -13,6 +13,7 @@ from hubbub_aggregator._deleting import count_uploads, delete_app, delete_period
 from hubbub_aggregator._loop import run_aggregator, tally_pending
 from hubbub_aggregator._publishing import check_compatible, publish
 from hubbub_aggregator._reading import tallies
+from hubbub_aggregator._survey import sharing_surveys
 
 __all__ = [
     "activity",
@@ -27,6 +28,7 @@ __all__ = [
     "publish",
     "releases",
     "run_aggregator",
+    "sharing_surveys",
     "tallies",
     "tally_pending",
 ]

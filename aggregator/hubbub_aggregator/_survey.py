@@ -5,7 +5,9 @@ However many plans are selected, each step is one request to a shard and one pas
 
 import asyncio
 import itertools
-from collections.abc import AsyncIterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -62,10 +64,35 @@ class Survey(NamedTuple):
         return self.sheets.plan[self.sheet]
 
 
+_shared = ContextVar[dict[object, asyncio.Task[Survey]]]("surveys")
+
+
 async def survey(
     store: Store, selection: Selection, censuses: Sequence[Census], split: str | None = None
 ) -> Survey:
     """`censuses` has one for each selected plan, and `split` names a segment."""
+    if (shared := _shared.get(None)) is None:
+        return await _survey(store, selection, censuses, split)
+    filters = selection.start, selection.end, selection.devices, *selection.segments.items()
+    key = store, selection.plans, filters, split, *censuses
+    if key not in shared:
+        shared[key] = asyncio.create_task(_survey(store, selection, censuses, split))
+    return await shared[key]
+
+
+@contextmanager
+def sharing_surveys() -> Iterator[None]:
+    """For the queries behind one page, most of which select the same uploads."""
+    token = _shared.set({})
+    try:
+        yield
+    finally:
+        _shared.reset(token)
+
+
+async def _survey(
+    store: Store, selection: Selection, censuses: Sequence[Census], split: str | None
+) -> Survey:
     plans, shards = selection.plans, range(store.shards)
     sheets = await find_sheets(store, shards, selection, censuses, split)
     found = await read_counts(store, shards, plans, sheets.plan, sheets.numbers())

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from hubbub import Plan
 from hubbub.core.periods import DAY, period_end
 from hubbub_analysis._strata import reports_of
 from hubbub_analysis.arrays import Counts
@@ -56,8 +57,7 @@ def headings(
         return list(zip(least.tolist(), most.tolist(), strict=True))
 
     releases = np.unique([plan.release for plan in plans], return_inverse=True)[1]
-    first_sources = [plan.metrics[sources(plan, name)[0]] for plan in plans]
-    is_secure = np.array([noise_of(each.mechanism).batch_variance > 0 for each in first_sources])
+    is_secure = np.array([_is_secure(plan, name) for plan in plans])
     is_early = np.array([plan.send == "early" for plan in plans])
     is_part = np.array([not plan.metrics[name].sent for plan in plans])
     columns = zip(
@@ -105,6 +105,12 @@ def headings(
             )
         answers.append(answer)
     return answers
+
+
+def _is_secure(plan: Plan, name: str) -> bool:
+    if not plan.secure:
+        return False
+    return noise_of(plan.metrics[sources(plan, name)[0]].mechanism).batch_variance > 0
 
 
 def _why_suppressed(uploads: int, reports: int, pending: int, crowd: int) -> Reason:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Hashable, Iterator
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,8 @@ from hubbub_analysis.counting import sources, tally_length
 from hubbub_analysis.noise import noise_of
 from hubbub_analysis.sample import Sample, Strata, unsampled
 from hubbub_analysis.tallies import Options, Selected, Tally
+
+_WAYS: dict[Hashable, object] = {}
 
 
 def merged(tally: Tally) -> Tally:
@@ -62,7 +65,7 @@ def sample_of(selected: Selected, options: Options, groups: int = 1) -> Sample[A
 def _strata(selected: Selected) -> list[Strata[Any]]:
     """All the rows with uploads, from the oldest plan to the newest."""
     tally, plans = selected.tally, selected.plans
-    alike: dict[Hashable, list[int]] = defaultdict(list)
+    alike: dict[object, list[int]] = defaultdict(list)
     for at in np.unique(tally.plan[tally.uploads > 0]).tolist():
         alike[_way_of_asking(plans[at], selected.metric)].append(at)
     strata: list[Strata[Any]] = []
@@ -75,9 +78,11 @@ def _strata(selected: Selected) -> list[Strata[Any]]:
     return strata
 
 
-def _way_of_asking(plan: Plan, name: str) -> Hashable:
+@lru_cache(maxsize=16_384)
+def _way_of_asking(plan: Plan, name: str) -> object:
+    """The same token for plans whose counts of this metric can be added up."""
     metrics = [plan.metrics[each] for each in (name, *sources(plan, name))]
-    return tuple(
+    way = tuple(
         (
             each.items,
             each.alphabet,
@@ -86,6 +91,7 @@ def _way_of_asking(plan: Plan, name: str) -> Hashable:
         )
         for each in metrics
     )
+    return _WAYS.setdefault(way, object())
 
 
 def _as_sent(plan: Plan, name: str, tally: Tally) -> Iterator[Strata[Any]]:

@@ -5,6 +5,7 @@ import asyncio
 from aiohttp import web
 from aiohttp.typedefs import Handler, Middleware
 
+from hubbub_aggregator import sharing_surveys
 from hubbub_dashboards._pages.render import render
 from hubbub_dashboards._site import is_for_scripts, route_of
 
@@ -36,7 +37,8 @@ def taking_turns() -> Middleware:
         finally:
             waiting -= 1
         try:
-            return await handler(request)
+            with sharing_surveys():
+                return await handler(request)
         finally:
             turns.release()
 

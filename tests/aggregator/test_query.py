@@ -11,7 +11,7 @@ import pytest
 
 from hubbub import PlanError
 from hubbub.core.seal import draw_reports, segment_indexes
-from hubbub_aggregator import activity, answer, compare, publish, tally_pending
+from hubbub_aggregator import activity, answer, compare, publish, sharing_surveys, tally_pending
 from hubbub_analysis._text import showing
 from hubbub_analysis.query import BadQuery, NotFound
 from hubbub_store._open import open_store
@@ -290,3 +290,25 @@ async def test_publish_refuses_a_change_of_meaning(crowd, old, new, key):
     with pytest.raises(PlanError, match=f"^{key}: "):
         await publish(crowd.store, plan_of(NOTES.replace(old, new)))
     assert await crowd.store.plans() == [plan_of(NOTES)]
+
+
+async def test_the_queries_of_one_page_share_reads_and_keep_their_own_filters(crowd, monkeypatch):
+    for label, day, system, count in (("1", 0, "linux", 100), ("2", 1, "macos", 200)):
+        await crowd.send(plan_of(NOTES, label), count, {}, day, os=system)
+    reads, read_many = [], crowd.store.read_many
+    monkeypatch.setattr(crowd.store, "read_many", lambda *it: reads.append(it) or read_many(*it))
+
+    async def uploads(parameters=(), metric="features"):
+        return (await crowd.ask(parameters, metric, "notes"))["uploads"]
+
+    with sharing_surveys():
+        assert await uploads() == 300
+        reads.clear()
+        assert (await uploads(metric="startup_ms"), len(reads)) == (300, 1)
+        filters = [{"plan": "1"}, {"to": "2026-12-01"}, {"segment.os": "linux"}]
+        assert [await uploads(each) for each in filters] == [100] * 3
+        assert await uploads({"from": "2026-12-02"}) == 200
+        split = await crowd.ask({"by": "segment.os"}, "features", "notes")
+        assert [each["uploads"] for each in split["groups"]] == [100, 200]
+    await crowd.send(plan_of(NOTES, "2"), 50, {}, 40, os="windows")
+    assert await uploads() == 350

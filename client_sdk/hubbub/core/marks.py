@@ -10,7 +10,7 @@ from hubbub.core.value import Value
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Iterator
+    from collections.abc import Iterable, Iterator, Mapping
 
     from hubbub.core.plan import Plan
 
@@ -19,6 +19,7 @@ UNKNOWN_AGE = AGES[-1]
 COUNTED_PERIODS = frozenset(("day", "week", "month"))
 _AGE_CODES = (None, *AGES)
 _decoded: dict[int, Marks] = {}
+_possible: dict[object, dict[int, Marks]] = {}
 
 
 class Marks(Value):
@@ -80,9 +81,12 @@ def plain_marks(plan: Plan) -> Marks:
     return marks_for(plan, frozenset(periods_over(plan.period)), frozenset(), False, UNKNOWN_AGE)
 
 
-def possible_marks(plan: Plan) -> dict[int, Marks]:
+def possible_marks(plan: Plan) -> Mapping[int, Marks]:
     """All that an honest device can send under this plan, by code. Any other code is invalid."""
-    return {marks.code: marks for marks in _honest_marks(plan)}
+    key = plan.send, plan.period, plan.metric_periods, plan.count_devices  # alike in most releases
+    if key not in _possible:
+        _possible[key] = {marks.code: marks for marks in _honest_marks(plan)}
+    return _possible[key]
 
 
 def _honest_marks(plan: Plan) -> Iterator[Marks]:

@@ -7,8 +7,6 @@ can check that for it, so the verdict is enough, and the two can never disagree.
 
 from __future__ import annotations
 
-from functools import lru_cache
-
 import msgpack
 
 from hubbub.core.marks import possible_marks
@@ -38,7 +36,6 @@ __all__ = [
 
 VERIFY_KEY_LENGTH = SEED_SIZE
 _LATEST_START = 2**37  # a year that the calendar still has
-_marks_of = lru_cache(maxsize=64)(possible_marks)
 
 
 class Rejected(Exception):
@@ -86,7 +83,7 @@ def read_request(plan: Plan, request: bytes) -> Request:
     """A request of the form that an upload under this plan gives."""
     try:
         upload_id, start, segments, marks, envelope, pairs = msgpack.unpackb(request)
-        due = _marks_of(plan)[marks].due
+        due = possible_marks(plan)[marks].due
         indexes = [index for index in plan.draws[due].indexes if index in plan.shared]
         shares = {at: (public, verifier) for at, (public, verifier) in zip(indexes, pairs)}
         texts = [upload_id, envelope, *(each for pair in shares.values() for each in pair)]
