@@ -4,9 +4,12 @@ The two sides are different devices from one population, which is the least favo
 same devices on both sides would differ by the noise alone.
 """
 
+import subprocess
+import sys
+import tempfile
 from collections import Counter
 from dataclasses import replace
-from importlib.resources import files
+from pathlib import Path
 
 import numpy as np
 from scipy.stats import binom
@@ -85,6 +88,12 @@ def found(plan, runs, rng):
     return times
 
 
+def starter_plan():
+    with tempfile.TemporaryDirectory() as folder:
+        subprocess.check_output([Path(sys.executable).with_name("hubbub"), "init"], cwd=folder)
+        return plan_of(Path(folder, "hubbub.toml").read_text())
+
+
 def main():
     rng = np.random.default_rng(1)
     table = Table(
@@ -110,9 +119,7 @@ def main():
             plan, runs = lone_plan(1 if secure else 4, keys, secure), 400
             case = f"steady users, {name}, {'secure' if secure else 'local'}"
             row(case, steady_users(plan, "m", values, runs, rng), runs)
-    starter = plan_of(
-        files("hubbub_cli").joinpath("_starter.toml").read_text().replace("{app}", "a")
-    )
+    starter = starter_plan()
     for at, (name, metric) in enumerate(starter.metrics.items()):
         chance = starter.draws[starter.metric_periods].chance(at)
         values = [*kind_of(metric).probes(metric)[:2], None]

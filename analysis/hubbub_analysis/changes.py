@@ -43,7 +43,13 @@ class Comparison(Struct, kw_only=True):
     provisional: Annotated[bool, note("Uploads for the latest period are still arriving.")]
     warnings: Annotated[list[str], note("About comparing. Each side has its own too.")]
     changes: Annotated[list[Change], note("The real ones first, then by size.")]
-    quantile_changes: Annotated[list[Change], note("A distribution's median and p90.")]
+    quantile_changes: Annotated[
+        list[Change],
+        note(
+            "A distribution's median and p90. Their bounds span whole buckets, and `real` says "
+            "that the shares of the buckets around one have moved its way."
+        ),
+    ]
     unmatched: list[Unmatched]
     current: AnyAnswer
     baseline: AnyAnswer

@@ -100,6 +100,8 @@ def _changes(
         if one.value is None or other.value is None or (one.beyond and one.beyond == other.beyond):
             continue
         difference = one.value - other.value
+        if one.figure == "quantile":  # it may lie anywhere in its bucket
+            low, high = min(low, _least(one, other)), max(high, -_least(other, one))
         yield Change(
             name,
             difference,
@@ -110,6 +112,11 @@ def _changes(
             other.value,
             one.is_share,
         )
+
+
+def _least(one: Figure, other: Figure) -> float:
+    """The least that one less the other can be, by their own bounds."""
+    return -np.inf if one.low is None or other.high is None else one.low - other.high
 
 
 def _unmatched(

@@ -137,6 +137,18 @@ def test_a_change_is_found_and_equals_the_difference_shown(mode, name):
     assert not any(each.real for each in unchanged.changes + unchanged.quantile_changes)
 
 
+@pytest.mark.parametrize("mode", PLANS)
+@pytest.mark.parametrize(("before", "after"), [(505, 495), (995, 255)])
+def test_a_quantiles_change_holds_wherever_values_lie_in_their_buckets(mode, before, after):
+    sides = (
+        selected(PLANS[mode], "startup_ms", [{"startup_ms": value}] * 8000, value)
+        for value in (after, before)
+    )
+    median = compare(*sides, Options(), LONG_AFTER).quantile_changes[0]
+    assert (median.name, median.real) == ("median", True)
+    assert median.low <= after - before <= median.high <= 0
+
+
 @pytest.mark.parametrize(("mode", "name"), EVERY)
 def test_nothing_selected_has_an_answer_and_no_change(mode, name):
     nothing = selected_of(PLANS[mode], name, [])

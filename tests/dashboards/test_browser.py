@@ -84,10 +84,17 @@ def test_overview_metric_filter_export_and_compare(page, site):
 
     page.keyboard.press("Escape")
     page.get_by_role("link", name="Compare", exact=True).click()
-    expect(page.get_by_role("heading", name="1 real change")).to_be_visible()
+    page.wait_for_url("**/compare?**")
     assert parse_qs(urlsplit(page.url).query)["segment.os"] == ["macos"]
-    change = get(f"{api}/compare?{urlsplit(page.url).query}").json()["changes"][0]
-    row = page.get_by_role("row").filter(has_text="Real rise")
+
+
+def test_a_comparison_shows_the_real_changes_that_the_api_finds(page, site):
+    path = "apps/shipped/metrics/features"
+    page.goto(f"{site}/{path}?segment.os=macos")
+    page.get_by_role("link", name="Compare", exact=True).click()
+    expect(page.get_by_role("heading", name="5 real changes")).to_be_visible()
+    change = get(f"{site}/v1/{path}/compare?{urlsplit(page.url).query}").json()["changes"][0]
+    row = page.get_by_role("row").filter(has_text="Real rise").first
     assert (change["name"], change["real"]) == (row.locator("th").inner_text(), True)
     texts = (row.locator(part).last.inner_text() for part in (".value", ".range"))
     assert_shows(*texts, (change["difference"], change["low"], change["high"]))
