@@ -162,11 +162,13 @@ class Shares:
         """The cumulants by how far the pooled share is from its estimate, on each side.
 
         An error could come from all the strata alike, or mostly from those with few reports for
-        their weight. One path takes each view, and a bound follows the noisier.
+        their weight. One path takes each view, and a bound follows the noisier. The second squares
+        the weight of a report, as a thin stratum's noise grows with its share, which draws yet more
+        of the error to it.
         """
         views = (
             (self._likely_shares, 1.0),
-            (self._centered(self.stratum_shares), self._report_weights),
+            (self._centered(self.stratum_shares), self._report_weights**2),
         )
         paths: list[tuple[Polynomial, Polynomial]] = []
         for start, mobility in views:
