@@ -7,6 +7,7 @@ import pytest
 from hubbub.core.marks import Marks
 from hubbub.core.periods import DAY, HOUR
 from tests.support.apps import MONDAY, candid_plan, people_plan, told
+from tests.support.collectors import unpack
 from tests.support.plans import SECURE, plan_of
 from tests.support.servers import wait_until
 
@@ -225,8 +226,11 @@ def test_an_open_period_keeps_its_send_and_an_older_ledger_is_never_new(app, col
     for days in (1, 14):
         app.clock.advance(days=days)
         app.visit()
-    assert [each.version for each in collector.uploads()] == [1, 2, 2]
-    assert list(seals.values()) == [{"daily": 11}, {}, {"monthly": 10}]
+    # One run seals the first two, in different threads and so in either order.
+    held = {unpack(body)[0].id: values for body, values in seals.items()}
+    uploads = sorted(collector.uploads(), key=lambda each: each.period)
+    assert [each.version for each in uploads] == [1, 2, 2]
+    assert [held[each.id] for each in uploads] == [{"daily": 11}, {}, {"monthly": 10}]
     assert [(sorted(marks.due), marks.new, marks.age) for marks in collector.marks()] == [
         (["day"], False, None),
         (["day", "month"], False, "unknown"),
