@@ -10,13 +10,18 @@ import math
 import numpy as np
 
 from benchmarks.best_peer import Entry, rmse
+from hubbub_analysis._statistics.simplex import project
 
 PADDINGS = range(1, 17)
-STEPS = {"unbiased": lambda shares: shares, "clipped": lambda shares: shares.clip(0, 1)}
+STEPS = {
+    "unbiased": lambda shares: shares,
+    "clipped": lambda shares: shares.clip(0, 1),
+    "simplex": lambda shares: project(shares, np.ones_like(shares)),
+}
 
 
 def estimates(devices, items, epsilon, padding, runs, rng):
-    """[run, item]"""
+    """[run, symbol]: the chance that each item, and then each dummy, is the member drawn."""
     sizes, members = np.array([len(held) for held in devices]), np.concatenate(devices)
     starts, symbols = np.cumsum(sizes) - sizes, items + padding
     odds = padding * math.expm1(epsilon) + 1
@@ -27,8 +32,8 @@ def estimates(devices, items, epsilon, padding, runs, rng):
         at = rng.integers(np.maximum(sizes, padding))
         drawn = np.where(at < sizes, members.take(starts + at, mode="clip"), items + at)
         sent = np.where(rng.random(len(at)) < gap, drawn, rng.integers(symbols, size=len(at)))
-        observed = np.bincount(sent, minlength=symbols)[:items] / len(at)
-        found.append(padding * (observed - other) / gap)
+        observed = np.bincount(sent, minlength=symbols) / len(at)
+        found.append((observed - other) / gap)
     return np.array(found)
 
 
@@ -36,8 +41,9 @@ def best(devices, truth, epsilon, screening_runs=30, runs=200):
     rng = np.random.default_rng(1)
 
     def measure(padding, runs, steps):
-        shares = estimates(devices, len(truth), epsilon, padding, runs, rng)
-        return [Entry(rmse(STEPS[step](shares), truth), "k-ary", step, padding) for step in steps]
+        drawn = estimates(devices, len(truth), epsilon, padding, runs, rng)
+        shares = {step: padding * STEPS[step](drawn)[:, : len(truth)] for step in steps}
+        return [Entry(rmse(each, truth), "k-ary", step, padding) for step, each in shares.items()]
 
     winner = min(each for padding in PADDINGS for each in measure(padding, screening_runs, STEPS))
     return measure(winner.padding, runs, [winner.step])[0]

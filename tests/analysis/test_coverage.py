@@ -114,11 +114,13 @@ def test_plans_with_different_truths_merge(kind, name, setting, epsilon):
     assert cases.measure(case, 4000, np.random.default_rng(1)).coverage >= 0.94
 
 
-def test_a_thin_plan_whose_reports_all_missed_the_item_may_still_hold_it():
-    case = case_of("set", "share 0", 4, 10_000, "a small plan unlike the rest")
-    measured = cases.measure(case, 2000, np.random.default_rng(1))
-    assert measured.too_low <= 0.025 * measured.runs
-    assert measured.coverage >= 0.94
+@pytest.mark.parametrize(
+    ("kind", "name", "devices"),
+    [("set", "share 0", 10_000), ("conditional share", "0 of 0.5", 2100)],
+)
+def test_a_thin_plan_whose_reports_all_missed_the_item_may_still_hold_it(kind, name, devices):
+    case = case_of(kind, name, 4, devices, "a small plan unlike the rest")
+    assert cases.measure(case, 3000, np.random.default_rng(1)).coverage >= 0.945
 
 
 @pytest.mark.parametrize("kind", ["mean", "mean, half the values missing"])

@@ -150,12 +150,12 @@ def estimate_ratios(
     unbiased = np.where(known, unbiased, np.clip(unbiased, 0, 1))
     count, estimate = np.where(known, count, 1), np.clip(unbiased, 0, 1)
     devices = sample.devices(uploads)
-    usual = groups.sum(stack(lambda term: term.weight * term.each))
+    usual = groups.sum(stack(lambda term: term.weight * term.each**2))
 
     def moments(mean: Floats) -> Floats:
         """An error could come from all the strata alike, or mostly from those with few reports
         for their weight, which may also have missed who has a value. A bound follows the noisier
-        view.
+        view. As for shares, the second squares the weight of a report.
         """
         up = mean > estimate
         gone, left = np.abs(mean - estimate), np.abs(up - mean)
@@ -163,7 +163,7 @@ def estimate_ratios(
         def view(term: _Terms, by_few: bool) -> Floats:
             at, mass = term.strata.group, gone * count if by_few else gone
             moved = (mass / np.maximum(mass + left, 1e-12))[:, at]
-            own = np.minimum(moved * term.each / usual[at], 1) if by_few else moved
+            own = np.minimum(moved * term.each**2 / usual[at], 1) if by_few else moved
             return term.moments(mean[:, at], own, by_few, up[:, at], devices[at])
 
         total = groups.sum(stack(lambda term: view(term, False)))

@@ -52,7 +52,9 @@ class Status(dict[str, Any]):
         return "\n".join(map(printable, [self._headline(), *self._account()]))
 
     def _headline(self) -> str:
-        return "Telemetry is on." if self.enabled else f"Telemetry is off: {self.off_because}."
+        if self.enabled:
+            return "Telemetry is on."
+        return f"Telemetry is off: {self.off_because}".removesuffix(".") + "."
 
     def _contents(self) -> Iterator[str]:
         for period in self.open_periods:

@@ -175,3 +175,9 @@ def test_record_usage_of_what_is_no_parser_is_a_mistake(app):
     client = app.client(strict=False)
     client.record_usage("parser", [])
     assert "argparse parser or a Click command" in client.status().last_error
+
+
+def test_a_reason_of_whole_sentences_gets_no_second_full_stop(app):
+    app.lock.unlink()
+    headline = str(app.client(strict=False).status()).splitlines()[0]
+    assert headline.startswith("Telemetry is off: ") and headline.endswith("hubbub.toml`.")
