@@ -1,8 +1,17 @@
 """Every table of docs/accuracy.md. Fails if a target is missed."""
 
-from benchmarks import choices, coverage, means, planner, rappor, sets, several_metrics
+from benchmarks import (
+    choices,
+    coverage,
+    false_alarms,
+    means,
+    planner,
+    rappor,
+    sets,
+    several_metrics,
+)
 
 if __name__ == "__main__":
-    parts = (means, rappor, several_metrics, planner, sets, choices, coverage)
+    parts = (means, rappor, several_metrics, planner, sets, choices, coverage, false_alarms)
     met = [part.main() for part in parts]
     raise SystemExit(not all(met))

@@ -66,10 +66,8 @@ class Ledger:
             self._local() + _secure_epsilon(self.rho, delta),
         )
 
-    def affords(self, more: Sequence[Period], lifetime: float | None) -> bool:
+    def affords(self, more: Sequence[Period], lifetime: float) -> bool:
         """Whether sealing `more` is known to stay within `lifetime`."""
-        if lifetime is None:
-            return True
         # Rounded, so that three periods at 0.1 fit in 0.3.
         return not self.damaged and round(self.epsilon(more) - lifetime, 9) <= 0
 

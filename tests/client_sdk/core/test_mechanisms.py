@@ -116,6 +116,17 @@ def test_laplace_jitter_is_two_sided_geometric_with_its_tails_on_the_ends():
     assert chances == {0: Fraction(1, 3), 1: Fraction(1, 3), 2: Fraction(1, 6), 3: Fraction(1, 6)}
 
 
+def test_laplace_jitter_states_its_whole_odds_and_accepts_only_its_levels():
+    mechanism = Laplace(4, (3, 2))
+    assert mechanism.odds == (27, 8)
+    reports = (b"\0", b"\3", b"\4", b"\0\0", b"")
+    assert list(map(mechanism.accepts, reports)) == [True, True, False, False, False]
+    assert [Laplace(levels, (2, 1)).symbols for levels in (2, 256)] == [2, 256]
+    for levels, odds in ((1, (2, 1)), (257, (2, 1)), (4, (2, 2)), (4, (2, 0))):
+        with pytest.raises(ValueError, match="2 to 256 levels and odds above 1"):
+            Laplace(levels, odds)
+
+
 def test_metrics_are_drawn_by_their_tickets_and_never_twice():
     chances = distribution(lambda below: tuple(systematic([4, 1, 2, 1], 2, below)))
     assert all(len(set(drawn)) == 2 and list(drawn) == sorted(drawn) for drawn in chances)

@@ -23,11 +23,31 @@ METRIC = text_metric(4)
         ("abq\u0323\u0307", 6, "ab"),
         ("a👩‍💻", 8, "a"),
         ("🇫🇷🇩🇪", 12, "🇫🇷"),
+        ("a👍\U0001f3fb", 8, "a"),
+        ("a👍\U0001f3ff", 8, "a"),
+        ("a🏴\U000e0020", 8, "a"),
+        ("a🏴\U000e007f", 8, "a"),
+        ("a🇦🇿", 8, "a"),
+        ("a🇿🇦", 8, "a"),
+        ("a\u200dbé", 6, "a\u200db"),
+        ("a" + "\u0316" * 3, 5, "a\u0316\u0316"),
         ("a\ud800", 8, "a\ufffd"),
     ],
 )
 def test_a_string_is_normalized_and_cut_between_characters(text, length, held):
     assert normalize(text, length) == held
+
+
+@pytest.mark.parametrize(("length", "counting"), [(4, 16), (24, 16), (25, 17), (27, 18), (64, 43)])
+def test_a_report_is_one_of_the_rows_that_the_format_gives_and_a_subset(length, counting):
+    metric = text_metric(20, length)
+    assert (metric.spelling_rows, metric.mechanism.rows) == (3 * counting, 4 * counting)
+    last = 4 * counting - 1
+    assert metric.symbols("ab", lambda rows: rows - 1) == [last, metric.symbol("ab", last)]
+    assert metric.mechanism.report_length == 3
+    reports = [(last, CELLS), (last + 1, 0), (0, CELLS + 1)]
+    accepted = [metric.mechanism.accepts(bytes([row]) + at.to_bytes(2)) for row, at in reports]
+    assert accepted == [True, False, False]
 
 
 @settings(derandomize=True, deadline=None)

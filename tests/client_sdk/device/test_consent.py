@@ -147,6 +147,15 @@ def test_an_ephemeral_opt_in_leaves_no_file(app, collector):
     assert (len(collector.requests), app.state.exists()) == (1, False)
 
 
+@pytest.mark.parametrize("ephemeral", [False, True])
+def test_only_an_ephemeral_yes_holds_without_its_file(app, ephemeral):
+    client = app.client(consent="opt-in", ephemeral=ephemeral)
+    client.opt_in()
+    assert ("notes@opted-in" in app.files()) != ephemeral
+    (app.state / "notes@opted-in").unlink(missing_ok=True)
+    assert client.status().consent == ("in" if ephemeral else "unasked")
+
+
 def test_an_opt_in_after_another_process_opted_out(app):
     client = app.client()
     app.run("client().opt_out()")
