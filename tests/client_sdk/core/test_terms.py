@@ -68,3 +68,16 @@ def test_records_are_never_sent_under_a_higher_epsilon():
     assert terms().may_seal(terms())
     assert terms().may_seal(terms(epsilon=2))
     assert not terms(EARLY, 2, ["month"]).may_seal(terms())
+
+
+@pytest.mark.parametrize(
+    ("top", "periods", "firsts"),
+    [
+        ("", ["day"], []),
+        ("", ["day", "week"], ["week"]),
+        ("count_devices = true", ["day"], ["month", "week"]),
+    ],
+)
+def test_the_terms_name_just_the_first_uploads_that_are_marked(top, periods, firsts):
+    named = sorted(fact for fact in terms(EARLY + top, periods=periods).clear if "'s first" in fact)
+    assert named == [f"which upload is a {period}'s first" for period in firsts]

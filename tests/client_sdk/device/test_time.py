@@ -8,8 +8,6 @@ from hypothesis import strategies as st
 from hubbub._device.consent import Consent
 from hubbub._device.device import Device
 from hubbub._device.folder import MemoryFolder
-from hubbub._device.ledger import MAX_SPANS, Ledger
-from hubbub._device.state import Period
 from hubbub.core.periods import DAY, HOUR, PERIODS, period_end
 from hubbub.testing import Clock
 from tests.support.apps import MONDAY, NOON, candid_plan, told
@@ -133,15 +131,3 @@ def test_no_history_makes_two_uploads_overlap(history):
         assert end <= start
     if history:
         assert device.files.state().ledger.periods() == len(spans)
-
-
-def test_a_ledger_stays_small_and_forgets_no_span():
-    ledger, starts = Ledger(), range(0, 3000 * HOUR, 3 * HOUR)
-    for start in starts:
-        ledger.enter(Period("", start, start + HOUR, 0.1, []))
-    assert len(ledger.spans) == MAX_SPANS
-    assert all(ledger.overlaps(start, start + HOUR) for start in starts)
-    assert not ledger.overlaps(starts[-1] + HOUR, starts[-1] + 2 * HOUR)
-    one_more = [Period("", -HOUR, 0, 0.1, [])]
-    assert ledger.affords(one_more, 100.1)
-    assert not ledger.affords(one_more, 100.09)

@@ -230,3 +230,10 @@ def test_any_other_request_is_rejected_with_a_reason(at, junk):
         with pytest.raises(verify.Rejected):
             request = verify.read_request(PLAN, msgpack.packb(fields))
             verify.partner_share(PLAN, VERIFY_KEY, PARTNER_KEY, request)
+
+
+def test_a_metric_that_stays_local_leaves_out_none_that_follow_it():
+    metrics = '[metrics]\na = { type = "text" }\nb = { type = "flag" }'
+    plan = plan_of(f'app = "a"\nepsilon = 1\n{metrics}{SECURE}local_epsilon = 6')
+    reports = msgpack.unpackb(seal(plan, {"b": True}), strict_map_key=False)[5]
+    assert (list(reports), list(plan.shared)) == ([0, 1], [1])
