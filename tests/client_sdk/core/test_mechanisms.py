@@ -102,6 +102,8 @@ def test_a_lock_that_understates_epsilon_by_one_float_is_refused():
         lock_of(flag, epsilon=repr(math.nextafter(math.log(3), 0)))
     with pytest.raises(PlanError, match=r"lose 2\.197"):
         lock_of(flag, flag, epsilon="2.19", count=2)
+    with pytest.raises(PlanError, match=r"lose 0\.405"):
+        lock_of(flag | {"mechanism": subset("3/2")}, epsilon="0.4")
 
 
 def test_rounding_to_levels_is_unbiased():
@@ -155,3 +157,33 @@ def test_only_the_one_encoding_of_each_subset_is_accepted(symbols, size):
     candidates = itertools.product(range(256), repeat=mechanism.report_length)
     assert sum(mechanism.accepts(bytes(each)) for each in candidates) == math.comb(symbols, size)
     assert not mechanism.accepts(b"")
+
+
+@pytest.mark.parametrize(
+    ("symbols", "size", "bitmap", "length"),
+    [
+        (256, 1, False, 1),
+        (257, 1, False, 2),
+        (16, 2, False, 2),
+        (16, 3, True, 2),
+        (17, 3, False, 3),
+        (257, 16, False, 32),
+        (257, 17, True, 33),
+    ],
+)
+def test_a_report_is_a_bitmap_only_where_that_is_shorter(symbols, size, bitmap, length):
+    mechanism = Subset(symbols, 1, size, 1, (3, 1))
+    assert (mechanism.bitmap, mechanism.report_length) == (bitmap, length)
+
+
+@pytest.mark.parametrize(("threshold", "odds"), [(1, (3, 1)), (2, (3, 3)), (2, (3, 0))])
+def test_a_mechanism_that_tells_nothing_or_everything_is_refused(threshold, odds):
+    with pytest.raises(ValueError, match=r"same weight|above 1"):
+        Subset(3, 2, 2, threshold, odds)
+
+
+@pytest.mark.parametrize(("size", "threshold", "key"), [(4, 2, "size"), (3, 1, "threshold")])
+def test_a_lock_with_an_impossible_subset_names_the_key(size, threshold, key):
+    table = {"type": "set", "items": ["a", "b"], "max_items": 2}
+    with pytest.raises(PlanError, match=f"mechanism.{key}"):
+        lock_of(table | {"mechanism": subset(size=size, threshold=threshold)})
