@@ -92,6 +92,8 @@ def test_a_plan_tells_no_more_than_it_asks_for():
     assert marks_of((flags_of("day"), at) for at in runs) == [Marks(["day"])] * 2
     monthly = flags_of("month", top=EARLY)
     assert marks_of((monthly, at) for at in runs) == [Marks(["month"]), Marks([])]
+    upgrade = [(flags_of("day", top=EARLY, label=str(at)), at) for at in runs]
+    assert marks_of(upgrade) == [Marks(["day"]), Marks(["day"], ["day"])]
     assert plain_marks(PLAN) == Marks(ALL, (), ALL, False, "unknown")
 
 
