@@ -119,7 +119,7 @@ def milliseconds(url, path, times=200):
 def growth():
     table = Table(
         "One `hubbub serve` on Redis, as a day's uploads grow. Target: both stay flat",
-        ["Uploads", "Server's memory, MB", "Query, ms", "Redis, bytes an upload"],
+        ["Uploads", "Collector's memory, MB", "Query, ms", "Redis, bytes an upload"],
     )
     sealed = [hubbub.seal(MSWEB, {}) for _ in range(10_000)]
     around_ids = [each.split(msgpack.unpackb(each, strict_map_key=False)[2]) for each in sealed]
