@@ -31,7 +31,7 @@ LIFE = """
     parser = argparse.ArgumentParser()
     parser.add_subparsers().add_parser("sync")
     for day in range(2):
-        now += 86400
+        now += 86400 - now % 86400  # midnight, so that the timer has nothing to seal yet
         telemetry.record_usage(parser, ["sync"], commands="features")
         with telemetry.timed("startup_ms"):
             telemetry.record("theme", "dark"), telemetry.record("wish", "é" * 99)
