@@ -91,6 +91,8 @@ class Worker:
         """Open the current period, and start a courier if one is due. Returns whether it could."""
         with self.guard(), suppress(TimeoutError):  # the next tick will do
             now = self.device.clock()
+            if self.off_because is not None:  # the run ended while this tick was under way
+                return False
             if self._is_quiet(now):
                 return True
             try:

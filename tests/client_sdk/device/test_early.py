@@ -291,3 +291,11 @@ def test_a_joint_is_read_from_what_its_parts_carried(app, collector):
     assert said == ["(none) & false", "dark & true"]
     with pytest.raises(ValueError, match="record those instead"):
         app.client().record("both", "dark & true")
+
+
+def test_a_tick_that_outlives_its_run_opens_no_period(app, collector):
+    client = app.client()
+    client.close()
+    app.clock.advance(days=1)
+    assert not client._worker.check()
+    assert client.status().open_periods == [] and len(collector.uploads()) == 1
