@@ -26,7 +26,8 @@ _DECODING: dict[str, Any] = {
     "max_str_len": 0,
     "max_ext_len": 0,
 }
-_UNDECODABLE = (ValueError, msgpack.UnpackException)
+# msgpack in pure Python lets a RecursionError out of `skip`, where nesting is too deep.
+_UNDECODABLE = (ValueError, RecursionError, msgpack.UnpackException)
 
 
 class BrokenFraming(Exception):
