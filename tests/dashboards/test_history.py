@@ -36,17 +36,18 @@ def test_filters(tab, site, path, field, values):
 
 
 @pytest.mark.parametrize(
-    ("path", "values"),
+    ("path", "values", "part"),
     [
-        (METRIC, ["sea", "ta"]),
-        (f"{METRIC}/compare?plan=3.2&baseline.plan=3.1", ["sea", "ta"]),
-        ("/apps/wide", ["flag1", "flag2"]),
+        (METRIC, ["sea", "ta"], ""),
+        (f"{METRIC}/compare?plan=3.2&baseline.plan=3.1", ["sea", "ta"], ""),
+        # The first card, as those further down load in their own time.
+        ("/apps/wide", ["flag1", "flag2"], " article"),
     ],
     ids=["items", "changes", "metrics"],
 )
-def test_searches(tab, site, path, values):
+def test_searches(tab, site, path, values, part):
     field = "input[name=q]:not([type=hidden])"
-    found = f"section:has({field})"
+    found = f"section:has({field}){part}"
     tab.go(site + path)
     seen = [("", tab.text(found))]
     for value in values:
