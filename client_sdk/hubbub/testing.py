@@ -73,7 +73,7 @@ class FakeClient(Client):
     def advance(self, *, days: float = 0, hours: float = 0, seconds: float = 0) -> None:
         """Move the clock, as if the app had slept. A period that has ended is sealed and sent."""
         self._clock.advance(days=days, hours=hours, seconds=seconds)
-        if self._worker and self._worker.off_because is None:
+        if self._worker:
             self._worker.check()
 
     def restart(self, plan: Plan | str | os.PathLike[str] | None = None) -> None:
