@@ -4,6 +4,7 @@ import asyncio
 
 from hubbub_aggregator._cells import UPLOADS_INDEX_KEY
 from hubbub_aggregator._pages import decode, encode, reading_pages
+from hubbub_aggregator.secure import standby_mark
 from hubbub_aggregator.secure._parcels import closed
 from hubbub_analysis.words import counted
 from hubbub_store import Cells, Parcels, Store
@@ -41,4 +42,4 @@ def _restored(parcels: Parcels) -> Parcels:
     return Parcels(parcels.digest, {closed(key): value for key, value in parcels.values.items()})
 
 
-COUNTING = CellCounting(_uploads, _add, _restored)
+COUNTING = CellCounting(_uploads, _add, _restored, standby_mark)

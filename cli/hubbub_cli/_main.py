@@ -29,6 +29,7 @@ _COMMANDS = (
     "reveal",
     "backup",
     "restore",
+    "promote",
     "delete",
 )
 

@@ -40,6 +40,7 @@ class CellCounting(NamedTuple):
     uploads: Callable[[Cells], int]
     add: Callable[[Store, Cells], Awaitable[None]]  # several shards may each have a cell's key
     restored: Callable[[Parcels], Parcels]
+    marks: Callable[[Plan], Parcels]  # to add to each plan, which tell that it was restored
 
 
 @dataclass
@@ -111,6 +112,9 @@ async def restore(store: Store, path: Path, contents: Contents, counting: CellCo
                 await store.freeze(*record)
             elif isinstance(record, Rejections):
                 rejections.append(record)
+        for marks in map(counting.marks, contents.plans):
+            if marks.values:
+                await _put_parcels(store, marks)
         await store.finish_restore(token, contents.plans)
     except BaseException:
         with suppress(StoreError):

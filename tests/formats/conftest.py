@@ -19,7 +19,8 @@ def store_url(request, tmp_path):
             yield redis.url
         return
     if saved.name == "backup.gz":
-        assert CliRunner().invoke(hubbub, ["restore", str(saved), "--store", url]).exit_code == 0
+        arguments = ["restore", str(saved), "--store", url, "--live"]
+        assert CliRunner().invoke(hubbub, arguments).exit_code == 0
     else:
         Path(url).write_bytes(gzip.decompress(saved.read_bytes()))
     yield url

@@ -13,17 +13,22 @@ from hubbub_aggregator.secure._link import PartnerError, PartnerLink
 from hubbub_aggregator.secure._loop import reveal_now, run_reveals
 from hubbub_aggregator.secure._outcomes import DROP_REASONS, Revealed
 from hubbub_aggregator.secure._parcels import parcels_of
+from hubbub_aggregator.secure._standby import WHY_ON_STANDBY, is_on_standby, promote, standby_mark
 from hubbub_aggregator.secure._waiting import Waiting, waiting_of
 
 __all__ = [
     "DROP_REASONS",
+    "WHY_ON_STANDBY",
     "PartnerError",
     "PartnerLink",
     "Revealed",
     "Waiting",
     "drop_waiting",
+    "is_on_standby",
     "parcels_of",
+    "promote",
     "reveal_now",
     "run_reveals",
+    "standby_mark",
     "waiting_of",
 ]

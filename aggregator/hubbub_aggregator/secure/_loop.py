@@ -12,10 +12,12 @@ import aiohttp
 from hubbub import Plan
 from hubbub.exchange.pairing import Pairing
 from hubbub.exchange.workers import Workers
+from hubbub_aggregator.secure._deposits import deposit_key
 from hubbub_aggregator.secure._link import PartnerError, PartnerLink
 from hubbub_aggregator.secure._outcomes import Revealed
 from hubbub_aggregator.secure._revealing import Reveal
 from hubbub_aggregator.secure._shelf import Shelf
+from hubbub_aggregator.secure._standby import WHY_ON_STANDBY, check_live, is_on_standby
 from hubbub_aggregator.secure._verifying import Clock, Verifier
 from hubbub_aggregator.secure._waiting import NOTE_EVERY, Verified, note
 from hubbub_analysis.batches import BatchKey, ripe, to_mix
@@ -66,13 +68,16 @@ class _PartnerLoop:
     async def work(self) -> None:
         pause = POLL
         while True:
-            plans = []
+            plans, barred = [], ""
             with contextlib.suppress(StoreError):  # the loop that tallies logs it
-                plans = [plan for plan in await self._store.plans() if _serves(self._link, plan)]
+                published = await self._store.plans()
+                # After the plans are read, as a restore writes its marks before its plans.
+                barred = WHY_ON_STANDBY if await is_on_standby(self._store) else ""
+                plans = [plan for plan in published if _serves(self._link, plan)]
             self._tell({plan.app: self._troubles.get(plan.app, "") for plan in plans})
             troubles = dict.fromkeys(self._troubles, "")
             for plan in plans:
-                troubles[plan.app] = await self._trouble_with(plan) or troubles[plan.app]
+                troubles[plan.app] = barred or await self._trouble_with(plan) or troubles[plan.app]
             self._tell(troubles)
             pause = min(2 * pause, _LONGEST_RETRY) if any(troubles.values()) else POLL
             least = _POLL_PER_SHELF * len(plans) * self._store.shards
@@ -91,6 +96,7 @@ class _PartnerLoop:
         return ""
 
     async def _advance(self, shelf: Shelf) -> None:
+        await deposit_key(shelf)
         verifier = Verifier(shelf, self._link, self._workers, self._clock)
         await verifier.verify_all()
         found = await Verified.read(shelf)
@@ -139,6 +145,7 @@ async def reveal_now(
     clock: Clock = time.time,
 ) -> Revealed:
     """Reveal the app's tallied uploads that these partners serve. Raises `PartnerError`."""
+    await check_live(store)
     outcome = Revealed()
     async with Workers(workers) as pool, _links(pairings) as links:
         for link in links:

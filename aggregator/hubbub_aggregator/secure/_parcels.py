@@ -4,6 +4,8 @@
     p  a part: verified reports, added up      on the same shard
     b  the record of one `BatchKey`'s batches  on the first shard
     k  the verification key's SHA-256          on the first shard
+    s  the mark of a restored store            on the first shard
+    d  the key that encrypts deposits          on the first shard
 
 The key of a received parcel or a part says all that is public about it, so that what waits can be
 counted from keys alone. Such a key never holds two different values.
@@ -24,6 +26,7 @@ from hubbub_analysis.batches import BatchKey
 from hubbub_store import layout_of
 
 RECEIVED, PART, RECORD, PINNED_KEY = b"r", b"p", b"b", b"k"
+STANDBY, DEPOSIT_KEY = b"s", b"d"
 PARCEL_UPLOADS, PARCEL_BYTES = 128, 1 << 19  # at most, unless one row is longer
 _RECEIVED = struct.Struct(">c16sqHq")
 _BATCH = struct.Struct(">cBqH?")
@@ -87,6 +90,7 @@ class Asking(Struct, array_like=True):
     parts: list[bytes]
     uploads: int
     shares: dict[int, bytes]
+    deposit: bytes = b""  # for the partner to keep; see `_deposits`
 
 
 class Record(Struct, array_like=True):

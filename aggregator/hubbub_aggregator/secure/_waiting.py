@@ -10,6 +10,7 @@ from hubbub import Plan
 from hubbub.core.secure.trust import Partner, fingerprint
 from hubbub_aggregator.secure._parcels import RECEIVED, PartKey, ReceivedKey, Record
 from hubbub_aggregator.secure._shelf import Shelf
+from hubbub_aggregator.secure._standby import WHY_ON_STANDBY, is_on_standby
 from hubbub_analysis.batches import Arrivals, BatchKey, reveal_time
 from hubbub_store import Note, Store
 
@@ -27,7 +28,7 @@ class Waiting(NamedTuple):
     unverified: int
     verified: int
     since: float | None
-    why: str  # empty if nothing waits
+    why: str  # empty if nothing waits, unless the store is on standby
     stuck: bool  # until an operator acts
 
 
@@ -72,10 +73,13 @@ async def waiting_of(store: Store, now: float) -> list[Waiting]:
         if plan.secure:
             plans[plan.app, plan.secure.partner.fingerprint].append(plan)
             partners[plan.secure.partner.fingerprint] = plan.secure.partner
-    return [
+    found = [
         await _waiting(store, some, partners[key], notes.get((_TOPIC + key, app)), now)
         for (app, key), some in plans.items()
     ]
+    if await is_on_standby(store):
+        return [each._replace(why=WHY_ON_STANDBY, stuck=True) for each in found]
+    return found
 
 
 async def _waiting(

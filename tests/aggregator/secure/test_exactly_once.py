@@ -12,7 +12,7 @@ import pytest
 
 from hubbub_aggregator import publish
 from hubbub_aggregator.backup import COUNTING
-from hubbub_aggregator.secure import PartnerError, PartnerLink
+from hubbub_aggregator.secure import PartnerError, PartnerLink, promote
 from hubbub_lab.sending import Sender
 from hubbub_store import StoreError, opened
 from hubbub_store.backup import back_up, examine, restore
@@ -149,6 +149,7 @@ async def test_a_backup_holds_what_waits_at_each_step(
                 await back_up(store, path, COUNTING)
             async with opened(empty_url(kinds[1])) as crowd.store:
                 await restore(crowd.store, path, examine(path, COUNTING), COUNTING)
+                await promote(crowd.store)
                 assert not (await crowd.reveal()).dropped
                 await crowd.assert_exact()
 

@@ -20,6 +20,7 @@ from hubbub_aggregator.secure import (
     _link,
     _verifying,
     drop_waiting,
+    promote,
     run_reveals,
     waiting_of,
 )
@@ -217,6 +218,7 @@ async def test_a_restored_maker_gets_a_batch_again_only_if_it_has_all_of_it(
         await crowd.reveal()
         async with opened(empty_url("sqlite")) as crowd.store:
             await restore(crowd.store, path, examine(path, COUNTING), COUNTING)
+            await promote(crowd.store)
             if holds:
                 await crowd.send(holds, marks=DAILY)
             assert (await crowd.reveal()).dropped == ({"replayed": 4} if lacks else {})
@@ -239,6 +241,7 @@ async def test_a_restored_maker_keeps_the_month_of_uploads_whose_day_was_reveale
             await eventually(has_the_day)
         async with opened(empty_url("sqlite")) as crowd.store:
             await restore(crowd.store, path, examine(path, COUNTING), COUNTING)
+            await promote(crowd.store)
             assert (await crowd.reveal()).dropped == {"replayed": 5}
             assert (await crowd.counted())[:3] == ({}, 0, 0)
             assert (await crowd.counted("monthly"))[:3] == (crowd.sent["monthly"], 5, 0)
