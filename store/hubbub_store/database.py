@@ -12,6 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Concatenate, NamedTuple, ParamSpec, TypeVar
 
+from hubbub_store._log_lock import locking_log
 from hubbub_store._protocol import StoreError, Unavailable
 from hubbub_store._refusals import newer_format
 
@@ -51,6 +52,7 @@ class Database:
     def __init__(self, path: str, schema: Schema) -> None:
         self._path = path
         self._schema = schema
+        self._log = Path(f"{Path(path).resolve()}-wal")
         self._thread = ThreadPoolExecutor(1, "hubbub-sqlite")
         self._inodes: dict[Path, int] = {}
         self._replaced = False
@@ -81,9 +83,10 @@ class Database:
             db.execute("PRAGMA cache_size = -16384")
             if _transact(db, "BEGIN", self._missing_tables):
                 _use_wal(db)
-                _transact(db, "BEGIN IMMEDIATE", self._make_tables)
-            log = Path(f"{path.resolve()}-wal")
-            self._inodes = {file: file.stat().st_ino for file in (path, log) if file.exists()}
+                one(db, "PRAGMA user_version")  # the first read makes the log
+                with locking_log(self._log, BUSY_SECONDS):
+                    _transact(db, "BEGIN IMMEDIATE", self._make_tables)
+            self._inodes = {file: file.stat().st_ino for file in (path, self._log) if file.exists()}
         except BaseException:
             db.close()
             raise
@@ -113,7 +116,7 @@ class Database:
         """SQLite goes on writing to a file that has lost its name, and all of that is lost."""
         if not self._replaced and not all(map(_is_at, self._inodes.items())):
             self._replaced = True
-            with suppress(sqlite3.Error):
+            with suppress(sqlite3.Error), locking_log(self._log, BUSY_SECONDS):
                 scrub(self._db)  # or the old file's log would be played into the new one
         if self._replaced:
             raise StoreError(
@@ -133,21 +136,32 @@ class Database:
             kind = Unavailable if code == sqlite3.SQLITE_BUSY else StoreError
             raise kind(f"{self._path}: {error}. {advice}", f"the store is {state}") from None
 
-    async def run(self, job: Callable[Concatenate[Db, P], T], *a: P.args, **k: P.kwargs) -> T:
-        """Run a job that needs no transaction."""
+    async def look(self, job: Callable[[Db], T]) -> T:
+        """Run a job that neither writes nor checkpoints. It waits for no writer."""
 
         def in_place() -> T:
             self._check_in_place()
-            result = job(self._db, *a, **k)
+            result = job(self._db)
             self._check_in_place()
             return result
 
         return await self._in_thread(in_place)
 
+    async def run(self, job: Callable[Concatenate[Db, P], T], *a: P.args, **k: P.kwargs) -> T:
+        """Run a job that may checkpoint or make its own transactions, while no other writes."""
+
+        def alone(db: Db) -> T:
+            with locking_log(self._log, BUSY_SECONDS):
+                return job(db, *a, **k)
+
+        return await self.look(alone)
+
     async def read(self, job: Callable[Concatenate[Db, P], T], *a: P.args, **k: P.kwargs) -> T:
-        return await self.run(lambda db: _transact(db, "BEGIN", lambda: job(db, *a, **k)))
+        """Run a job that only reads, in one transaction."""
+        return await self.look(lambda db: _transact(db, "BEGIN", lambda: job(db, *a, **k)))
 
     async def write(self, job: Callable[Concatenate[Db, P], T], *a: P.args, **k: P.kwargs) -> T:
+        """Run a job in one transaction, and return once the disk has what it wrote."""
         return await self.run(lambda db: _transact(db, "BEGIN IMMEDIATE", lambda: job(db, *a, **k)))
 
     async def close(self) -> None:
@@ -164,7 +178,10 @@ def one(db: Db, query: str, *arguments: object) -> object:
 
 
 def scrub(db: Db) -> bool:
-    """Empty the write-ahead log, which still holds what was deleted. False if a reader needs it."""
+    """Empty the write-ahead log, which still holds what was deleted. False if a reader needs it.
+
+    Call it through `Database.run`, which keeps writers out.
+    """
     db.execute("PRAGMA busy_timeout = 20")  # writers queue behind this wait
     try:
         return not one(db, "PRAGMA wal_checkpoint(TRUNCATE)")

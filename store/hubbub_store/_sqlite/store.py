@@ -73,7 +73,7 @@ class SqliteStore:
             raise
 
     async def _select(self, query: str, *arguments: object) -> list[Any]:
-        return await self._reader.run(lambda db: db.execute(query, arguments).fetchall())
+        return await self._reader.look(lambda db: db.execute(query, arguments).fetchall())
 
     async def _read_lock(self, digest: bytes) -> bytes | None:
         found = await self._select("SELECT lock FROM plans WHERE digest = ?", digest)
@@ -142,7 +142,10 @@ class SqliteStore:
         await self._writer.close()
 
     async def _scrub(self) -> None:
-        self._scrubbed = await self._writer.run(scrub)
+        """Empty the log. A failure undoes no commit, so the next `take` just tries again."""
+        self._scrubbed = False
+        with suppress(StoreError):
+            self._scrubbed = await self._writer.run(scrub)
 
     async def take(self, shard: int) -> Waiting:
         if not self._scrubbed:
@@ -209,13 +212,13 @@ class SqliteStore:
 
     async def snapshot(self) -> AsyncGenerator[Copied]:
         connection = await Database.open(self._path, SCHEMA)
-        records = await connection.run(upkeep.snapshot)
+        records = await connection.look(upkeep.snapshot)
         try:
-            while record := await connection.run(lambda _: next(records, None)):
+            while record := await connection.look(lambda _: next(records, None)):
                 yield record
         finally:
             with suppress(StoreError):
-                await connection.run(lambda _: records.close())
+                await connection.look(lambda _: records.close())
             await connection.close()
 
     async def claim(self, token: bytes, seconds: float) -> None:
