@@ -9,7 +9,13 @@ SERVER_TESTS = $(addprefix tests/,aggregator analysis collector formats partner 
 	dashboards/test_turns.py client_sdk/core)
 PYTEST = pytest --numprocesses=logical --dist=worksteal
 
-.PHONY: demo test test-versions lint
+# $(call install,ENVIRONMENT,CONSTRAINTS,EXTRA) installs Hubbub with the exact versions in a
+# constraints file. The two variables hold the build backend to them too: pip reads the second from
+# version 25.3, and the first before that.
+install = PIP_CONSTRAINT=$(2) PIP_BUILD_CONSTRAINT=$(2) \
+	$(1)/bin/pip install --quiet --disable-pip-version-check --editable ".[$(3)]"
+
+.PHONY: demo test test-versions lint constraints
 
 # `make demo ARGS=--exit` prints the results and exits, instead of leaving the dashboard open.
 demo: $(VENV)/.server
@@ -29,10 +35,9 @@ test-versions: $(VENV)/.dev $(VERSIONS)/lowest/.installed
 	$(BIN)/python .ci/with_sqlite.py $(VERSIONS)/sqlite tests/store tests/partner -k "not redis and not cluster"
 	$(VERSIONS)/lowest/bin/$(PYTEST) $(SERVER_TESTS)
 
-$(VERSIONS)/lowest/.installed: pyproject.toml
+$(VERSIONS)/lowest/.installed: pyproject.toml .ci/constraints-lowest.txt
 	$(PYTHON) -m venv --clear $(@D)
-	$(PYTHON) .ci/lowest.py > $(@D)/constraints.txt
-	$(@D)/bin/pip install --quiet --disable-pip-version-check --constraint $(@D)/constraints.txt --editable ".[dev]"
+	$(call install,$(@D),.ci/constraints-lowest.txt,dev)
 	@touch $@
 
 lint: $(VENV)/.dev
@@ -41,11 +46,17 @@ lint: $(VENV)/.dev
 	$(BIN)/mypy
 	$(BIN)/python .ci/check_imports.py
 
+# Brings the constraints files in line with pyproject.toml, and keeps each version that still fits.
+# ARGS=--upgrade moves to the newest versions, and ARGS="--upgrade-package NAME" moves one library.
+constraints: | $(BIN)/pip
+	$(BIN)/pip install --quiet --disable-pip-version-check --constraint .ci/constraints.txt uv
+	PATH="$(abspath $(BIN)):$$PATH" sh .ci/renew-constraints $(ARGS)
+
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Hubbub needs Python 3.11 or later. Try: make PYTHON=python3.11")'
 	$(PYTHON) -m venv $(VENV)
 
 # One stamp for each extra: server, dev or bench.
-$(VENV)/.server $(VENV)/.dev $(VENV)/.bench: $(VENV)/.%: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --quiet --disable-pip-version-check --editable ".[$*]"
+$(VENV)/.server $(VENV)/.dev $(VENV)/.bench: $(VENV)/.%: pyproject.toml .ci/constraints.txt | $(BIN)/pip
+	$(call install,$(VENV),.ci/constraints.txt,$*)
 	@touch $@

@@ -7,6 +7,6 @@ from pathlib import Path
 project = tomllib.loads((Path(__file__).parents[1] / "pyproject.toml").read_text())["project"]
 extras = project["optional-dependencies"]
 for requirement in (*project["dependencies"], *extras["secure"], *extras["server"]):
-    if not requirement.startswith("hubbub["):
+    if not re.match(r"hubbub\[|[\w-]+<", requirement):  # our own extra, or only an upper bound
         name, version = re.match(r"([\w-]+)(?:\[.*])?>=([\d.]+)", requirement).groups()
         print(f"{name}=={version}")
