@@ -12,6 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Concatenate, NamedTuple, ParamSpec, TypeVar
 
+from hubbub_store import _room
 from hubbub_store._log_lock import locking_log
 from hubbub_store._protocol import StoreError, Unavailable
 from hubbub_store._refusals import newer_format
@@ -52,7 +53,8 @@ class Database:
     def __init__(self, path: str, schema: Schema) -> None:
         self._path = path
         self._schema = schema
-        self._log = Path(f"{Path(path).resolve()}-wal")
+        self._file = Path(path).resolve()
+        self._log = Path(f"{self._file}-wal")
         self._thread = ThreadPoolExecutor(1, "hubbub-sqlite")
         self._inodes: dict[Path, int] = {}
         self._replaced = False
@@ -152,6 +154,9 @@ class Database:
 
         def alone(db: Db) -> T:
             with locking_log(self._log, BUSY_SECONDS):
+                if _room.shortfall(db, self._file, self._log):
+                    with suppress(sqlite3.Error):
+                        scrub(db)  # gives the log's space back, for this job to use
                 return job(db, *a, **k)
 
         return await self.look(alone)
@@ -163,6 +168,16 @@ class Database:
     async def write(self, job: Callable[Concatenate[Db, P], T], *a: P.args, **k: P.kwargs) -> T:
         """Run a job in one transaction, and return once the disk has what it wrote."""
         return await self.run(lambda db: _transact(db, "BEGIN IMMEDIATE", lambda: job(db, *a, **k)))
+
+    async def admit(self, job: Callable[Concatenate[Db, P], T], *a: P.args, **k: P.kwargs) -> T:
+        """Write new uploads, unless the disk has no more than the reserve left (see `_room`)."""
+
+        def if_room(db: Db) -> T:
+            if missing := _room.shortfall(db, self._file, self._log):
+                raise _room.refusal(self._path, missing)
+            return job(db, *a, **k)
+
+        return await self.write(if_room)
 
     async def close(self) -> None:
         if not self._closed:

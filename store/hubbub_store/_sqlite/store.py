@@ -2,10 +2,8 @@
 
 import asyncio
 import os
-import shutil
-import sys
 import time
-from collections.abc import AsyncGenerator, Mapping, Sequence
+from collections.abc import AsyncGenerator, Callable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -30,24 +28,12 @@ from hubbub_store._protocol import (
     Waiting,
     Wanted,
 )
-from hubbub_store._sqlite import intake, tallying, upkeep
+from hubbub_store._sqlite import deleting, intake, tallying, upkeep
 from hubbub_store._sqlite.tables import SCHEMA
 from hubbub_store.database import Database, one, scrub
 
 _SWEEP_PAUSE = 0.02  # lets other processes' writers in
 _TRIAL_BYTES = 1 << 20
-
-
-def _room_for(path: str) -> float:
-    """The bytes by which the file can grow."""
-    room: float = shutil.disk_usage(path).free
-    if sys.platform != "win32":
-        import resource
-
-        if (limit := resource.getrlimit(resource.RLIMIT_FSIZE)[0]) != resource.RLIM_INFINITY:
-            files = filter(os.path.exists, (path, f"{path}-wal"))
-            room = min(room, limit - max(map(os.path.getsize, files)))
-    return room
 
 
 class SqliteStore:
@@ -88,7 +74,7 @@ class SqliteStore:
 
     async def append(self, batches: Sequence[Batch], max_age: int) -> list[Stored]:
         try:
-            return await self._writer.write(intake.append, batches, max_age)
+            return await self._writer.admit(intake.append, batches, max_age)
         except StoreError:
             self._in_doubt = True
             raise
@@ -123,9 +109,11 @@ class SqliteStore:
         return [Note(*row) for row in await self._select(query, prefix)]
 
     async def check_writable(self) -> None:
-        """Taking the lock costs no write. Whether there is room, only a write can tell."""
-        free = await self._writer.write(lambda _: _room_for(self.address))
-        if self._in_doubt or free < _TRIAL_BYTES:
+        """Check the lock and the free space. After a failure, also try a write: only that shows
+        whether a quota or a failing disk is still in the way.
+        """
+        await self._writer.admit(lambda _: None)
+        if self._in_doubt:
             trial = f"REPLACE INTO notes VALUES ('', '', 0, 0, zeroblob({_TRIAL_BYTES}))"
             for query in (trial, "DELETE FROM notes WHERE topic = ''"):
                 await self._writer.write(one, query)
@@ -185,15 +173,21 @@ class SqliteStore:
         return done
 
     async def requeue(self) -> None:
-        await self._writer.write(tallying.requeue)
+        [(last,)] = await self._select("SELECT max(position) FROM aside")
+        await self._in_steps(deleting.requeue, last)
+
+    async def _in_steps(self, step: Callable[..., bool], *arguments: object) -> None:
+        """Repeat a step, each time in a transaction of its own, until it says that it is done."""
+        while await self._writer.write(step, *arguments):  # noqa: ASYNC110
+            await asyncio.sleep(_SWEEP_PAUSE)
 
     async def _sweep_ids(self) -> None:
-        while await self._writer.write(upkeep.sweep_ids):  # noqa: ASYNC110
-            await asyncio.sleep(_SWEEP_PAUSE)
+        await self._in_steps(upkeep.sweep_ids)
         await self._scrub()
 
     async def forget(self, now: float) -> None:
         await self._writer.write(upkeep.forget, now)
+        await self._in_steps(deleting.forget_aside, now)
         await self._sweep_ids()
 
     async def freeze(self, app: str, values: Mapping[bytes, bytes]) -> dict[bytes, bytes]:
@@ -207,7 +201,7 @@ class SqliteStore:
         await self._writer.write(lambda db: db.execute(query, (app,)).close())
 
     async def drop_data(self, app: str, digests: Sequence[bytes]) -> None:
-        await self._writer.write(upkeep.drop_data, app, digests)
+        await self._in_steps(deleting.drop_data, app, digests)
         await self._sweep_ids()
 
     async def snapshot(self) -> AsyncGenerator[Copied]:

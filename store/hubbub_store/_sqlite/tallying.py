@@ -20,7 +20,7 @@ from hubbub_store._protocol import (
 from hubbub_store.database import Db
 
 _KEYS_AT_ONCE = 900
-_COPIED = "NULL, ?, digest, period, uploads, packed"
+COPIED = "NULL, ?, digest, period, uploads, packed"
 
 
 def _revision(db: Db) -> bytes:
@@ -115,14 +115,9 @@ def commit(
     _write(db, "cells", cells)
     _write(db, "parcels", parcels)
     db.executemany(
-        f"INSERT INTO aside SELECT {_COPIED} FROM queue WHERE position = ?",
+        f"INSERT INTO aside SELECT {COPIED} FROM queue WHERE position = ?",
         [(time.time(), int(entry.position)) for entry in aside],
     )
     if taken:
         db.execute("DELETE FROM queue WHERE position <= ?", (int(taken[-1].position),))
     return True
-
-
-def requeue(db: Db) -> None:
-    db.execute(f"INSERT INTO queue SELECT {_COPIED} FROM aside ORDER BY position", (time.time(),))
-    db.execute("DELETE FROM aside")

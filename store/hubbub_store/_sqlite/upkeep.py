@@ -43,7 +43,6 @@ def forget(db: Db, now: float) -> None:
     db.execute("DELETE FROM id_sets WHERE expires < ?", (now - CLOCK_MARGIN,))
     db.execute("DELETE FROM rejections WHERE day < ?", (now - HISTORY,))
     db.execute("DELETE FROM notes WHERE at < ?", (now - HISTORY,))
-    db.execute("DELETE FROM aside WHERE stored_at < ?", (now - HISTORY,))
 
 
 def sweep_ids(db: Db) -> bool:
@@ -58,14 +57,6 @@ def sweep_ids(db: Db) -> bool:
             )
             return True
     return False
-
-
-def drop_data(db: Db, app: str, digests: Sequence[bytes]) -> None:
-    revise(db)
-    for table in ("id_sets", "rejections", "notes", "frozen"):
-        db.execute(f"DELETE FROM {table} WHERE app = ?", (app,))
-    for table in ("cells", "parcels", "aside"):
-        db.executemany(f"DELETE FROM {table} WHERE digest = ?", [(each,) for each in digests])
 
 
 def snapshot(db: Db) -> Generator[Copied]:
