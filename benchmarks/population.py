@@ -76,6 +76,7 @@ def selected_runs(strata, metric="m"):
                 zeros + uploads,
                 zeros,
                 zeros,
+                zeros,
                 zeros + batches,
                 zeros,
                 zeros,

@@ -173,6 +173,8 @@ def _uploads(
         "uploads": uploads,
         "spanning": spanning * uploads // np.maximum(due, np.maximum(uploads, 1)),
         "pending": pending,
+        # Below 0 where a batch that came back after a restore has more uploads than the backup.
+        "lost": np.maximum(lost, 0) * shared,
         "batches": batches * shared,
     }
     columns = {name: summed(row, column, rows) for name, column in counts.items()}
@@ -188,7 +190,7 @@ def _uploads(
 def _without_empty_rows(
     tally: Tally, names: Sequence[str | None]
 ) -> tuple[Tally, list[str | None]]:
-    kept = tally.uploads + tally.pending > 0
+    kept = tally.uploads + tally.pending + tally.lost > 0
     if not kept.all():
         tally = Tally(*(column[kept] for column in tally))
     used, group = np.unique(tally.group, return_inverse=True)

@@ -62,6 +62,7 @@ def headings(
     is_part = np.array([not plan.metrics[name].sent for plan in plans])
     columns = zip(
         *map(total, (tally.uploads, reports_of(selected), tally.spanning, tally.pending)),
+        total(tally.lost),
         *(total(each[tally.plan] * tally.uploads) for each in (is_early, is_part)),
         total(is_secure[tally.plan]),
         *map(ends, (tally.first_period, tally.last_period, releases[tally.plan])),
@@ -69,7 +70,7 @@ def headings(
         strict=True,
     )
     answers = []
-    for uploads, reports, spanning, pending, early, parts, secure, *ranges, crowd in columns:
+    for uploads, reports, spanning, pending, lost, early, parts, secure, *ranges, crowd in columns:
         (first, _), (_, last), (release, last_release) = ranges
         suppressed = reports < max(crowd, 1)
         answer = shape(
@@ -85,10 +86,11 @@ def headings(
             reports=reports,
             spanning=spanning,
             pending=pending,
+            lost=lost,
             confidence=sample.confidence,
             min_crowd=crowd,
             suppressed=suppressed,
-            reason=_why_suppressed(uploads, reports, pending, crowd) if suppressed else None,
+            reason=_why_suppressed(uploads, reports, pending, lost, crowd) if suppressed else None,
             provisional=bool(uploads) and is_provisional(metric.period, last, now),
             warnings=[BOTH_SENDS] if 0 < early < uploads else [],
             notes=[_EARLY] * bool(early) + [_FROM_JOINTS] * bool(parts),
@@ -101,7 +103,13 @@ def headings(
         if pending > _MANY_PENDING * (uploads + pending) and not suppressed:
             answer.warnings.append(
                 f"The figures leave out {counted(pending, 'upload')} not yet revealed, which is "
-                f"{pending / (uploads + pending):.0%} of those accepted."
+                f"{pending / (uploads + pending + lost):.0%} of those accepted."
+            )
+        if lost:
+            answer.warnings.append(
+                f"{counted(lost, 'upload')} of the {uploads + pending + lost:,} accepted can never "
+                "be revealed, so the figures leave them out. The usual causes are that this store "
+                "or the partner's was restored, or that the partner was away for too long."
             )
         answers.append(answer)
     return answers
@@ -113,10 +121,12 @@ def _is_secure(plan: Plan, name: str) -> bool:
     return noise_of(plan.metrics[sources(plan, name)[0]].mechanism).batch_variance > 0
 
 
-def _why_suppressed(uploads: int, reports: int, pending: int, crowd: int) -> Reason:
+def _why_suppressed(uploads: int, reports: int, pending: int, lost: int, crowd: int) -> Reason:
     if reports + pending >= max(crowd, 1):
         return "pending"
-    return "too_few_reports" if uploads or pending else "no_uploads"
+    if reports + pending + lost >= max(crowd, 1):
+        return "lost"
+    return "too_few_reports" if uploads or pending or lost else "no_uploads"
 
 
 @lru_cache(maxsize=4096)

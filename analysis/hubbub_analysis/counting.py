@@ -63,7 +63,17 @@ def selected_of(
     sums = [np.hstack([np.append(*counted[name]) for name in names]) for _, counted, _ in strata]
     table, zeros = np.array(sums, np.int64).reshape(-1, width), np.zeros_like(uploads)
     tally = Tally(
-        zeros, zeros, uploads, zeros, zeros, batches, zeros, zeros, table, np.arange(len(table))
+        group=zeros,
+        plan=zeros,
+        uploads=uploads,
+        spanning=zeros,
+        pending=zeros,
+        lost=zeros,
+        batches=batches,
+        first_period=zeros,
+        last_period=zeros,
+        sums=table,
+        due=np.arange(len(table)),
     )
     return Selected([plan], metric, tally, uploads.sum(keepdims=True))
 

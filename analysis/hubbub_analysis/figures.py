@@ -14,6 +14,7 @@ Beyond = Literal["above", "below"] | None
 Reason = Literal[
     "no_uploads",  # nothing is selected
     "pending",  # secure mode has yet to reveal enough of the uploads
+    "lost",  # there were enough, but too many can never be revealed
     "too_few_reports",  # fewer than min_crowd
     "not_listed",  # no release here has the item
     "too_few_devices",  # a string that fewer than ten devices may have sent

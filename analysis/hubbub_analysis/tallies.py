@@ -16,9 +16,10 @@ class Tally(NamedTuple):
 
     group: Counts  # from 0; a query that is not split has only that one
     plan: Counts  # a position in the selected plans
-    uploads: Counts  # in which the metric was due, less those pending
+    uploads: Counts  # in which the metric was due, less those pending or lost
     spanning: Counts
     pending: Counts
+    lost: Counts  # accepted in secure mode, and never to be revealed
     batches: Counts  # how often secure mode drew noise; 0 for local reports
     first_period: Counts  # the start of the first of the metric's periods that has uploads
     last_period: Counts

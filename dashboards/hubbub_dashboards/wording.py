@@ -12,6 +12,7 @@ from hubbub_analysis.words import counted
 REASONS: dict[Reason, str] = {
     "no_uploads": "No uploads",
     "pending": "Not yet revealed",
+    "lost": "Lost before the reveal",
     "too_few_reports": "Too few reports",
     "not_listed": "Not collected",
     "too_few_devices": "Too few devices to show",
@@ -50,6 +51,8 @@ def why_withheld(answer: Answer) -> str:
     if answer.reason == "pending":
         waiting = counted(answer.pending, "upload")
         return f"{waiting} will count once this server and the partner reveal their sum."
+    if answer.reason == "lost":
+        return f"{counted(answer.lost, 'upload')} arrived, but can never be revealed."
     if answer.reason == "nobody_recorded":
         return "It can't be told from the noise that any device recorded a value."
     needed = counted(max(answer.min_crowd, 1), "report")

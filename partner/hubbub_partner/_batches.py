@@ -14,8 +14,10 @@ from hubbub.exchange.messages import OVERLAP, UNKNOWN_PART, Batch, NoisyShare
 from hubbub.exchange.sums import add, with_noise
 from hubbub_partner import _counter
 from hubbub_partner._refusals import Refused
-from hubbub_partner._tables import fault_of_period
-from hubbub_store.database import Db, one
+from hubbub_partner._tables import batch_containing, fault_of_period
+from hubbub_store.database import Db
+
+_DEPOSIT_OVERHEAD = 256  # bytes by which a deposit may be longer than the share that it encrypts
 
 
 def reveal(db: Db, folder: Path, lock: int, plan: Plan, batch: Batch, now: float) -> bytes:
@@ -44,7 +46,9 @@ def _first_answer(db: Db, lock: int, plan: Plan, batch: Batch) -> bytes:
     if len(periods) > 1 or len(set(batch.parts)) < len(batch.parts):
         raise Refused(400, "bad_batch", "A batch's parts must differ, and have the same metrics.")
     shares = with_noise(plan, periods.pop(), add(_spend(db, batch)))
-    answer = msgpack.encode(NoisyShare(name, uploads, shares))
+    if len(batch.deposit) > len(msgpack.encode(shares)) + _DEPOSIT_OVERHEAD:
+        raise Refused(400, "bad_batch", "The deposit is longer than a share of this batch.")
+    answer = msgpack.encode(NoisyShare(name, uploads, shares, batch.deposit))
     values = (name, max(starts), msgpack.encode(batch.parts), answer)
     db.execute("INSERT INTO batches VALUES (?, ?, ?, ?)", values)
     _counter.advance(db, max(starts))
@@ -58,8 +62,7 @@ def _unrevealed(db: Db, lock: int, part: bytes) -> tuple[str, int, int]:
         raise Refused(409, UNKNOWN_PART, "A part has not been sent, or belongs to another lock.")
     period, start, uploads, earlier = found
     if earlier:
-        listed = one(db, "SELECT parts FROM batches WHERE name = ?", earlier)
-        parts = msgpack.decode(listed) if isinstance(listed, bytes) else []
+        parts = batch_containing(db, part)
         raise Refused(409, OVERLAP, "A part was revealed in another batch.", parts)
     if fault := fault_of_period(db, start):
         raise Refused.because(fault)

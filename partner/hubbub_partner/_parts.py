@@ -7,10 +7,11 @@ from hubbub.core.secure.verify import partner_output
 from hubbub.exchange.messages import Part, Verdict
 from hubbub.exchange.sums import add, as_sum, shared_by_period
 from hubbub_partner._refusals import Refused
-from hubbub_partner._tables import fault_of_period
+from hubbub_partner._tables import batch_containing, fault_of_period
 from hubbub_store.database import Db, one
 
-_REPORT = "FROM reports WHERE (start, lock, period, id) = (?, ?, ?, ?)"
+_BY_KEY = "WHERE (start, lock, period, id) = (?, ?, ?, ?)"
+_REPORT = f"FROM reports {_BY_KEY}"
 
 
 def read_seeds(db: Db, lock: int, name: bytes, part: Part) -> list[bytes] | None:
@@ -22,7 +23,8 @@ def read_seeds(db: Db, lock: int, name: bytes, part: Part) -> list[bytes] | None
     keys = set(_keys(lock, part))
     rows = [db.execute(f"SELECT seeds {_REPORT}", key).fetchone() for key in keys]
     if None in rows or len(rows) < len(part.split_ids()):
-        raise Refused.because(Verdict.REPLAYED)
+        grown = one(db, f"SELECT part FROM first_reports {_BY_KEY}", *_keys(lock, part)[0])
+        raise Refused.because(Verdict.REPLAYED, batch_containing(db, grown))
     return [seeds for (seeds,) in rows]
 
 
@@ -45,6 +47,8 @@ def spend(db: Db, lock: int, name: bytes, part: Part, total: bytes) -> None:
         db.executemany(f"DELETE {_REPORT}", _keys(lock, part))
         values = (name, part.start, lock, part.period, len(seeds), total)
         db.execute("INSERT INTO parts VALUES (?, ?, ?, ?, ?, NULL, ?)", values)
+        first = (*_keys(lock, part)[0], name)
+        db.execute("INSERT INTO first_reports VALUES (?, ?, ?, ?, ?)", first)
 
 
 def _keys(lock: int, part: Part) -> list[tuple[int, int, str, bytes]]:

@@ -18,5 +18,5 @@ class Refused(Exception):
         self.refusal = Refusal(reason, message, tuple(parts))
 
     @classmethod
-    def because(cls, verdict: Verdict) -> "Refused":
-        return cls(409, verdict.value, _WHY[verdict])
+    def because(cls, verdict: Verdict, parts: Sequence[bytes] = ()) -> "Refused":
+        return cls(409, verdict.value, _WHY[verdict], parts)

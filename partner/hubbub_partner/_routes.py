@@ -43,7 +43,7 @@ class Routes:
     async def _take_lock(self, request: web.Request) -> web.Response:
         pairing, sha256 = self.keys.pairing, bytes.fromhex(request.match_info["sha256"])
         await add_lock(self.database, pairing.public_key, sha256, await request.read())
-        return _reply(messages.LockTaken(pairing.verify_key_sha256))
+        return _reply(messages.LockTaken(pairing.verify_key_sha256, keeps_deposits=True))
 
     async def _verify(self, request: web.Request) -> web.Response:
         uploads = msgpack.decode(await request.read(), type=messages.Verify).uploads

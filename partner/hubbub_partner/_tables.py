@@ -4,6 +4,8 @@ An upload's reports move one way: into `reports` when it is verified, out of the
 and with that part into one batch. Its row in `uploads` outlasts them, so it can't come again.
 """
 
+from msgspec import msgpack
+
 from hubbub.exchange.messages import Verdict
 from hubbub_store.database import Db, Schema, one
 
@@ -29,6 +31,11 @@ SCHEMA = Schema(
             name BLOB PRIMARY KEY, start INTEGER NOT NULL, lock INTEGER NOT NULL,
             period TEXT NOT NULL, uploads INTEGER NOT NULL, batch BLOB, total BLOB
         )""",
+        # A part's first report, by which a restored maker finds what became of a part that grew.
+        "first_reports": """(
+            start INTEGER, lock INTEGER, period TEXT, id BLOB, part BLOB NOT NULL,
+            PRIMARY KEY (start, lock, period, id)
+        ) WITHOUT ROWID""",
         "batches": """(
             name BLOB PRIMARY KEY, start INTEGER NOT NULL, parts BLOB NOT NULL, answer BLOB NOT NULL
         )""",
@@ -40,6 +47,7 @@ _KEYS = {
     "uploads": "start, lock, id",
     "reports": "start, lock, period, id",
     "parts": "rowid",
+    "first_reports": "start, lock, period, id",
     "batches": "rowid",
 }
 
@@ -50,6 +58,13 @@ def fault_of_period(db: Db, start: int) -> Verdict | None:
     if start < oldest:
         return Verdict.TOO_OLD
     return Verdict.RESTORED if start <= refused_until else None
+
+
+def batch_containing(db: Db, part: object) -> list[bytes]:
+    """Return the parts of the batch in which this part was revealed, or none."""
+    query = "SELECT parts FROM batches WHERE name = (SELECT batch FROM parts WHERE name = ?)"
+    listed = one(db, query, part)
+    return msgpack.decode(listed, type=list[bytes]) if isinstance(listed, bytes) else []
 
 
 def stop_accepting(db: Db, before: int) -> None:

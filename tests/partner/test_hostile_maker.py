@@ -12,7 +12,7 @@ import pytest
 from hubbub import Plan
 from hubbub.core.marks import possible_marks
 from hubbub.core.periods import DAY
-from hubbub.exchange.messages import Part
+from hubbub.exchange.messages import Batch, Part
 from hubbub_aggregator.secure import PartnerError
 from tests.support.makers import SCHEMA, Maker
 from tests.support.plans import SECURE, plan_of
@@ -46,6 +46,20 @@ async def test_an_honest_maker_gets_the_sum_with_noise(maker):
     assert (answer.uploads, list(answer.shares)) == (200, [0])
     errors = np.subtract(maker.learned(answer, uploads, 0), [0, 200, 0])
     assert np.abs(errors).max() < 7 * maker.plan.shared[0].sigma
+
+
+async def test_a_maker_that_claims_a_restore_gets_only_the_answer_that_it_had(maker):
+    uploads = [maker.upload(theme="dark") for _ in range(3)]
+    await maker.verify(*uploads)
+    part = await maker.part(*uploads)
+    with pytest.raises(PartnerError, match="deposit is longer"):
+        await maker.link.reveal(maker.plan, Batch([part], bytes(1000)))
+    first = await maker.link.reveal(maker.plan, Batch([part], b"first"))
+    with pytest.raises(PartnerError) as caught:
+        await maker.part(*uploads[:2])
+    assert (caught.value.refusal.reason, caught.value.refusal.parts) == ("replayed", (part,))
+    assert first.deposit == b"first"
+    assert await maker.link.reveal(maker.plan, Batch([part], b"second")) == first
 
 
 async def test_a_batch_of_one_has_the_full_noise(partner, session):

@@ -40,6 +40,7 @@ class PartnerLink:
         self._session = session
         self.pairing = pairing
         self._shown: set[bytes] = set()
+        self._keeps_deposits = False
 
     async def introduce(self, plan: Plan) -> None:
         """See that the partner takes the lock, and has the same verification key."""
@@ -56,6 +57,10 @@ class PartnerLink:
         self._expect(reply.name == part.name(plan.sha256))
 
     async def reveal(self, plan: Plan, batch: Batch) -> NoisyShare:
+        """Ask for the partner's noisy share. A partner that keeps no deposits is sent none."""
+        await self.introduce(plan)
+        if not self._keeps_deposits:
+            batch = Batch(batch.parts)
         reply = await self._post(plan, "batches", batch, NoisyShare)
         self._expect(reply.batch == batch.name())
         return reply
@@ -83,6 +88,7 @@ class PartnerLink:
         if reply.verify_key_sha256 != self.pairing.verify_key_sha256:
             raise self.error("has another verification key. Ask it for its pairing.json again.")
         self._shown.add(plan.sha256)
+        self._keeps_deposits = reply.keeps_deposits
 
     async def _request(self, method: str, path: str, body: bytes, reply: type[T]) -> T:
         deadline = time.monotonic() + _PATIENCE

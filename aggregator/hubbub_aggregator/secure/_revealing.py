@@ -8,10 +8,13 @@
 
 Steps 3 and 4 hold only if the batch's record is still as it was read. So of two aggregators one
 wins, and the other's noise is never seen. One that finds a batch at step 4 finishes it.
+
+A restored store may find at step 2 or 4 that the partner has revealed its reports already. It then
+fetches that batch again, with the maker's share that was left with the partner: see `_deposits`.
 """
 
 import asyncio
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import partial
 
 from msgspec import msgpack
@@ -20,6 +23,7 @@ from hubbub import Plan
 from hubbub.core.secure.verify import signed
 from hubbub.exchange.messages import MAX_PARTS, OVERLAP, UNKNOWN_PART, Batch, NoisyShare, Verdict
 from hubbub.exchange.sums import add, elements, with_noise
+from hubbub_aggregator.secure._deposits import Deposit, deposit_key
 from hubbub_aggregator.secure._link import Conflict, PartnerLink
 from hubbub_aggregator.secure._outcomes import DROP_REASONS, MISMATCH
 from hubbub_aggregator.secure._parcels import (
@@ -94,6 +98,7 @@ class Reveal:
     async def _prepare(self, parts: Mapping[PartKey, int]) -> None:
         total, taken, refused = b"", [], dict[PartKey, str]()
         listed = list(parts)
+        revealed_in = dict[PartKey, Sequence[bytes]]()  # the parts of an earlier batch
         for at in range(0, len(listed), _PARTS_AT_ONCE):
             some = listed[at : at + _PARTS_AT_ONCE]
             sending = (self._send(parts[part], part) for part in some)
@@ -101,6 +106,7 @@ class Reveal:
             for part, result in zip(some, results, strict=True):
                 if isinstance(result, Conflict) and result.refusal.reason in DROP_REASONS:
                     refused[part] = result.refusal.reason
+                    revealed_in[part] = result.refusal.parts
                 elif isinstance(result, BaseException):
                     raise result
                 elif result is None:
@@ -108,10 +114,16 @@ class Reveal:
                 else:
                     total = add([total, result])
                     taken.append(part)
+        for earlier in set(filter(None, revealed_in.values())):
+            grown = [part for part, names in revealed_in.items() if names == earlier]
+            if await self._recover(earlier, grown):
+                return
         asking = None
         if taken:
             shares = await asyncio.to_thread(with_noise, self._plan, self._batch.period, total)
-            asking = Asking([p.name for p in taken], sum(p.uploads for p in taken), shares)
+            names, uploads = [p.name for p in taken], sum(p.uploads for p in taken)
+            key, deposit = await deposit_key(self._shelf), Deposit(self._batch, uploads, shares)
+            asking = Asking(names, uploads, shares, deposit.encrypt(key, Batch(names).name()))
         if parts:
             await self._drop(refused, asking)
 
@@ -125,7 +137,7 @@ class Reveal:
 
     async def _ask(self, asking: Asking) -> None:
         try:
-            answer = await self._link.reveal(self._plan, Batch(asking.parts))
+            answer = await self._link.reveal(self._plan, Batch(asking.parts, asking.deposit))
         except Conflict as conflict:
             if conflict.refusal.reason == OVERLAP:
                 await self._follow(conflict.refusal.parts, asking)
@@ -134,19 +146,55 @@ class Reveal:
             else:
                 raise
             return
-        change = Change()
-        if sums := _totals(self._plan, asking, answer):
-            change.cells.add_revealed(self._plan, self._batch, asking.uploads, sums)
-            change.outcome.uploads, change.outcome.batches = asking.uploads, 1
-        else:
-            change.cells.add_lost(self._plan, self._batch, asking.uploads)
-            change.outcome.dropped[MISMATCH] = asking.uploads
-        await self._commit(change, asking.parts, None)
+        # If the store from before a restore asked first, its noise counts, and no second draw.
+        own = await self._deposit_in(answer) or Deposit(self._batch, asking.uploads, asking.shares)
+        await self._count(own, answer, asking.parts, asking.uploads)
 
-    async def _follow(self, earlier: Collection[bytes], asking: Asking) -> None:
-        """The partner has revealed some of the parts in a batch that this store knows nothing of,
-        so the store was restored. That batch can be had again, but only with all of its parts.
+    async def _deposit_in(self, answer: NoisyShare) -> Deposit | None:
+        found = Deposit.decrypt(await deposit_key(self._shelf), answer.batch, answer.deposit)
+        return found if found and found.batch == self._batch else None
+
+    async def _count(self, own: Deposit, answer: NoisyShare, parts: list[bytes], held: int) -> None:
+        """Commit a batch's total, and settle `parts`, which have `held` of its uploads."""
+        change = Change()
+        if sums := _totals(self._plan, own, answer):
+            change.cells.add_revealed(self._plan, self._batch, own.uploads, sums)
+            change.outcome.uploads, change.outcome.batches = own.uploads, 1
+            # After a restore the batch can have more uploads than the parts. The others came after
+            # the backup, or were unverified in it and so are counted as lost. Either way, taking
+            # them from the lost keeps the pending right: those accepted, less revealed and lost.
+            if own.uploads != held:
+                change.cells.add_lost(self._plan, self._batch, held - own.uploads)
+        else:
+            change.cells.add_lost(self._plan, self._batch, held)
+            change.outcome.dropped[MISMATCH] = held
+        await self._commit(change, parts, None)
+
+    async def _recover(self, earlier: Sequence[bytes], grown: Collection[PartKey] = ()) -> bool:
+        """Count the batch of the `earlier` parts, which was revealed after this store's backup.
+
+        `grown` are parts that took more reports after the backup, and so have other names in it.
+        Return False if the partner has no deposit for the batch that this store can open.
         """
+        if not earlier or not set(earlier).isdisjoint(self._record.settled):
+            return False
+        try:
+            answer = await self._link.reveal(self._plan, Batch(list(earlier)))
+        except Conflict:
+            return False
+        if (own := await self._deposit_in(answer)) is None:
+            return False
+        names = {*earlier, *(part.name for part in grown)}
+        held = sum(part.uploads for part in await self._unsettled() if part.name in names)
+        await self._count(own, answer, list(names), held)
+        return True
+
+    async def _follow(self, earlier: Sequence[bytes], asking: Asking) -> None:
+        """The partner has revealed some of the parts in a batch that this store knows nothing of,
+        so the store was restored. Without a deposit, that batch needs all of its parts.
+        """
+        if await self._recover(earlier):
+            return
         names = set(earlier) or set(asking.parts)
         held = {p: shard for p, shard in (await self._unsettled()).items() if p.name in names}
         if len(held) < len(names) or not earlier:
@@ -174,20 +222,20 @@ class Reveal:
         return is_done
 
 
-def _totals(plan: Plan, asking: Asking, answer: NoisyShare) -> dict[int, list[int]] | None:
+def _totals(plan: Plan, maker: Deposit, answer: NoisyShare) -> dict[int, list[int]] | None:
     """None unless they are what so many devices and two draws of noise can add up to. Shares of
     different reports would give random field elements, and spoil the period's cells for good.
     """
-    if answer.uploads != asking.uploads:
+    if answer.uploads != maker.uploads:
         return None
     totals = {}
-    for index, own in asking.shares.items():
+    for index, own in maker.shares.items():
         mechanism, theirs = plan.shared[index], answer.shares.get(index, b"")
         if len(theirs) != len(own):
             return None
         pairs = zip(elements(own), elements(theirs), strict=True)
         totals[index] = [signed(mine + other, mechanism.modulus) for mine, other in pairs]
-        limit = asking.uploads * mechanism.largest_entry + _WIDEST_NOISE * mechanism.sigma
+        limit = maker.uploads * mechanism.largest_entry + _WIDEST_NOISE * mechanism.sigma
         if max(map(abs, totals[index])) > limit:
             return None
     return totals

@@ -47,6 +47,7 @@ RATE_LIMITED, BUSY = TRY_AGAIN = "rate_limited", "busy"
 
 class LockTaken(Struct):
     verify_key_sha256: bytes  # with another key, every honest proof would fail for good
+    keeps_deposits: bool = False  # a partner that does not say so refuses a batch that has one
 
 
 class Verify(Struct, forbid_unknown_fields=True):
@@ -80,8 +81,11 @@ class PartTaken(Struct):
     name: bytes
 
 
-class Batch(Struct, forbid_unknown_fields=True):
+class Batch(Struct, forbid_unknown_fields=True, omit_defaults=True):
     parts: Annotated[list[Name], Meta(min_length=1, max_length=MAX_PARTS)]
+    # The maker's own noisy share, encrypted with a key that the partner lacks. It is at most
+    # twice as long as the largest upload, so it fits in a body beside `MAX_PARTS` names.
+    deposit: bytes = b""
 
     def name(self) -> bytes:
         return hashlib.sha256(b"".join(sorted(self.parts))).digest()
@@ -91,6 +95,7 @@ class NoisyShare(Struct):
     batch: bytes
     uploads: int
     shares: dict[int, bytes]  # by metric index
+    deposit: bytes = b""  # that of the first request for this batch
 
 
 class Refusal(Struct, omit_defaults=True):
@@ -98,4 +103,5 @@ class Refusal(Struct, omit_defaults=True):
 
     reason: str
     message: str
-    parts: tuple[Name, ...] = ()  # for an overlap, those of the batch that was revealed
+    # For an overlap or a replayed part: the parts of the batch that was revealed, if known.
+    parts: tuple[Name, ...] = ()

@@ -202,30 +202,6 @@ async def test_a_restored_partner_costs_the_periods_begun_and_no_more(crowd, par
 
 
 @on_sqlite
-@pytest.mark.parametrize("part_size", [2, 1024])
-@pytest.mark.parametrize(("lacks", "holds", "uploads"), [(0, 0, 4), (0, 2, 6), (2, 0, 0)])
-async def test_a_restored_maker_gets_a_batch_again_only_if_it_has_all_of_it(
-    crowd, partner, empty_url, tmp_path, monkeypatch, lacks, holds, uploads, part_size
-):
-    monkeypatch.setattr(_verifying, "PART_SIZE", part_size)
-    path = tmp_path / "backup"
-    async with partner.running():
-        await crowd.send(4, marks=DAILY)
-        await verify(crowd)
-        await back_up(crowd.store, path, COUNTING)
-        if lacks:
-            await crowd.send(lacks, marks=DAILY)
-        await crowd.reveal()
-        async with opened(empty_url("sqlite")) as crowd.store:
-            await restore(crowd.store, path, examine(path, COUNTING), COUNTING)
-            await promote(crowd.store)
-            if holds:
-                await crowd.send(holds, marks=DAILY)
-            assert (await crowd.reveal()).dropped == ({"replayed": 4} if lacks else {})
-            assert (await crowd.counted())[:3] == (dict.fromkeys(range(uploads), 1), uploads, 0)
-
-
-@on_sqlite
 async def test_a_restored_maker_keeps_the_month_of_uploads_whose_day_was_revealed(
     crowd, partner, empty_url, tmp_path
 ):
