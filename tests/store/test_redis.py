@@ -7,14 +7,16 @@ from pathlib import Path
 
 import pytest
 import trustme
+from redis.exceptions import ResponseError
 
 from hubbub.core.periods import DAY
 from hubbub_aggregator import run_aggregator, tally_pending
 from hubbub_store._open import open_store, opened
 from hubbub_store._protocol import Note, StoreError
 from hubbub_store._redis import keys, nodes
-from hubbub_store._redis.failures import ACL_RULES
+from hubbub_store._redis.failures import ACL_RULES, explain
 from hubbub_store._redis.keys import HOME
+from hubbub_store._redis.url import parse
 from tests.support.intake import eventually
 from tests.support.programs import free_port
 from tests.support.redis_servers import DURABLE, RedisCluster, RedisServer, wait_for
@@ -189,6 +191,18 @@ async def test_the_user_that_the_docs_describe_has_all_it_needs(server):
         with pytest.raises(StoreError, match=r"these rules: .* \+time"):
             await store.backlog()
     assert list(server.client.info("keyspace")) == ["db3"]
+
+
+@pytest.mark.parametrize(
+    "said",
+    [  # as Valkey 9.1.0 said them
+        "ACL failure in script: User h has no permissions to run the 'xadd' command",
+        "ACL failure in script: User h has no permissions to run the 'time' command script: on "
+        "@user_script:6.",
+    ],
+)
+def test_valkeys_refusal_inside_a_script_names_the_rules(said):
+    assert ACL_RULES in str(explain(ResponseError(said), parse("redis://valkey"), 1))
 
 
 async def test_a_newer_format_is_left_alone(server):

@@ -1,5 +1,7 @@
 """Turning what redis-py raises into an error that names the cause and the fix."""
 
+import re
+
 from redis import exceptions
 
 from hubbub_store._protocol import StoreError, Unavailable
@@ -10,6 +12,9 @@ ACL_RULES = (
 )
 # What a node says when it is not the master. The command has not run.
 DEMOTED = (exceptions.ReadOnlyError, exceptions.MasterDownError)
+# Inside a script, a forbidden command is an ordinary error. Redis 7.0 words it in the first way,
+# and later versions and Valkey in the second.
+_FORBIDDEN_IN_SCRIPT = re.compile("The user executing the script can't|ACL failure in script")
 _DOWN = "not answering"
 # The errors, what the store then is, whether that may pass by itself, and what to do.
 _KNOWN = (
@@ -51,8 +56,7 @@ def explain(error: Exception, location: Location, timeout: float) -> StoreError:
             False,
             "This is a cluster. Use redis+cluster://, or rediss+cluster:// for TLS.",
         )
-    # Inside a script, a forbidden command is an ordinary error.
-    elif isinstance(error, exceptions.NoPermissionError) or "can't run this command" in said:
+    elif isinstance(error, exceptions.NoPermissionError) or _FORBIDDEN_IN_SCRIPT.search(said):
         advice = f"Give the user these rules: {ACL_RULES}"
     elif "certificate verify failed" in said:
         passing, advice = False, "Name its authority with the URL option ssl_ca_certs."
