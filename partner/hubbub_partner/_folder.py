@@ -14,6 +14,7 @@ import msgspec
 from hubbub.core.secure.envelope import new_private_key, public_key
 from hubbub.core.secure.verify import VERIFY_KEY_LENGTH
 from hubbub.exchange.pairing import Pairing
+from hubbub_store.files import replace_durably
 
 KEY, COUNTER, PUBLIC, PAIRING = "partner.key", "partner.counter", "partner.json", "pairing.json"
 STORE = "partner.db"
@@ -127,15 +128,7 @@ def _write(path: Path, contents: object, mode: int = _PRIVATE) -> None:
     with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
         text = json.dumps(msgspec.to_builtins(contents), indent=2, ensure_ascii=False)
         file.write(f"{text}\n".encode())
-        file.flush()
-        os.fsync(file.fileno())
-    draft.replace(path)
-    if sys.platform != "win32":
-        folder = os.open(path.parent, os.O_RDONLY)
-        try:
-            os.fsync(folder)
-        finally:
-            os.close(folder)
+    replace_durably(draft, path)
 
 
 @contextlib.contextmanager

@@ -1,7 +1,6 @@
 """The backup format: msgpack arrays end to end, in gzip. docs/stores.md lists the records."""
 
 import gzip
-import os
 import tempfile
 import zlib
 from collections.abc import Callable, Iterator
@@ -15,6 +14,7 @@ import numpy as np
 from hubbub import Plan
 from hubbub_store._ids import DIGITS
 from hubbub_store._protocol import Cells, Copied, Entry, Frozen, Ids, Parcels, Rejections
+from hubbub_store.files import replace_durably
 
 Record = Copied | Plan | Rejections
 
@@ -37,14 +37,11 @@ def writing(path: Path) -> Iterator[Callable[[Record], object]]:
         with tempfile.TemporaryDirectory(prefix=f".{path.name}.", dir=path.parent) as folder:
             draft = Path(folder, path.name)
             draft.touch(0o600)
-            with draft.open("wb") as file:
-                with gzip.GzipFile("", "wb", 1, file) as packed:
-                    packed.write(msgpack.packb([_MAGIC, BACKUP_FORMAT]))
-                    yield lambda record: packed.write(msgpack.packb(_encode(record)))
-                    packed.write(msgpack.packb(_END))
-                file.flush()
-                os.fsync(file.fileno())
-            draft.replace(path)
+            with draft.open("wb") as file, gzip.GzipFile("", "wb", 1, file) as packed:
+                packed.write(msgpack.packb([_MAGIC, BACKUP_FORMAT]))
+                yield lambda record: packed.write(msgpack.packb(_encode(record)))
+                packed.write(msgpack.packb(_END))
+            replace_durably(draft, path)
     except OSError as error:
         raise BackupError(
             f"{path}: {error.strerror}. Check that its folder exists, may be written to, and has "

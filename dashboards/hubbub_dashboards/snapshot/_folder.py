@@ -12,6 +12,7 @@ from hubbub_dashboards._pages.render import TEMPLATES
 from hubbub_dashboards.snapshot import _badges, _charts
 from hubbub_dashboards.snapshot._choices import Choices, SnapshotError
 from hubbub_dashboards.snapshot._content import GENERATOR, Badge, Snapshot
+from hubbub_store.files import replace_durably
 
 _PAGE, _DATA = "index.html", "data.json"
 
@@ -50,7 +51,7 @@ def write_site(folder: Path, snapshot: Snapshot, choices: Choices) -> list[str]:
     for name, text in files.items():
         draft = folder / f".{name}.part"
         draft.write_bytes(text.encode())
-        draft.replace(folder / name)
+        replace_durably(draft, folder / name)
     return list(files)
 
 
