@@ -1,5 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
+# Set here so that only the command line can give it, and not a variable in the environment.
+DATE =
 BIN = $(VENV)/bin
 
 # Environments with the oldest and the newest versions that are supported.
@@ -7,7 +9,7 @@ VERSIONS = $(abspath $(VENV))/versions
 SERVER_TESTS = $(addprefix tests/,aggregator analysis collector formats partner store \
 	cli/test_servers.py cli/test_plan_and_query.py dashboards/test_access.py dashboards/test_api.py \
 	dashboards/test_turns.py client_sdk/core)
-PYTEST = pytest --numprocesses=logical --dist=worksteal
+PYTEST = $(if $(DATE),python -m tests.at_date $(DATE),pytest) --numprocesses=logical --dist=worksteal
 
 # $(call install,ENVIRONMENT,CONSTRAINTS,EXTRA) installs Hubbub with the exact versions in a
 # constraints file. The two variables hold the build backend to them too: pip reads the second from
@@ -22,6 +24,7 @@ demo: $(VENV)/.server
 	$(BIN)/hubbub demo $(ARGS)
 
 # ARGS go to pytest, which uses every core; ARGS=-n0 runs one test at a time.
+# DATE=2027-01-01 or DATE=2027-01-01T12:00 runs the tests at that date, in UTC.
 test: $(VENV)/.dev
 	@sh .ci/system-packages
 	$(BIN)/$(PYTEST) $(ARGS)

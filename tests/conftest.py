@@ -1,8 +1,24 @@
 """Fixtures that the tests of several packages share."""
 
+import time
+
 import pytest
 
 from benchmarks.data import REAL_DATA
+from hubbub.core.periods import DAY
+
+LONGEST_TEST = 300  # seconds, on a busy machine
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup():
+    """Wait for midnight in UTC if it is near, so that each test runs within one day.
+
+    Many tests make an upload for today, and then expect a real server to call that day today.
+    """
+    seconds_left = DAY - time.time() % DAY
+    if seconds_left < LONGEST_TEST:
+        time.sleep(seconds_left + 1)
 
 
 @pytest.fixture(scope="session")

@@ -1,15 +1,15 @@
 """Small apps, each of which a dashboard could be wrong about in its own way."""
 
 import random
-import time
 
 from hubbub.core.periods import DAY, period_start
 from hubbub.core.seal import hold_values
 from hubbub_analysis.query import iso_day
 from hubbub_lab.devices import Device, Record
+from tests.support.clocks import NOW
 from tests.support.plans import PEOPLE, plan_of
 
-TODAY = period_start("day", time.time())
+TODAY = period_start("day", NOW)
 MONDAY = period_start("week", TODAY)
 LONG = "settings.editor.appearance.line_numbers.show_relative_"
 

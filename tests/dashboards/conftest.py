@@ -2,7 +2,6 @@
 
 import asyncio
 import random
-import time
 from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import urlsplit
 
@@ -14,6 +13,7 @@ from hubbub_lab.demo import daily_uploads, release_plans
 from hubbub_store._open import opened
 from tests.dashboards import apps
 from tests.support import browsers
+from tests.support.clocks import NOW, ON_FIXED_DATE, on_fixed_date
 from tests.support.dashboards import AWKWARD, awkward_plan
 from tests.support.filling import fill
 from tests.support.plans import plan_of
@@ -24,23 +24,24 @@ expect.set_options(timeout=30_000)
 
 
 def visits():
-    now, source = time.time(), random.Random(1)
-    for day in daily_uploads(release_plans(), 5000, now):
+    source = random.Random(1)
+    for day in daily_uploads(release_plans(), 5000, NOW):
         yield from day
     for app in apps.ALL:
         yield from app()
     plan = awkward_plan()
     for at in range(12_000):
         name = source.choice(AWKWARD)
-        yield plan, {"pick": name, "typed": name}, {"kind": name}, now - at % 3 * 86_400
+        yield plan, {"pick": name, "typed": name}, {"kind": name}, NOW - at % 3 * 86_400
     items = [f"item {at}" for at in range(10_000)]
     plan = plan_of(f'app = "big"\nepsilon = 8\n[metrics.pick]\ntype = "choice"\nitems = {items}')
     for at in range(2000):
-        yield plan, {"pick": items[at % 4]}, {}, now
+        yield plan, {"pick": items[at % 4]}, {}, NOW
 
 
 @pytest.fixture(scope="session")
 def store_file(tmp_path_factory):
+    """Its data ends on the fixed date, so whatever reads it must run on that date too."""
     path = str(tmp_path_factory.mktemp("dashboard") / "hubbub.db")
 
     async def make():
@@ -48,7 +49,8 @@ def store_file(tmp_path_factory):
             await fill(store, visits())
             await publish(store, plan_of('app = "empty"\nepsilon = 1\n[metrics.on]\ntype = "flag"'))
 
-    with ThreadPoolExecutor() as apart:  # Playwright may have taken this thread's event loop
+    # Playwright may have taken this thread's event loop.
+    with on_fixed_date(), ThreadPoolExecutor() as apart:
         apart.submit(asyncio.run, make()).result()
     return path
 
@@ -56,7 +58,7 @@ def store_file(tmp_path_factory):
 @pytest.fixture(scope="session")
 def site(store_file):
     """The address of a dashboard that needs no token."""
-    with serving(store=store_file) as server:
+    with serving(store=store_file, env=ON_FIXED_DATE) as server:
         yield server.dashboard_url
         assert "Traceback" not in server.output()
 
@@ -64,7 +66,8 @@ def site(store_file):
 @pytest.fixture(scope="session")
 def guarded(store_file):
     """The address of one under the base path /stats, with the token "open sesame"."""
-    with serving(store=store_file, args=["--token", "open sesame", "--base-path", "/stats"]) as it:
+    flags = ["--token", "open sesame", "--base-path", "/stats"]
+    with serving(store=store_file, args=flags, env=ON_FIXED_DATE) as it:
         yield it.dashboard_url.removesuffix("/").removesuffix("/stats")
         assert "sesame" not in it.output()
 

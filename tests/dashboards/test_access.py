@@ -10,6 +10,7 @@ from aiohttp.test_utils import TestClient, TestServer
 from hubbub_dashboards import _gate
 from hubbub_dashboards.app import make_dashboard
 from hubbub_store import opened
+from tests.support.clocks import ON_FIXED_DATE
 from tests.support.dashboards import get
 from tests.support.servers import Server
 
@@ -84,7 +85,7 @@ def test_signing_in_leads_to_what_was_asked_for(guarded, asked, shown):
 
 def test_a_cookie_is_worthless_after_signing_out_on_any_dashboard_of_the_store(guarded, store_file):
     host = {"Host": "telemetry.example.com"}
-    with Server("dashboard", "--store", store_file, *GUARD) as twin:
+    with Server("dashboard", "--store", store_file, *GUARD, env=ON_FIXED_DATE) as twin:
         urls = [f"{guarded}/stats", twin.dashboard_url]
         replies = [get(f"{urls[0]}/sign-in", host, form="token=open+sesame") for _ in range(2)]
         mine, yours = ({"Cookie": r.headers["Set-Cookie"].split(";")[0]} | host for r in replies)

@@ -13,6 +13,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from hubbub_cli._main import hubbub
 from hubbub_dashboards import _api, _prometheus
 from hubbub_lab.demo import release_plans
+from tests.support.clocks import on_fixed_date
 from tests.support.dashboards import AWKWARD, get
 from tests.support.plans import plan_of
 from tests.support.redis_servers import RedisServer
@@ -72,9 +73,9 @@ def test_errors_name_the_parameter_or_list_what_exists(site):
 
 
 def test_the_command_prints_the_same_object(site, store_file):
-    printed = CliRunner().invoke(
-        hubbub, ["query", "notes", "theme", "--json", "--store", store_file]
-    )
+    arguments = ["query", "notes", "theme", "--json", "--store", store_file]
+    with on_fixed_date():
+        printed = CliRunner().invoke(hubbub, arguments)
     reply = get(f"{site}/v1/apps/notes/metrics/theme")
     assert reply._replace(text=printed.stdout).json() == reply.json()
 
@@ -89,7 +90,8 @@ def test_names_stay_text_in_json_csv_and_terminals(site, store_file, metric):
     assert [float(row["value"]) for row in rows] == [item["share"] for item in items]
     assert {"'=1+1", "⟨U+001B⟩[2J⟨U+202E⟩gpj"} <= {row["name"] for row in rows}
     arguments = ["query", "awkward", metric, "--by", "segment.kind", "--store", store_file]
-    printed = CliRunner().invoke(hubbub, arguments, color=True).stdout
+    with on_fixed_date():
+        printed = CliRunner().invoke(hubbub, arguments, color=True).stdout
     assert "\\x1b[2J\\u202egpj" in printed
     assert not {"\x1b", "\u202e"} & set(printed)
 

@@ -3,6 +3,7 @@
 import asyncio
 import csv
 import io
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -13,6 +14,7 @@ from hubbub_aggregator.secure import reveal_now
 from hubbub_cli._main import hubbub
 from hubbub_store import opened
 from tests.dashboards.apps import TODAY, days_ago
+from tests.support.clocks import ON_FIXED_DATE, on_fixed_date
 from tests.support.dashboards import get, look
 from tests.support.filling import fill
 from tests.support.partners import NAME, running_partner
@@ -38,16 +40,17 @@ async def make_store(folder):
         plan = partner.plan(SCHEMA)
         values = [{"crashed": at % 4 == 0, "update": VECTOR} for at in range(300)]
         await fill(store, [(plan, each, {}, TODAY - 2 * DAY) for each in values])
-        await reveal_now(store, [partner.pairing], "sealed", workers=0)
+        await reveal_now(store, [partner.pairing], "sealed", workers=0, clock=time.time)
         await fill(store, [(plan, each, {}, TODAY - DAY) for each in values[:120]])
 
 
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
     folder = tmp_path_factory.mktemp("secure")
-    with ThreadPoolExecutor() as apart:  # Playwright may have taken this thread's event loop
+    # Playwright may have taken this thread's event loop.
+    with on_fixed_date(), ThreadPoolExecutor() as apart:
         apart.submit(asyncio.run, make_store(folder)).result()
-    with serving(store=folder / "hubbub.db") as it:
+    with serving(store=folder / "hubbub.db", env=ON_FIXED_DATE) as it:
         yield it
 
 
@@ -75,7 +78,9 @@ def test_exports_and_the_command_give_the_mode_and_what_is_pending(server):
     assert (row["trust"], row["uploads"], row["pending"]) == ("secure", "300", "120")
     scraped = get(f"{server.dashboard_url}/metrics").text
     assert 'hubbub_window_pending{app="sealed",metric="crashed"} 120.0' in scraped
-    printed = CliRunner().invoke(hubbub, ["query", "sealed", "crashed", "--store", server.store])
+    arguments = ["query", "sealed", "crashed", "--store", server.store]
+    with on_fixed_date():
+        printed = CliRunner().invoke(hubbub, arguments)
     assert "Secure mode: 120 uploads not yet revealed." in printed.stdout
 
 

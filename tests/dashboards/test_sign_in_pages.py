@@ -4,6 +4,7 @@ from contextlib import closing
 
 from playwright.sync_api import expect
 
+from tests.support.clocks import ON_FIXED_DATE
 from tests.support.nginx import Nginx
 from tests.support.servers import serving
 
@@ -27,7 +28,10 @@ def test_signing_in_and_out_under_a_base_path(page, guarded):
 
 def test_signing_in_and_out_through_the_shipped_nginx_conf(tab, store_file, tmp_path):
     flags = ["--token", "sesame", "--base-path", "/dashboard", "--trusted-proxies", "127.0.0.1"]
-    with serving(store=store_file, args=flags) as server, closing(Nginx(tmp_path, server)) as nginx:
+    with (
+        serving(store=store_file, args=flags, env=ON_FIXED_DATE) as server,
+        closing(Nginx(tmp_path, server)) as nginx,
+    ):
         public = f"https://127.0.0.1:{nginx.port}/dashboard"
         for address in (public, server.dashboard_url):  # the second is the one that it prints
             tab.go(address)

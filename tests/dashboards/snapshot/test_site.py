@@ -4,7 +4,6 @@ import asyncio
 import functools
 import json
 import threading
-import time
 from concurrent.futures import ThreadPoolExecutor
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from xml.etree import ElementTree
@@ -18,6 +17,7 @@ from hubbub.core.periods import DAY
 from hubbub_cli._main import hubbub
 from hubbub_dashboards import digits
 from hubbub_store import opened
+from tests.support.clocks import NOW, on_fixed_date
 from tests.support.dashboards import AWKWARD
 from tests.support.filling import fill
 from tests.support.plans import plan_of
@@ -49,23 +49,24 @@ of = ["crashed", "wait"]
 
 @pytest.fixture(scope="module")
 def filled(tmp_path_factory):
-    path, now = tmp_path_factory.mktemp("snapshot") / "hubbub.db", time.time()
+    path = tmp_path_factory.mktemp("snapshot") / "hubbub.db"
     plan = plan_of(SCHEMA, "1.0")
     words = plan_of('app = "words"\nepsilon = 12\n[metrics.typed]\ntype = "text"\nmax_length = 16')
 
     def visits():
         for at in range(6000):
             values = {"pick": AWKWARD[at % 5], "crashed": at % 4 == 0, "wait": at % 3000}
-            yield plan, values | {"length": -2}, {}, now - (70, 45, 38, 31)[at // 1500] * DAY
+            yield plan, values | {"length": -2}, {}, NOW - (70, 45, 38, 31)[at // 1500] * DAY
         for at in range(4000):
-            yield words, {"typed": [TYPED, None][at % 2]}, {}, now - 45 * DAY
-        yield plan_of(SCHEMA.replace('"notes"', '"new"')), {}, {}, now
+            yield words, {"typed": [TYPED, None][at % 2]}, {}, NOW - 45 * DAY
+        yield plan_of(SCHEMA.replace('"notes"', '"new"')), {}, {}, NOW
 
     async def make():
         async with opened(str(path)) as store:
             await fill(store, visits())
 
-    apart(asyncio.run, make())
+    with on_fixed_date():
+        apart(asyncio.run, make())
     return path
 
 
@@ -86,7 +87,8 @@ def run(filled, folder, tmp_path):
 
     def run(*flags, status=0):
         arguments = ["snapshot", "-o", str(folder), "--store", str(store), *flags]
-        result = apart(CliRunner(catch_exceptions=False).invoke, hubbub, arguments)
+        with on_fixed_date():
+            result = apart(CliRunner(catch_exceptions=False).invoke, hubbub, arguments)
         assert result.exit_code == status, result.output
         return result.output
 
