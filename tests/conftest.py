@@ -6,8 +6,14 @@ import pytest
 
 from benchmarks.data import REAL_DATA
 from hubbub.core.periods import DAY
+from tests.support import ordinary_runs
 
 LONGEST_TEST = 300  # seconds, on a busy machine
+
+
+def pytest_configure(config):
+    # As a plugin, because the hooks of this file are not called for session-wide fixtures.
+    config.pluginmanager.register(ordinary_runs)
 
 
 @pytest.hookimpl(tryfirst=True)

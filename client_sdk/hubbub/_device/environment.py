@@ -8,6 +8,8 @@ import sys
 from binascii import crc32
 from contextlib import suppress
 
+from hubbub._device.automation import automation
+from hubbub._device.automation import is_set as is_set
 from hubbub._device.folder import Folder, MemoryFolder
 
 TYPE_CHECKING = False
@@ -20,15 +22,11 @@ _SYSTEMS = {"linux": "linux", "darwin": "macos", "win32": "windows"}
 
 
 def veto(count_ci: bool) -> str | None:
-    """Why the environment turns the client off, if it does."""
-    for variable in ("DO_NOT_TRACK", TESTING, *(() if count_ci else ("CI",))):
+    """Return why the environment turns the client off, or None if it doesn't."""
+    for variable in ("DO_NOT_TRACK", TESTING):
         if is_set(variable):
             return f"{variable} is set"
-    return None
-
-
-def is_set(variable: str) -> bool:
-    return os.environ.get(variable, "").strip().lower() not in ("", "0", "false")
+    return None if count_ci else automation()
 
 
 def automatic_segments() -> dict[str, str]:
