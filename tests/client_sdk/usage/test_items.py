@@ -61,7 +61,7 @@ def test_the_items(parser):
         ("-vvc add remote add", ["--verbose", "--config", "remote", "remote add"]),
         ("-cv add x", ["--config", "add"]),
         ("--config=remote add x", ["--config", "add"]),
-        ("add --at -u --color x", ["add", "add --at"]),
+        ("add --at 1 -2 x", ["add", "add --at"]),
         ("add -- --urgent", ["add"]),
         ("secret --password=hunter2 - ''", []),
     ],
@@ -86,3 +86,40 @@ def test_a_command_that_is_made_up_for_any_word_is_a_value():
 def test_anything_else_is_refused():
     with pytest.raises(ValueError, match="not this function"):
         items_of(with_click)
+
+
+def test_one_string_is_no_command_line(parser):
+    with pytest.raises(ValueError, match="list of words"):
+        used(parser, "add x")
+
+
+def with_greedy_arguments():
+    parser = argparse.ArgumentParser(fromfile_prefix_chars="@")
+    parser.add_argument("--tags", nargs="*")
+    parser.add_argument("-v", "--verbose", action="store_true")
+    commands = parser.add_subparsers()
+    commands.add_parser("add"), commands.add_parser("rm")
+    run = commands.add_parser("run")
+    run.add_argument("-q", "--quiet", action="store_true")
+    run.add_argument("program", nargs=argparse.REMAINDER)
+    project = commands.add_parser("project")
+    project.add_argument("name")
+    actions = project.add_subparsers()
+    actions.add_parser("delete"), actions.add_parser("show")
+    return parser
+
+
+@pytest.mark.parametrize(
+    ("line", "items"),
+    [
+        ("run pytest -q", ["run"]),
+        ("run -q pytest", ["run", "run --quiet"]),
+        ("--tags rm -v add", ["--tags", "--verbose", "add"]),
+        ("project delete show", ["project", "project show"]),
+        ("--unknown rm", []),
+        ("--help rm", ["--help"]),
+        ("@more rm", []),
+    ],
+)
+def test_a_value_that_is_spelled_like_an_item_is_still_a_value(line, items):
+    assert used(with_greedy_arguments(), line.split()) == items
