@@ -62,7 +62,9 @@ class ClickCommand(Command):
         return [option.name for option in self._options.values()] if self._is_readable else ()
 
     def subcommands(self) -> Iterable[Command]:
-        return map(self._subcommand, sorted(self._commands)) if self._is_readable else ()
+        if not self._is_readable or self._hides_next_command():
+            return ()
+        return map(self._subcommand, sorted(self._commands))
 
     def read(self, words: list[str]) -> tuple[list[str], Command | None, list[str]]:
         given: list[_Option] = []
@@ -129,9 +131,13 @@ class ClickCommand(Command):
             others.append(word)
             if self._rewrites_words or not (self._is_interspersed or self._passes_through(word)):
                 break
-        if self._rewrites_words and (self._argument_counts or self._is_interspersed):
+        if self._hides_next_command():
             raise Unsure
         return others + unread[::-1]
+
+    def _hides_next_command(self) -> bool:
+        """Tell whether only the app's code knows where this command's own words end."""
+        return self._rewrites_words and bool(self._argument_counts or self._is_interspersed)
 
     def _looks_like_an_option(self, word: str) -> bool:
         return len(word) > 1 and word[0] in self._prefixes

@@ -81,7 +81,8 @@ def test_a_command_that_rewrites_its_words_is_read_up_to_its_first_argument(trap
     flags = [click.Option([flag], is_flag=True) for flag in ("-q", "-v")]
     run = command("run", params=[*flags, click.Argument(["program"], nargs=-1)])
     assert used(group(commands=[run]), ["run", "-v", "pytest", "-q"]) == ["run", "run -v"]
-    assert used(group(commands=[run], params=[click.Argument(["host"])]), ["run", "run"]) == []
+    with_host = group(commands=[run], params=[click.Argument(["host"])])
+    assert (used(with_host, ["run", "run"]), items_of(with_host)) == ([], ["--help"])
 
 
 def test_an_argparse_parser_with_rules_of_its_own_is_not_read(trap):
