@@ -4,14 +4,11 @@ Each run is a new device's first. The baseline is the same run with a plan that 
 period, so that it has nothing to send.
 """
 
-import contextlib
-import socket
 import ssl
 import statistics
 import subprocess
 import sys
 import tempfile
-import threading
 import time
 from pathlib import Path
 
@@ -20,6 +17,7 @@ import trustme
 from benchmarks.sdk import ENVIRONMENT, compile_sdk
 from benchmarks.table import Table
 from tests.support.collectors import FakeCollector
+from tests.support.distance import far_away
 from tests.support.plans import NOTES, SECURE, plan_of
 
 RUNS = 14
@@ -35,37 +33,11 @@ print(time.monotonic())
 EARLY = 'send = "early"\n' + NOTES
 CASES = {
     "nothing to send": (NOTES, False),
-    "early": (EARLY, False),
-    "early, `detach`": (EARLY, True),
-    "early, `detach`, secure": (EARLY + SECURE, True),
+    "early, by default": (EARLY, None),
+    "early, `detach=False`": (EARLY, False),
+    "early, `detach=True`": (EARLY, True),
+    "early, `detach=True`, secure": (EARLY + SECURE, True),
 }
-
-
-@contextlib.contextmanager
-def far_away(port):
-    """A port on loopback that relays to `port`, a round trip away. Connecting takes one too."""
-
-    def relay(source, target):
-        with contextlib.suppress(OSError):
-            while chunk := source.recv(1 << 20):
-                time.sleep(ROUND_TRIP / 2)
-                target.sendall(chunk)
-            target.shutdown(socket.SHUT_WR)
-
-    def connect(near):
-        time.sleep(ROUND_TRIP)
-        with near, socket.create_connection(("127.0.0.1", port)) as far:
-            threading.Thread(target=relay, args=(near, far), daemon=True).start()
-            relay(far, near)
-
-    def accept():
-        with contextlib.suppress(OSError):
-            while True:
-                threading.Thread(target=connect, args=listener.accept()[:1], daemon=True).start()
-
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        threading.Thread(target=accept, daemon=True).start()
-        yield listener.getsockname()[1]
 
 
 def instant_run(folder, collector, url, name, detach):
@@ -76,10 +48,11 @@ def instant_run(folder, collector, url, name, detach):
     environment = {**ENVIRONMENT, "SSL_CERT_FILE": str(folder / "ca.pem")}
     ended = float(subprocess.check_output([sys.executable, "-c", code], env=environment))
     took = 1000 * (time.monotonic() - ended)
-    deadline = time.monotonic() + (10 if detach else 4 * ROUND_TRIP)
+    may_detach = detach is not False
+    deadline = time.monotonic() + (10 if may_detach else 4 * ROUND_TRIP)
     while len(collector.requests) == before and time.monotonic() < deadline:
         time.sleep(0.02)
-    time.sleep(detach * 2 * ROUND_TRIP)  # until the sender has ended
+    time.sleep(may_detach * 2 * ROUND_TRIP)  # until the sender has ended
     return took, len(collector.requests) - before
 
 
@@ -90,7 +63,7 @@ def main():
     with (
         tempfile.TemporaryDirectory() as path,
         FakeCollector(tls) as collector,
-        far_away(collector.server_port) as port,
+        far_away(collector.server_port, ROUND_TRIP) as port,
     ):
         folder, runs = Path(path), {name: [] for name in CASES}
         authority.cert_pem.write_to_path(folder / "ca.pem")
@@ -101,13 +74,14 @@ def main():
                 url = f"https://127.0.0.1:{port}"
                 runs[name].append(instant_run(folder, collector, url, name, detach))
     table = Table(
-        f"Instant runs. Targets with `detach`: all arrive, with at most {LONGEST_ADDED} ms added",
+        "Instant runs. Targets: all arrive unless `detach=False`, and `detach=True` adds at most "
+        f"{LONGEST_ADDED} ms",
         ["Plan and client", "Arrived", "Median exit, ms", "Added"],
     )
     exits = {name: statistics.median(took for took, _ in runs[name]) for name in CASES}
     for name, (_, detach) in CASES.items():
         arrived, added = sum(sent for _, sent in runs[name]), exits[name] - exits["nothing to send"]
-        met = not detach or (arrived == RUNS and added <= LONGEST_ADDED)
+        met = (detach is False or arrived == RUNS) and (not detach or added <= LONGEST_ADDED)
         table.row(name, f"{arrived} of {RUNS}", f"{exits[name]:.1f}", f"{added:.1f}", met=met)
     return table.met
 

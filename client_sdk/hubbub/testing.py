@@ -97,6 +97,9 @@ class _InlineWorker(Worker):
     def _start_timer(self) -> None:
         """The test moves time itself."""
 
+    def _starts_quietly(self) -> bool:
+        return False
+
     def _dispatch(self, work: Callable[[], None]) -> None:
         work()
 

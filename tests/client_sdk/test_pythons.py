@@ -79,6 +79,20 @@ def test_the_exit_sends(run, options):
     assert [told(upload) for upload in wait_until(run.collector.uploads)] == ["sync"]
 
 
+@pytest.mark.parametrize("options", ["detach=True", "exit_timeout=0"])
+def test_the_exit_hands_over_without_waiting_for_the_collector(run, options):
+    run.app.ship(candid_plan(top='send = "early"'))
+    run.collector.reply = "stall"
+    said = run(f"""
+        spawn = os.posix_spawn
+        os.posix_spawn = lambda *given, **named: [spawn(*given, **named), print("spawned")][0]
+        telemetry = client({options})
+        telemetry.record("last", "sync")
+    """)
+    assert said == "spawned"
+    assert [told(upload) for upload in wait_until(run.collector.uploads)] == ["sync"]
+
+
 def test_its_default_pool_keeps_records(run):
     run.app.ship(plan_of(COUNTER))
     run(POOL.format(method=None))

@@ -47,7 +47,7 @@ class Client:
         segments: Mapping[str, str] | None = None,
         state_dir: str | os.PathLike[str] | None = None,
         exit_timeout: float = 0.5,
-        detach: bool = False,
+        detach: bool | None = None,
         ephemeral: bool = False,
         count_ci: bool = False,
         strict: bool = False,
@@ -133,18 +133,22 @@ class Client:
             self._worker.opt_out()
         return saved
 
-    def ask(self, refuse: str | None = None) -> bool:
+    def ask(self, refuse: str | None = None, *, timeout: float = 60) -> bool:
         """Ask for consent, if the user has yet to answer and is at a terminal. `refuse` is the
         command that turns telemetry off later. Returns whether telemetry is on.
-        """
-        from hubbub._device.dialog import answer_to, is_at_terminal
 
-        plan, consent = self._plan, self._consent
-        if plan and consent and not self._asked and is_at_terminal() and self._should_ask():
+        Without an answer in `timeout` seconds, none is saved and this run sends nothing.
+        """
+        from hubbub._device.terminal import is_at_terminal
+
+        try:
+            _check_timeout("timeout", timeout)
+        except ValueError as error:
+            self._mistake(error)
+            timeout = 60
+        if not self._asked and is_at_terminal() and self._should_ask():
             self._asked = True
-            answer = answer_to(plan, consent, refuse)
-            if answer is not None:
-                self.opt_in() if answer else self.opt_out()
+            self._prompt(refuse, timeout)
         return self._off_because() is None
 
     def command(self, word: str | None = None) -> str:
@@ -266,7 +270,8 @@ class Client:
         from hubbub._device.worker import Worker
 
         courier = Courier(device, ssl_context=self._options["ssl_context"])
-        return Worker(courier, self._options["exit_timeout"], bool(self._options["detach"]))
+        detach = None if self._options["detach"] is None else bool(self._options["detach"])
+        return Worker(courier, self._options["exit_timeout"], detach)
 
     def _segment_indexes(self, plan: Plan, given: Mapping[str, str]) -> list[int]:
         from hubbub._device.environment import automatic_segments
@@ -283,6 +288,19 @@ class Client:
         except ValueError as error:
             self._mistake(error)
             return segment_indexes(plan, {k: v for k, v in segments.items() if k in plan.segments})
+
+    def _prompt(self, refuse: str | None, timeout: float) -> None:
+        from hubbub._device.dialog import answer_to, hide_traceback
+
+        if self._worker and self._plan and self._consent:
+            try:
+                with self._worker.asking():
+                    answer = answer_to(self._plan, self._consent, refuse, timeout)
+                    if answer is not None:
+                        self.opt_in() if answer else self.opt_out()
+            except KeyboardInterrupt as interrupt:
+                hide_traceback(interrupt)
+                raise
 
     def _should_ask(self) -> bool:
         return self._veto is None and self._consent is not None and self._consent.should_ask()

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from hubbub._device import process
+from hubbub._device.consent import OffError
+from hubbub._device.notes import Notes
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -23,8 +25,12 @@ class Courier:
         self.device = device
         self.endpoint = endpoint
         self.ssl_context = ssl_context
+        self.notes = Notes(device.files.folder)
+        self._is_posting = False
+        self.paused = False  # this run has shown the consent prompt, and has had no yes
 
     def seal(self, is_due: Callable[[Period], bool], wait: float = LONG_WAIT) -> None:
+        self.require_no_question()
         with process.loading():
             import secrets  # noqa: F401
 
@@ -35,16 +41,42 @@ class Courier:
         self.device.seal(is_due, wait)
 
     def send(self, *, at_once: bool) -> None:
-        while batch := self.device.claim(LONG_WAIT, at_once=at_once):
-            with process.loading():
-                collector = self._connect()
-            reply = collector.post([bytes.fromhex(upload["body"]) for upload in batch])
-            done = [batch[at] for at in reply.done]
-            self.device.settle(done, reply.error, reply.pause, LONG_WAIT)
-            if len(done) < len(batch):
-                break
+        self.require_no_question()
+        try:
+            self._is_posting = at_once or self._is_due()
+            while batch := self.device.claim(LONG_WAIT, at_once=at_once):
+                with process.loading():
+                    collector = self._connect()
+                reply = collector.post([bytes.fromhex(upload["body"]) for upload in batch])
+                done = [batch[at] for at in reply.done]
+                self.device.settle(done, reply.error, reply.pause, LONG_WAIT)
+                if len(done) < len(batch):
+                    break
+        finally:
+            self._is_posting = False
+
+    def after_fork(self) -> None:
+        """Forget the parent's request, which goes on in the parent alone."""
+        self._is_posting = False
+
+    def has_work(self) -> bool:
+        """Tell whether the outbox is due, or this process is in the middle of sending it."""
+        return self._is_due() or self._is_posting
+
+    def require_no_question(self) -> None:
+        """Raise OffError while the consent prompt is unanswered, in this run or in another."""
+        if self.paused or self.notes.has_question():
+            raise OffError("the user has yet to answer")
+
+    def _is_due(self) -> bool:
+        state, now = self.device.files.state(), self.device.clock()
+        return state is not None and state.outbox.due_at(now) <= now
+
+    def _require_permission(self) -> None:
+        self.require_no_question()
+        self.device.consent.require()
 
     def _connect(self) -> Collector:
         from hubbub._device.post import Collector
 
-        return Collector(self.endpoint, self.ssl_context, self.device.consent.require)
+        return Collector(self.endpoint, self.ssl_context, self._require_permission)

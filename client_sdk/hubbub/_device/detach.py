@@ -1,35 +1,68 @@
-"""Handing what is due at exit to a short-lived process, so that the app need not wait.
+"""Handing what is due at exit to a short-lived process, the *sender*, so that the app can end.
 
 The job travels in the environment: other users can't read it there, and nothing can block on it.
-It holds no recorded value.
+It holds no recorded value. It does hold the source of Hubbub and msgpack, because tools such as
+`uvx` and self-updaters delete an app as soon as it exits, before the sender could import them.
+Secure mode's libraries are compiled, and can't travel so: they are needed to seal, not to send.
 """
 
 from __future__ import annotations
 
 import json
 import os
-import signal
 import sys
 import time
 from contextlib import suppress
+from importlib.util import find_spec
 
 from hubbub._device import process
 from hubbub._device.consent import Consent
 from hubbub._device.courier import Courier
 from hubbub._device.device import Device
 from hubbub._device.folder import Folder
+from hubbub._device.notes import SENDER_LIFE
 from hubbub._device.state import State
 from hubbub.core.plan import Plan
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
 _JOB = "HUBBUB_JOB_{}"
 _PART = 30_000  # characters; Windows allows no more in one variable
-_LONGEST_LIFE = 60
-_PROGRAM = """\
-import os, sys
-os.chdir(os.sep)
+# The sender starts in a process group of its own. Only a process that leads no group can leave the
+# terminal's session, hence the fork: `posix_spawn` lacks `setsid` in conda's builds of Python.
+# The watchdog of `faulthandler` ends it on every system, whatever it is stuck in.
+_PROGRAM = f"""\
+import sys
 sys.path[:] = sys.argv[1:]
+import os
+os.chdir(os.sep)
+if hasattr(os, "fork"):
+    if os.fork():
+        os._exit(0)
+    os.setsid()
+import faulthandler, json
+from importlib.machinery import ModuleSpec
+faulthandler.dump_traceback_later({SENDER_LIFE}, exit=True)
+parts = []
+while part := os.environ.get({_JOB!r}.format(len(parts))):
+    parts.append(part)
+job = json.loads("".join(parts))
+
+class CarriedModules:
+    def find_spec(self, name, path=None, target=None):
+        for key in (name, name + ".__init__"):
+            if key in job["sources"]:
+                return ModuleSpec(name, self, origin=key, is_package=key != name)
+    def create_module(self, spec):
+        return None
+    def exec_module(self, module):
+        exec(job["sources"][module.__spec__.origin], vars(module))
+
+sys.meta_path.insert(0, CarriedModules())
 from hubbub._device.detach import deliver
-deliver()
+deliver(job)
 """
 
 
@@ -38,8 +71,12 @@ def hand_over(courier: Courier, due: list[str], *, at_once: bool) -> bool:
     if not _can_detach(courier):
         return False
     device = courier.device
-    job = json.dumps(
-        {
+    # The interpreter behind a virtual environment outlives it.
+    python = os.path.realpath(getattr(sys, "_base_executable", None) or sys.executable)
+    ours = os.path.dirname(os.path.dirname(os.path.dirname(__file__)))
+    paths = [os.path.abspath(path) for path in (*sys.path, ours) if isinstance(path, str)]
+    try:
+        job = {
             "lock": bytes(device.plan).decode(),
             "folder": device.consent.folder.path,
             "state": (device.files.state() or State()).stored() if device.ephemeral else None,
@@ -47,17 +84,32 @@ def hand_over(courier: Courier, due: list[str], *, at_once: bool) -> bool:
             "clock_ahead": device.clock() - time.time(),
             "due": due,
             "at_once": at_once,
+            "sources": {**_sources("hubbub"), **_sources("msgpack")},
         }
-    )
-    parts = [*(job[at : at + _PART] for at in range(0, len(job), _PART)), ""]
-    environment = {**os.environ, **{_JOB.format(at): part for at, part in enumerate(parts)}}
-    ours = os.path.dirname(os.path.dirname(os.path.dirname(__file__)))
-    paths = [os.path.abspath(path) for path in (*sys.path, ours) if isinstance(path, str)]
-    try:
-        _spawn([sys.executable, "-c", _PROGRAM, *paths], environment)
-    except (OSError, NotImplementedError):
+        courier.notes.expect_sender(device.clock())
+        _spawn([python, "-S", "-c", _PROGRAM, *paths], _environment_with(json.dumps(job)))
+    except OSError:
         return False
     return True
+
+
+def deliver(job: dict[str, Any]) -> None:
+    """Do the sender's whole work. It opens no period: it is not a run of the app."""
+    plan = Plan(job["lock"])
+    device = Device(
+        plan,
+        [],
+        Consent(Folder(job["folder"], plan.app)),
+        lambda: time.time() + job["clock_ahead"],
+        ephemeral=job["state"] is not None,
+    )
+    if device.ephemeral:
+        device.files.commit(State(job["state"]))
+    courier = Courier(device, job["endpoint"])
+    if job["due"]:
+        courier.seal(lambda period: period.key in job["due"])
+    courier.send(at_once=job["at_once"])
+    courier.notes.clear_sender()
 
 
 def _can_detach(courier: Courier) -> bool:
@@ -70,27 +122,38 @@ def _can_detach(courier: Courier) -> bool:
     return is_python and courier.ssl_context is None and os.getpid() != 1
 
 
-def deliver() -> None:
-    """The whole life of the detached process. It opens no period: it is not a run of the app."""
-    if hasattr(signal, "alarm"):
-        signal.alarm(_LONGEST_LIFE)
-    parts: list[str] = []
-    while part := os.environ.get(_JOB.format(len(parts))):
-        parts.append(part)
-    job = json.loads("".join(parts))
-    plan = Plan(job["lock"])
-    device = Device(
-        plan,
-        [],
-        Consent(Folder(job["folder"], plan.app)),
-        lambda: time.time() + job["clock_ahead"],
-        ephemeral=job["state"] is not None,
-    )
-    if device.ephemeral:
-        device.files.commit(State(job["state"]))
-    courier = Courier(device, job["endpoint"])
-    courier.seal(lambda period: period.key in job["due"])
-    courier.send(at_once=job["at_once"])
+def _environment_with(job: str) -> dict[str, str]:
+    parts = [*(job[at : at + _PART] for at in range(0, len(job), _PART)), ""]
+    return {**os.environ, **{_JOB.format(at): part for at, part in enumerate(parts)}}
+
+
+def _sources(package: str) -> dict[str, str]:
+    """Return the source of a package's modules, by names such as `hubbub.core.__init__`.
+
+    msgpack works without its compiled part. A package that is installed without its source gives
+    nothing, and the sender imports it in the usual way.
+    """
+    spec = find_spec(package)
+    if spec is None or not (spec.origin or "").endswith(".py"):
+        return {}
+    root, files = os.path.dirname(spec.origin or ""), {}
+    if archive := getattr(spec.loader, "archive", None):
+        import zipfile
+
+        with zipfile.ZipFile(archive) as zipped:
+            for name in zipped.namelist():
+                path = os.path.join(archive, *name.split("/"))
+                if path.startswith(root + os.sep) and name.endswith(".py"):
+                    files[path] = zipped.read(name)
+    for folder, inner, names in os.walk(root):
+        inner[:] = [name for name in inner if name != "__pycache__"]
+        for path in (os.path.join(folder, name) for name in names if name.endswith(".py")):
+            with open(path, "rb", buffering=0) as file:
+                files[path] = file.read()
+    return {
+        package + path[len(root) : -len(".py")].replace(os.sep, "."): source.decode()
+        for path, source in files.items()
+    }
 
 
 if sys.platform == "win32":
@@ -119,9 +182,8 @@ else:
             command,
             environment,
             file_actions=[*null, *((os.POSIX_SPAWN_CLOSE, file) for file in _inheritable())],
-            setsid=True,
+            setpgroup=0,
             setsigmask=(),
-            setsigdef=[signal.SIGALRM],
         )
 
         def reap() -> None:  # for an app that lives on after `close()`

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-import os
 import sys
+import time
 
-from hubbub._device import process
-from hubbub._device.environment import is_set
+from hubbub._device.terminal import read_line
 from hubbub.core.describe import describe_short
 from hubbub.core.terminal import printable
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from types import TracebackType
+
     from hubbub._device.client import Client
     from hubbub._device.consent import Consent
     from hubbub._plan import Plan
@@ -21,22 +22,11 @@ _TRIES = 3
 _WORDS = "Say on, off, status, or show for what is collected and recorded."
 
 
-def is_at_terminal() -> bool:
-    """Whether a person would see a prompt, and it would take no input that is meant for the app."""
-    try:
-        streams = (sys.stdin, sys.stdout, sys.stderr)
-        if is_set("CI") or process.is_helper() or not all(each.isatty() for each in streams):
-            return False
-    except (AttributeError, OSError, ValueError):  # a stream is missing or closed
-        return False
-    try:  # a job in the background is stopped when it reads
-        return sys.platform == "win32" or os.tcgetpgrp(sys.stdin.fileno()) == os.getpgrp()
-    except (AttributeError, OSError, ValueError):  # the terminal controls no jobs
-        return True
-
-
-def answer_to(plan: Plan, consent: Consent, refuse: str | None) -> bool | None:
-    """None if the user gives none. A bare Enter leaves telemetry on or off, as it is."""
+def answer_to(plan: Plan, consent: Consent, refuse: str | None, timeout: float) -> bool | None:
+    """Show the prompt and return the answer, or None if there is none within `timeout` seconds.
+    A bare Enter leaves telemetry on or off, as it is.
+    """
+    deadline = time.monotonic() + timeout
     objection = consent.standing()[1]
     answers = {**_ANSWERS, "": objection is None}
     question = f"Send these statistics? [{'y/N' if objection else 'Y/n'}] "
@@ -47,15 +37,30 @@ def answer_to(plan: Plan, consent: Consent, refuse: str | None) -> bool | None:
         for prompt in (text + question, *[question] * (_TRIES - 1)):
             sys.stderr.write(prompt)
             sys.stderr.flush()
-            line = sys.stdin.readline()
+            line = read_line(deadline)
             if not line:
-                sys.stderr.write("\n")
+                sys.stderr.write("\nNo answer, so nothing is sent from this run.\n")
                 break
             if line.strip().lower() in answers:
                 return answers[line.strip().lower()]
-    except (OSError, ValueError):  # the terminal has gone, or what was typed is not text
+    except (OSError, ValueError):  # the terminal has gone
         pass
     return None
+
+
+def hide_traceback(interrupt: KeyboardInterrupt) -> None:
+    """Have Python print nothing if `interrupt` ends the app. The app can still catch it, and
+    otherwise dies of SIGINT as usual, which stops a shell script that runs it.
+    """
+    earlier = sys.excepthook
+
+    def hook(kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:
+        if error is interrupt:
+            sys.stderr.write("\n")
+        else:
+            earlier(kind, error, trace)
+
+    sys.excepthook = hook
 
 
 def run_command(client: Client, plan: Plan | None, word: object) -> str:

@@ -34,9 +34,9 @@ class Folder:
         return os.path.join(self.path, self._prefix + name)
 
     @contextmanager
-    def locked(self, wait: float) -> Iterator[None]:
+    def locked(self, wait: float, name: str = "mutex") -> Iterator[None]:
         os.makedirs(self.path, 0o700, exist_ok=True)
-        with mutex(self._path_of("mutex"), wait):
+        with mutex(self._path_of(name), wait):
             yield
 
     def names(self, starts: str | tuple[str, ...]) -> list[str]:
@@ -90,7 +90,7 @@ class Folder:
                 file.write(_checksum(content) + b"\n" + content)
                 if durable:
                     file.flush()
-                    os.fsync(file.fileno())
+                    _make_durable(file.fileno())
             _replace(draft, self._path_of(name))
         except OSError:
             self.remove("draft")
@@ -112,7 +112,7 @@ class Folder:
         with suppress(OSError):
             folder = os.open(self.path, os.O_RDONLY)
             try:
-                os.fsync(folder)
+                _make_durable(folder)
             finally:
                 os.close(folder)
 
@@ -121,16 +121,17 @@ class MemoryFolder(Folder):
     def __init__(self, app: str = "") -> None:
         super().__init__("", app)
         self._files: dict[str, bytes] = {}
-        self._lock = threading.Lock()
+        self._locks: dict[str, threading.Lock] = {}
 
     @contextmanager
-    def locked(self, wait: float) -> Iterator[None]:
-        if not self._lock.acquire(timeout=wait):
+    def locked(self, wait: float, name: str = "mutex") -> Iterator[None]:
+        lock = self._locks.setdefault(name, threading.Lock())
+        if not lock.acquire(timeout=wait):
             raise TimeoutError("the client is busy")
         try:
             yield
         finally:
-            self._lock.release()
+            lock.release()
 
     def names(self, starts: str | tuple[str, ...]) -> list[str]:
         return [name for name in list(self._files) if name.startswith(starts)]
@@ -159,6 +160,19 @@ class MemoryFolder(Folder):
 
 def _checksum(content: bytes) -> bytes:
     return b"%08x" % crc32(content)
+
+
+def _make_durable(file: int) -> None:
+    """On macOS, `fsync` leaves the data in the drive's cache, where a power cut loses it. A ledger
+    that lost its last entry would let a period be randomized twice.
+    """
+    if sys.platform == "darwin":
+        import fcntl
+
+        with suppress(OSError):  # some network file systems have only `fsync`
+            fcntl.fcntl(file, fcntl.F_FULLFSYNC)
+            return
+    os.fsync(file)
 
 
 def _private(path: str, flags: int) -> int:

@@ -2,6 +2,9 @@
 
 A *timer* thread opens periods and saves records. When something is due it starts a *courier*
 thread, which seals, sends and ends; so a stalled collector never holds up a save.
+
+At exit the timer sends what is due, for up to `exit_timeout`. What it does not finish is handed
+over to a detached *sender* process. `detach=True` skips the first way, and `False` the second.
 """
 
 from __future__ import annotations
@@ -9,12 +12,14 @@ from __future__ import annotations
 import math
 import threading
 import time
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 
 from hubbub._device import process
 from hubbub._device.consent import OPTED_OUT, OffError
 from hubbub._device.courier import LONG_WAIT
 from hubbub._device.device import random_fraction
+from hubbub._device.notes import SENDER_LIFE
+from hubbub._device.terminal import is_at_terminal
 from hubbub.core.periods import HOUR, period_start
 
 TYPE_CHECKING = False
@@ -27,13 +32,14 @@ if TYPE_CHECKING:
 TICK = 0.5
 BRIEF_WAIT = 0.05  # for the folder's lock, where the app is waiting or the next tick will do
 CLOSED = "the client is closed"
+_UNANSWERED = "the user was asked and gave no answer"
 _RECHECK = 60
-_SHORT_RUN = 2.0  # with `detach`, a run this short leaves all sending to its exit
+_SHORT_RUN = 2.0  # the seconds for which a run may leave all sending to its exit
 _EAGER_BURST, _EAGER_SHARE = 0.25, 0.1  # of a pool worker's time, in seconds and then as a share
 
 
 class Worker:
-    def __init__(self, courier: Courier, exit_timeout: float, detach: bool) -> None:
+    def __init__(self, courier: Courier, exit_timeout: float, detach: bool | None) -> None:
         self.courier = courier
         self.device = courier.device
         self.off_because: str | None = "the client has not started"
@@ -47,6 +53,7 @@ class Worker:
         self._held_until = 0.0  # no courier starts before this monotonic time
         self._eager_at = -math.inf
         self._abandoned = False
+        self._orphans: set[str] = set()  # the keys of early periods whose first run was killed
         self._forget_threads()
 
     @contextmanager
@@ -65,7 +72,7 @@ class Worker:
             self.off_because = None
             self._forget_threads()
             self._began = self.device.clock()
-            self._held_until = time.monotonic() + _SHORT_RUN * self._detach
+            self._held_until = time.monotonic() + _SHORT_RUN * self._starts_quietly()
         self._quiet = (0.0, 0.0)
         self.check()
         if self.off_because is None and not running:
@@ -80,12 +87,38 @@ class Worker:
     def opt_in(self) -> None:
         with self.guard():
             self.device.opt_in(LONG_WAIT)
+            self.courier.paused = False
             self.start()
 
     def opt_out(self) -> None:
         self.stop(OPTED_OUT)
         with self.guard():
-            self.device.erase(LONG_WAIT)
+            self._erase(LONG_WAIT)
+            self.courier.notes.clear_question()
+
+    @contextmanager
+    def asking(self) -> Iterator[None]:
+        """Keep every run of the app from sending while the consent prompt is open.
+
+        Under opt-out the client is already on. Unless `opt_in` is called meanwhile, it stops, and
+        what it has gathered is erased, or the next run would send that in its place.
+        """
+        if self.off_because is not None:
+            yield
+            return
+        self.courier.paused = True
+        try:
+            with ExitStack() as note:
+                with suppress(OSError):
+                    note.enter_context(self.courier.notes.asking())
+                yield
+        finally:
+            if self.courier.paused and self.off_because is None:
+                self.stop(_UNANSWERED)
+            with self.guard():
+                self._erase_unless_agreed(LONG_WAIT)
+                self.courier.notes.clear_question()
+            self._quiet = (0.0, 0.0)
 
     def check(self) -> bool:
         """Open the current period, and start a courier if one is due. Returns whether it could."""
@@ -96,11 +129,13 @@ class Worker:
             if self._is_quiet(now):
                 return True
             try:
+                self._forget_killed_prompt()
                 state = self.device.open_period(now, BRIEF_WAIT)
             except OffError as reason:
                 self.stop(str(reason))
                 self.device.finish_opt_out(BRIEF_WAIT)
                 return False
+            self._find_orphans(state)
             hour, self._began = period_start("hour", now), min(self._began, now)
             due_at = min([state.outbox.due_at(now), *(self._due_at(p, now) for p in state.open)])
             if due_at > now or time.monotonic() >= self._held_until:
@@ -150,6 +185,9 @@ class Worker:
         self._end_run()
         if self.off_because == CLOSED and not self._handed_over:
             _join(self._timer if self._sends_last else self._courier, began + self._exit_timeout)
+            if self._detach is not False and (self._sends_last or self._is_sending()):
+                with self.guard():
+                    self._hand_over()
         process.leave(self)
 
     def abandon(self) -> None:
@@ -160,6 +198,7 @@ class Worker:
     def after_fork(self) -> None:
         """The parent keeps its unsaved records and its couriers."""
         self.device.after_fork()
+        self.courier.after_fork()
         self._forget_threads()
         if self.off_because or self._abandoned:
             self.stop(CLOSED)
@@ -176,7 +215,9 @@ class Worker:
         self._asleep = threading.Lock()  # released to end the timer
         self._asleep.acquire()
         self._ending = threading.RLock()
-        self._sends_last = self._handed_over = False
+        self._ended: list[str] = []  # the keys of the periods that the exit has yet to seal
+        self._sends_last = False  # the timer has the exit's work to do, and has not finished it
+        self._handed_over = False
 
     def _wake_timer(self) -> None:
         with suppress(RuntimeError):
@@ -199,8 +240,8 @@ class Worker:
             if self._abandoned:
                 self._end_run()
             self._send_last()
-            if self._abandoned:  # until now, an exit waits for its courier
-                _join(self._courier, time.monotonic() + self._exit_timeout)
+            if self._abandoned:  # until now, an exit waits for its courier or hands its work over
+                _join(self._courier, time.monotonic() + SENDER_LIFE)
                 process.leave(self)
 
         if self.device.plan.format > 1:  # now, as the app may fork while the timer imports
@@ -212,12 +253,20 @@ class Worker:
             self._timer = process.start_thread("hubbub-timer", run)
 
     def _save_eagerly(self) -> None:
-        """After a record in a pool's worker, which may be killed as soon as its task returns."""
+        """After a record in a pool's worker, which may be killed as soon as its task returns.
+
+        It must not open a period, or a record would decide whether there is an upload. Until the
+        timer has looked at this hour, records are put aside in a spill.
+        """
         started = time.monotonic()
         if not process.may_be_terminated():
             self.device.buffer.watch(None)
         elif started >= self._eager_at:
-            self.save(0)
+            with self.guard():
+                with suppress(TimeoutError):
+                    if self._is_quiet(self.device.clock()):
+                        self.device.save(0)
+                self.device.spill()
             unspent = max(self._eager_at, started - _EAGER_BURST / _EAGER_SHARE)
             self._eager_at = unspent + (time.monotonic() - started) / _EAGER_SHARE
 
@@ -238,30 +287,84 @@ class Worker:
             self._ending.release()
 
     def _finish(self, state: State, wait: float) -> None:
+        """Decide what the exit sends and in which way, and seal what can't be left for later."""
         now, ephemeral = self.device.clock(), self.device.ephemeral
         if process.is_helper() and not ephemeral:
             return
-        ended = [each.key for each in state.open if each.early or ephemeral]
-        if self._detach:
-            ended += [each.key for each in state.open if self._due_at(each, now) <= now]
-        if ended and (ephemeral or not self._detach):
-            self.courier.seal(lambda period: period.key in ended, wait)
-        sending = self._courier is not None and self._courier.is_alive()
-        if self._detach and (ended or sending or state.outbox.due_at(now) <= now):
-            from hubbub._device.detach import hand_over
+        self.courier.require_no_question()
+        self.courier.notes.clear_first_run()
+        last = [each.key for each in state.open if each.early or ephemeral]
+        due = [each.key for each in state.open if self._due_at(each, now) <= now]
+        self._ended = last + due
+        if not (self._ended or self.courier.has_work()):
+            return
+        if self._detaches_at_once():
+            if ephemeral:  # its values are in memory, and a sender is given none
+                self._seal_ended(wait)
+            self._hand_over()
+        if not self._handed_over:
+            # What was due before the exit is the courier's, unless this run has held that back.
+            self._sends_last = bool(last) or self._courier is None
+            if last:
+                self._seal_ended(wait)
 
-            self._handed_over = hand_over(self.courier, ended, at_once=sending or ephemeral)
-            if not self._handed_over:
+    def _seal_ended(self, wait: float) -> None:
+        if ended := self._ended:
+            with self.guard():
                 self.courier.seal(lambda period: period.key in ended, wait)
-            self._sends_last = not self._handed_over
-        else:
-            self._sends_last = bool(ended)
+                self._ended = []
 
     def _send_last(self) -> None:
         if self._sends_last:
             with self.guard():
-                _join(self._courier, time.monotonic() + self._exit_timeout)
-                self.courier.send(at_once=self.device.ephemeral)
+                _join(self._courier, time.monotonic() + SENDER_LIFE)
+                self._seal_ended(LONG_WAIT)
+                if not self._handed_over:
+                    self.courier.send(at_once=self.device.ephemeral)
+            self._sends_last = False
+
+    def _hand_over(self) -> None:
+        from hubbub._device.detach import hand_over
+
+        self.courier.require_no_question()
+        # A request counts as failed from when it starts. If the exit cuts one off, or may yet start
+        # one, the sender must not wait that failure out.
+        at_once = self.courier.has_work()
+        if at_once or self._ended:
+            self._handed_over = hand_over(self.courier, self._ended, at_once=at_once)
+
+    def _starts_quietly(self) -> bool:
+        """An app that is about to call `ask()` must not have sent anything by then."""
+        return self._detaches_at_once() or (is_at_terminal() and self.device.consent.should_ask())
+
+    def _detaches_at_once(self) -> bool:
+        return bool(self._detach) and not self.courier.notes.sender_was_killed(self.device.clock())
+
+    def _is_sending(self) -> bool:
+        return self._courier is not None and self._courier.is_alive()
+
+    def _forget_killed_prompt(self) -> None:
+        """Do for a run that was killed at the consent prompt what it would have done itself."""
+        if not self.courier.paused:
+            self.courier.notes.clear_question(first=lambda: self._erase_unless_agreed(BRIEF_WAIT))
+
+    def _erase_unless_agreed(self, wait: float) -> None:
+        if self.device.consent.standing()[0] != "in":
+            self._erase(wait)
+
+    def _erase(self, wait: float) -> None:
+        self.device.erase(wait)
+        self.courier.notes.clear_first_run()
+        self.courier.notes.clear_sender()
+
+    def _find_orphans(self, state: State) -> None:
+        """A run that a signal such as SIGTERM kills has no exit at which to send. Its period is
+        due at once, or an app that is always stopped that way would wait for the next period.
+        """
+        if not process.is_helper():
+            period = state.period_at(self.device.clock())
+            if period and period.early and self.courier.notes.first_run_was_killed(period.key):
+                self._orphans = {period.key}
 
     def _dispatch(self, work: Callable[[], None]) -> None:
         def run() -> None:
@@ -276,6 +379,8 @@ class Worker:
         self.courier.send(at_once=False)
 
     def _due_at(self, period: Period, now: float) -> float:
+        if period.key in self._orphans:
+            return now
         return period.due_at(now, self._began, self._delay)
 
     def _new_delay(self) -> float:

@@ -1,6 +1,6 @@
 import pytest
 
-from hubbub._device import device
+from hubbub._device import device, terminal
 from tests.support.apps import App
 from tests.support.collectors import FakeCollector
 
@@ -9,6 +9,8 @@ from tests.support.collectors import FakeCollector
 def plain_environment(monkeypatch, tmp_path):
     """No veto, no proxy, and a home of the test's own."""
     for name in ("CI", "DO_NOT_TRACK", "HUBBUB_TESTING", "XDG_STATE_HOME"):
+        monkeypatch.delenv(name, raising=False)
+    for name in terminal._AGENT_VARIABLES:
         monkeypatch.delenv(name, raising=False)
     for name in ("http_proxy", "https_proxy", "all_proxy", "no_proxy"):
         monkeypatch.delenv(name, raising=False)

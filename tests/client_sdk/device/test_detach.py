@@ -87,7 +87,7 @@ def test_where_no_process_may_start_the_exit_sends(app, collector, before, optio
 
 
 def test_where_none_can_start_the_exit_sends(app, collector, tmp_path):
-    app.run(f"sys.executable = '{tmp_path}/python'\n{RUN.format('')}")
+    app.run(f"sys._base_executable = '{tmp_path}/python'\n{RUN.format('')}")
     assert [told(upload) for upload in collector.uploads()] == ["sync"]
 
 

@@ -90,7 +90,7 @@ def test_a_stalled_collector_holds_up_neither_the_exit_nor_a_save_nor_the_next_r
     collector.reply = "stall"
     app.visit()
     app.clock.advance(days=1)
-    child = app.start("client(exit_timeout=0.05).record('last', 'sync'); input()")
+    child = app.start("client(exit_timeout=0.05, detach=False).record('last', 'sync'); input()")
     wait_until(lambda: collector.requests and "notes@values" in app.files())
     assert child.communicate("\n", timeout=8) == ("", "")  # sooner than the request times out
     assert app.run("client(); print('socket' in sys.modules)") == "False"
