@@ -46,8 +46,8 @@ class Clock:
 class FakeClient(Client):
     """Takes the place and the arguments of `Client`, and runs the same code in memory.
 
-    It is always strict, so a name that the plan lacks raises ValueError, and it ignores `CI` and
-    `DO_NOT_TRACK`. `uploads` holds the bodies that a real client would have sent.
+    It is always strict, so a name that the plan lacks raises ValueError, and the environment
+    never turns it off. `uploads` holds the bodies that a real client would have sent.
     """
 
     def __init__(

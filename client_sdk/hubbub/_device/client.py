@@ -74,10 +74,13 @@ class Client:
     ) -> None:
         """Record which commands and flags of an argparse parser or a Click command this run's
         command line names, never their values, in the sets that are called `commands` and `flags`.
+        None of the app's code runs. While the client is off, only a strict one reads the parser.
         """
-        from hubbub.usage import is_flag, used
-
         try:
+            if self._off_because() and not self._options["strict"]:
+                return
+            from hubbub.usage import is_flag, used
+
             items = used(parser, sys.argv[1:] if argv is None else argv)
         except Exception as error:
             return self._mistake(error)
@@ -111,8 +114,8 @@ class Client:
             self._worker.close()
 
     def opt_in(self) -> None:
-        """Remember that the user agrees to this plan's terms, and start. `DO_NOT_TRACK` and `CI`
-        overrule it.
+        """Remember that the user agrees to this plan's terms, and start. `DO_NOT_TRACK` overrules
+        it, and so does a run that no person made.
         """
         if self._worker and self._veto is None:
             self._worker.opt_in()

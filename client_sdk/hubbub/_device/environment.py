@@ -8,8 +8,7 @@ import sys
 from binascii import crc32
 from contextlib import suppress
 
-from hubbub._device.automation import automation
-from hubbub._device.automation import is_set as is_set
+from hubbub._device.automation import automation, is_set
 from hubbub._device.folder import Folder, MemoryFolder
 
 TYPE_CHECKING = False
