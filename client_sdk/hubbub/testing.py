@@ -125,4 +125,4 @@ class _Inbox(Collector):
 
     def post(self, uploads: list[bytes]) -> Reply:
         self._uploads += uploads
-        return Reply(list(range(len(uploads))), None)
+        return Reply(list(range(len(uploads))), None, counted=True)

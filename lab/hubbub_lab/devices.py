@@ -6,12 +6,11 @@ from itertools import groupby
 from typing import Any, NamedTuple
 
 from hubbub import Plan
-from hubbub.core.history import History, next_upload
+from hubbub.core.history import History, first_periods, next_upload
 from hubbub.core.marks import Marks
 from hubbub.core.metrics.base import Metric
-from hubbub.core.periods import period_end, period_start
+from hubbub.core.periods import PERIODS, period_end, period_start
 from hubbub.core.seal import seal_held, segment_indexes
-from hubbub.core.terms import Terms
 
 Held = Mapping[str, Any]  # by metric; one with nothing recorded is missing
 RUN_GAP = 30 * 60  # records less than this many seconds apart are of one run
@@ -57,6 +56,7 @@ class Device:
         self._sealed: tuple[int, int] | None = None  # the last span: time only moves on here
         self._segments: dict[str, str] = {}
         self._held: dict[str, Any] = {}  # records that wait for an upload, and settings
+        self._partial: set[str] = set()  # the kinds of period of which records were dropped
         self._set_in: dict[str, int] = {}  # the period in which each setting was last recorded
 
     def use(self, plan: Plan, records: Iterable[Record]) -> Iterator[Upload]:
@@ -91,11 +91,12 @@ class Device:
         self._history = self._history.ran(plan)
         if earlier is None or earlier is plan:
             return
-        may_seal = Terms.of(plan).may_seal(Terms.of(earlier))
+        may_seal = earlier.protection.allows(plan.protection)
+        self._partial |= set() if may_seal else set(PERIODS)
         adopted = {}
         for name, value in self._held.items():
             old, new = earlier.metrics[name], plan.metrics.get(name)
-            if new and new.meaning() == old.meaning() and (new.sticky if old.sticky else may_seal):
+            if new and new.meaning() == old.meaning() and new.sticky == old.sticky and may_seal:
                 adopted[name] = new.adopt(value)
         self._held = {name: value for name, value in adopted.items() if value is not None}
         self._segments = {k: v for k, v in self._segments.items() if k in plan.segments}
@@ -116,7 +117,11 @@ class Device:
         self._held[name] = metric.merge(self._held[name], value) if name in self._held else value
 
     def _seal(self, plan: Plan, span: tuple[int, int], known: dict[str, str]) -> Upload:
-        marks, self._history = _next_upload(plan, span[0], self._history, self._sealed)
+        sealed, partial = [self._sealed] if self._sealed else [], frozenset(self._partial)
+        if partial:
+            first = first_periods(plan, span[0], self._history, sealed)
+            self._partial &= plan.metric_periods - first
+        marks, self._history = _next_upload(plan, span[0], self._history, self._sealed, partial)
         self._sealed = span
         self._segments |= known
         metrics, held = plan.metrics, self._held
@@ -127,9 +132,13 @@ class Device:
 
 @lru_cache(maxsize=1 << 14)  # many devices share a past
 def _next_upload(
-    plan: Plan, start: int, history: History, sealed: tuple[int, int] | None
+    plan: Plan,
+    start: int,
+    history: History,
+    sealed: tuple[int, int] | None,
+    partial: frozenset[str],
 ) -> tuple[Marks, History]:
-    return next_upload(plan, start, history, [sealed] if sealed else [])
+    return next_upload(plan, start, history, [sealed] if sealed else [], partial)
 
 
 def by_period(

@@ -42,7 +42,7 @@ class RowLayout:
     def __init__(self, plan: Plan, due: frozenset[str] | None = None) -> None:
         self.plan = plan
         self.due = plan.metric_periods if due is None else due
-        self.draw = draw = plan.draws[self.due]
+        self.draw = draw = plan.draw_for(self.due)
         self.report_lengths = [metric.mechanism.report_length for metric in plan.metrics.values()]
         secure = plan.secure is not None
         self.marks = _after(slice(COMBINATION_LENGTH), _MARKS_LENGTH if plan.format > 1 else 0)
@@ -94,8 +94,9 @@ def layout_of(plan: Plan, rows: bytes) -> RowLayout:
 @lru_cache(maxsize=1024)
 def layouts_by_marks(plan: Plan) -> dict[int, RowLayout]:
     """By the code of each of the marks that a device can send."""
-    by_due = {due: RowLayout(plan, due) for due in plan.draws}
-    return {code: by_due[marks.due] for code, marks in possible_marks(plan).items()}
+    possible = possible_marks(plan)
+    by_due = {due: RowLayout(plan, due) for due in {marks.due for marks in possible.values()}}
+    return {code: by_due[marks.due] for code, marks in possible.items()}
 
 
 @lru_cache(maxsize=16)

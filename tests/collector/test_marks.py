@@ -49,7 +49,7 @@ async def test_every_possible_mark_is_stored_in_the_row_of_what_was_due(tmp_path
 
 def test_no_other_marks_are_accepted():
     known, accepted = {MIXED.digest: Rules(MIXED)}, set()
-    for marks in (DAILY, plain_marks(MIXED)):
+    for marks in (Marks(()), DAILY, plain_marks(MIXED)):
         start = only_value(seal_held(MIXED, {}, [], TODAY, marks))[0][:6]
         sorting = Sorting(known, NOW, DAY, allowance=10**6)
         sorting.add([(*start, code) for code in range(-1, 2**16 + 1)])

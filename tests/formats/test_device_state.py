@@ -17,6 +17,7 @@ from hubbub.core.periods import DAY
 from hubbub.testing import Clock
 from tests.support.apps import MONDAY, NOON, App, people_plan, told
 from tests.support.collectors import FakeCollector
+from tests.support.plans import plan_of
 from tests.support.programs import require
 
 SAMPLE = Path(__file__).with_name("2") / "device"
@@ -89,10 +90,24 @@ def test_the_first_release_stays_off_on_newer_state_and_its_opt_out_holds(
     assert (app.visit().consent, "notes@values" in app.files()) == ("out", False)
 
 
-def test_with_a_format_1_lock_the_two_releases_take_turns(app, collector, first_release):
+def test_the_first_releases_yes_and_open_period_are_taken_over(app, collector, first_release):
     first_release("t = client(consent='opt-in'); t.opt_in(); t.record('last', 'export')")
     app.clock.advance(days=1)
     app.visit(("last", "sync"), consent="opt-in")
-    app.clock.advance(days=1)
-    assert first_release("print(client(consent='opt-in').flush(30))") == "True"
-    assert [told(upload) for upload in collector.uploads()] == ["export", "sync", None]
+    assert app.client(consent="opt-in").flush(30)
+    assert [told(upload) for upload in collector.uploads()] == ["export", "sync"]
+
+
+def test_a_setting_saved_in_secure_mode_is_not_sent_in_local_mode(tmp_path, collector):
+    state = shutil.copytree(SAMPLE / "state", tmp_path / "state")
+    local = plan_of(
+        'app = "notes"\nepsilon = 20\n[metrics.theme]\ntype = "choice"\n'
+        'items = ["light", "dark"]\nsticky = true'
+    )
+    clock = Clock(NOON + 40 * DAY)
+    client = hubbub.Client(local, collector.url, consent="opt-in", state_dir=state, clock=clock)
+    assert client.status().should_ask
+    client.opt_in()
+    assert client.flush(30)
+    client.close()
+    assert told(collector.uploads()[-1], ["light", "dark"]) is None

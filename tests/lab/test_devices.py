@@ -88,11 +88,11 @@ def test_an_upgrade_keeps_carried_records_unless_epsilon_rose():
         before = {"11-03 09:00": {"theme": "dark"}, "11-03 12:00": {"notes": 5}}
         list(device.use(PLAN, records(PLAN, before)))
         [upload] = device.use(later, records(later, {"11-04 09:00": {}}))
-        assert upload.marks.spanning == {"day"}
-        return upload.held
+        assert upload.marks.spanning == upload.marks.due
+        return upload.marks.due, upload.held
 
-    assert after_upgrade(3) == {"theme": "dark", "notes": [5, 1]}
-    assert after_upgrade(5) == {"theme": "dark"}
+    assert after_upgrade(3) == ({"day"}, {"theme": "dark", "notes": [5, 1]})
+    assert after_upgrade(5) == (set(), {})
 
 
 VALUES = st.fixed_dictionaries(
@@ -103,7 +103,7 @@ VALUES = st.fixed_dictionaries(
         "theme": st.sampled_from(["light", "dark"]),
     },
 )
-PAUSES = st.sampled_from([RUN_GAP, 5 * HOUR, DAY, 6 * DAY, 25 * DAY, 200 * DAY])
+PAUSES = st.sampled_from([RUN_GAP, 5 * HOUR, DAY, 6 * DAY, 25 * DAY, 70 * DAY])
 CHANGES = [('"sync"]', '"sync", "tags"]'), ('"sum"', '"sum"\nperiod = "week"'), ("= 4", "= 5")]
 SCHEMAS = accumulate(CHANGES, lambda schema, change: schema.replace(*change), initial=SCHEMA)
 RELEASES = [plan_of(schema, str(at)) for at, schema in enumerate(SCHEMAS)]

@@ -1,5 +1,5 @@
-"""The user's answer. A no is the presence of a file, which no damage can undo. A yes holds the
-terms that it was given on, and counts only for plans that keep within them.
+"""The user's answer. A no is the presence of a file, which no damage can undo. Each yes is saved
+with the terms that it was given on, and counts only for plans that keep within them.
 """
 
 from __future__ import annotations
@@ -15,9 +15,11 @@ if TYPE_CHECKING:
 
     from hubbub._device.folder import Folder
     from hubbub.core.plan import Plan
+    from hubbub.core.terms import Terms
 
 _IN, _OUT = "opted-in", "opted-out"
-_YES_FORMAT = 1
+_YES_FORMAT = 3
+_MOST_AGREED = 20  # more than the versions of one app that anyone has installed
 _UNREADABLE = "the user's answer can't be read"
 OPTED_OUT = "the user opted out"
 
@@ -81,7 +83,7 @@ class Consent:
     def give(self, wait: float) -> None:
         if not self._ephemeral and self._plan:
             with self.folder.locked(wait):
-                self.folder.write(_IN, _yes(self._plan), durable=True)
+                self._add_yes(self._plan)
         for place in self._places:
             place.remove(_OUT)
         self._unsaved = "in" if self._ephemeral else None
@@ -113,7 +115,7 @@ class Consent:
     def settle(self) -> None:
         """Make `is_settled` true. Only for the holder of the folder's lock."""
         if not self.is_settled() and (place := self._place_of_yes()):
-            self.folder.write(_IN, self._read_yes(place), durable=True)
+            self._save_agreed(self._agreed(place))
 
     def _place_of_yes(self) -> Folder | None:
         return next((place for place in self._places if place.has(_IN)), None)
@@ -123,25 +125,43 @@ class Consent:
 
         if self._plan is None:
             return None
-        try:
-            yes = json.loads(self._read_yes(place) or b"null")
-        except DamagedError:
-            yes = None
-        if not yes or yes["format"] != _YES_FORMAT:
+        terms = Terms.of(self._plan)
+        objections = [terms.wider_than(each) for each in self._agreed(place)]
+        if not objections:
             return "the terms that the user agreed to can't be read"
-        wider = Terms.of(self._plan).wider_than(Terms(**yes["terms"]))
+        wider = min(reversed(objections), key=len)
         return f"the user agreed to narrower terms ({'; '.join(wider)})" if wider else None
 
-    def _read_yes(self, place: Folder) -> bytes:
-        """The first release saved no terms: they are those of the plan that it last ran with."""
+    def _add_yes(self, plan: Plan) -> None:
+        """Keep the earlier yeses too, so that two installed versions don't ask by turns."""
+        from hubbub.core.terms import Terms
+
+        terms, place = Terms.of(plan), self._place_of_yes()
+        earlier = self._agreed(place) if place else []
+        self._save_agreed([*(each for each in earlier if each.wider_than(terms)), terms])
+
+    def _save_agreed(self, agreed: list[Terms]) -> None:
+        stored = {
+            "format": _YES_FORMAT,
+            "terms": [each.stored() for each in agreed[-_MOST_AGREED:]],
+        }
+        self.folder.write(_IN, json.dumps(stored).encode(), durable=True)
+
+    def _agreed(self, place: Folder) -> list[Terms]:
+        """Return the terms of each yes that is saved in `place`; none if they can't be read."""
         from hubbub._device.files import Files
+        from hubbub.core.terms import Terms
 
-        if self._plan and place.is_empty(_IN):
-            return _yes(Files(place, self._plan).latest_plan() or self._plan)
-        return place.read(_IN) or b""
+        if self._plan and place.is_empty(_IN):  # the first release saved no terms
+            return [Terms.of(Files(place, self._plan).latest_plan() or self._plan)]
+        try:
+            yes = json.loads(place.read(_IN) or b"null")
+        except DamagedError:
+            return []
+        if not yes or yes["format"] > _YES_FORMAT:
+            return []
+        if yes["format"] < _YES_FORMAT:
+            from hubbub._device.older_formats import upgraded_terms
 
-
-def _yes(plan: Plan) -> bytes:
-    from hubbub.core.terms import Terms
-
-    return json.dumps({"format": _YES_FORMAT, "terms": Terms.of(plan).stored()}).encode()
+            return [Terms.from_json(upgraded_terms(yes["terms"]))]
+        return [Terms.from_json(each) for each in yes["terms"]]

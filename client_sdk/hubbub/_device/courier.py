@@ -49,7 +49,7 @@ class Courier:
                     collector = self._connect()
                 reply = collector.post([bytes.fromhex(upload["body"]) for upload in batch])
                 done = [batch[at] for at in reply.done]
-                self.device.settle(done, reply.error, reply.pause, LONG_WAIT)
+                self.device.settle(done, reply, LONG_WAIT)
                 if len(done) < len(batch):
                     break
         finally:

@@ -22,6 +22,7 @@ from hubbub._device.device import Device
 from hubbub._device.folder import Folder
 from hubbub._device.notes import SENDER_LIFE
 from hubbub._device.state import State
+from hubbub._device.stored import state_from_json, state_to_json
 from hubbub.core.plan import Plan
 
 TYPE_CHECKING = False
@@ -79,7 +80,7 @@ def hand_over(courier: Courier, due: list[str], *, at_once: bool) -> bool:
         job = {
             "lock": bytes(device.plan).decode(),
             "folder": device.consent.folder.path,
-            "state": (device.files.state() or State()).stored() if device.ephemeral else None,
+            "state": state_to_json(device.files.state() or State()) if device.ephemeral else None,
             "endpoint": courier.endpoint,
             "clock_ahead": device.clock() - time.time(),
             "due": due,
@@ -104,7 +105,7 @@ def deliver(job: dict[str, Any]) -> None:
         ephemeral=job["state"] is not None,
     )
     if device.ephemeral:
-        device.files.commit(State(job["state"]))
+        device.files.commit(state_from_json(job["state"], lambda name: plan))
     courier = Courier(device, job["endpoint"])
     if job["due"]:
         courier.seal(lambda period: period.key in job["due"])

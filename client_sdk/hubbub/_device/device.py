@@ -18,8 +18,9 @@ from hubbub._device.environment import lacking
 from hubbub._device.files import Files
 from hubbub._device.folder import DamagedError, MemoryFolder
 from hubbub._device.ledger import Ledger
-from hubbub._device.state import State
+from hubbub._device.state import State, new_key
 from hubbub._device.values import Values
+from hubbub.core.history import History
 from hubbub.core.periods import period_end, period_start
 from hubbub.core.seal import seal_held
 
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
     from hubbub._device.consent import Consent
     from hubbub._device.folder import Folder
     from hubbub._device.outbox import Upload
+    from hubbub._device.post import Reply
     from hubbub._device.state import Period
     from hubbub.core.plan import Plan
 
@@ -81,13 +83,13 @@ class Device:
     def open_period(self, now: float, wait: float) -> State:
         """Open the period that holds `now`, unless part of it is open or sealed already."""
         start = period_start(self.plan.period, now)
-        self.consent.require()
+        self._require_consent()
         state = None
         with suppress(DamagedError):  # most runs have nothing to change, and so need no lock
             state = self.files.state()
         if not (state and self._is_current(state, start)):
             with self._locked(wait):
-                state = self._update(start, wait)
+                state = self._update(now, wait)
         self._had_state = True
         if not (state.affords(self.plan) or state.open or state.outbox.batch(now)):
             raise OffError("the plan's lifetime_epsilon allows no more uploads")
@@ -96,13 +98,11 @@ class Device:
     def save(self, wait: float) -> None:
         """When this returns, earlier records are on disk, even if another thread took them."""
         if self.buffer or self._saving:
-            try:
-                with self._locked(max(wait, _OWN_SAVE * self._saving)):
-                    self._saving = True  # first, so that an exit either sees this or has the buffer
-                    if self.buffer:
-                        self.files.save(self._with_records(self._state(), self.files.values()))
-            except OffError:
-                self.buffer.take()
+            with suppress(OffError), self._locked(max(wait, _OWN_SAVE * self._saving)):
+                self._saving = True  # first, so that an exit either sees this or has the buffer
+                if self.buffer:
+                    state = self._state()
+                    self.files.save(self._with_records(state, self.files.values(state)))
 
     def finish_saving(self, wait: float) -> None:
         """Let another thread end its save. An exit would kill it with records in its hands, and
@@ -125,27 +125,24 @@ class Device:
 
     def saved_values(self, state: State) -> Values:
         """All that is on disk. Nothing is changed there."""
-        return self._with_spills(state, self.files.values(), remove=False)
+        return self._with_spills(state, self.files.values(state), remove=False)
 
     def seal(self, is_due: Callable[[Period], bool], wait: float) -> None:
         with self._locked(wait):
             state = self._state()
-            # Neither a save that once read a plan, nor a fault in the values, may sway this.
-            self.files.forget_plans()
-            plans, values = self.files.plans(state), Values()
-            with suppress(OSError):
-                values = self.files.values()
+            values = Values()
+            with suppress(OSError):  # a fault in the values must not sway whether this is sent
+                values = self.files.values(state)
             self._with_records(state, values)
-            due = [period for period in state.open if is_due(period)]
-            for period in due:
-                if (plan := plans.get(period)) and not lacking(plan):
-                    held, marks = values.held(period, plan), period.read_marks(plan)
-                    state.seal(period, seal_held(plan, held, period.segments, period.start, marks))
-                else:
+            for period in sorted(filter(is_due, state.open), key=lambda each: each.start):
+                if lacking(period.plan):
                     state.open.remove(period)
+                    continue
+                header = (period.segments, period.start, period.marks)
+                state.seal(period, seal_held(period.plan, values.covered_by(period), *header))
+                values.use_up(period, state)
             # Until this commit nothing has left the process, so a crash costs no privacy.
-            if due:
-                self.files.commit(state)
+            self.files.commit(state)
             with suppress(OSError):
                 self.files.tidy(state, values)
 
@@ -154,27 +151,37 @@ class Device:
         with self._locked(wait):
             state, now = self._state(), self.clock()
             batch = state.outbox.batch(now)
-            if not batch or (state.outbox.due_at(now) > now and not at_once):
+            if not (batch and state.is_for(self.plan)) or (
+                state.outbox.due_at(now) > now and not at_once
+            ):
                 return []
             state.outbox.expect_failure(now, random_fraction())
             self.files.commit(state)
             return batch
 
-    def settle(self, done: list[Upload], error: str | None, pause: float, wait: float) -> None:
+    def settle(self, done: list[Upload], reply: Reply, wait: float) -> None:
         with self._locked(wait):
             state = self._state()
-            state.outbox.settle(done, error, self.clock() + pause)
+            state.outbox.settle(done, reply.error, self.clock() + reply.pause)
+            if reply.counted:
+                state.history = state.history.changed_to(unconfirmed=False)
             self.files.commit(state)
 
     @contextmanager
     def _locked(self, wait: float) -> Iterator[None]:
-        self.consent.require()  # before the lock too, which would make a file
+        self._require_consent()  # before the lock too, which would make a file
         with self.files.folder.locked(wait):
-            self.consent.require()
+            self._require_consent()
             try:
                 yield
             finally:
                 self._saving = False
+
+    def _require_consent(self) -> None:
+        """Raise OffError without consent, and forget the records that were not yet saved."""
+        if reason := self.consent.standing()[1]:
+            self.buffer.take()
+            raise OffError(reason)
 
     def _all_files(self) -> list[Files]:
         on_disk = [Files(self.consent.folder, self.plan)] if self.ephemeral else []
@@ -185,15 +192,15 @@ class Device:
         if state is None and self._had_state:
             raise DamagedError("the state was deleted while the app ran")
         if state is None:
-            state = State()
-            state.history = {"new": not self.ephemeral}
+            state = State(History(new=not self.ephemeral))
         return state
 
     def _is_current(self, state: State, start: int) -> bool:
-        is_met = state.has_met(self.plan) and self.consent.is_settled()
+        is_met = state.ran == self.plan.checksum and self.consent.is_settled()
         return is_met and not state.can_open(self.plan, start)
 
-    def _update(self, start: int, wait: float) -> State:
+    def _update(self, now: float, wait: float) -> State:
+        start = period_start(self.plan.period, now)
         self.consent.settle()
         try:
             state = self._state()
@@ -201,14 +208,17 @@ class Device:
             state = State()
             state.ledger = self._lost_ledger(start)
             self.files.commit(state)
-            self.files.tidy(state, self.files.values())
+            self.files.tidy(state, self.files.values(state))
         if not self._is_current(state, start):
+            if state.ran is None:  # it may be an earlier release's, whose values lean on it
+                with suppress(OSError):
+                    self.files.save(self.files.values(state))
             # A later name first, as its ledger holds those of the names before it.
             for former in [] if self.ephemeral else sorted(self._formers, key=_lineage)[::-1]:
                 self._inherit(state, former, start, wait)
-            state.meet(self.plan)
+            state.meet(self.plan, self._segments, now)
             if state.can_open(self.plan, start):
-                self.files.keep_plan(state.open_period(self.plan, start, self._segments))
+                state.open_period(self.plan, start, self._segments, new_key())
             self.files.commit(state)
         return state
 
@@ -229,19 +239,19 @@ class Device:
 
     def _with_records(self, state: State, values: Values) -> Values:
         """Move the spills and the buffer into the values."""
-        plans = self.files.plans(state)
         self._saving = True
         with suppress(OSError):
             self._with_spills(state, values, remove=True)
         for hour, recorded in self.buffer.take().items():
-            values.add(state, plans, self.plan, hour, recorded)
+            for metric, held in recorded.items():
+                values.add(state, self.plan, metric, held, hour)
         return values
 
     def _with_spills(self, state: State, values: Values, *, remove: bool) -> Values:
-        plans = self.files.plans(state)
-        known = [self.plan, *plans.values()]
+        known = [self.plan, *(period.plan for period in state.open)]
         for plan, hour, recorded in spills.spilled(self.files.folder, known, remove=remove):
-            values.add(state, plans, plan, hour, recorded)
+            for metric, held in recorded.items():
+                values.add(state, plan, metric, metric.from_json(held), hour)
         return values
 
 

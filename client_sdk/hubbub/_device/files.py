@@ -9,6 +9,13 @@ from hubbub._device.consent import OffError
 from hubbub._device.folder import DamagedError
 from hubbub._device.spills import SPILL
 from hubbub._device.state import State
+from hubbub._device.stored import (
+    FORMAT,
+    state_from_json,
+    state_to_json,
+    values_from_json,
+    values_to_json,
+)
 from hubbub._device.values import Values
 from hubbub.core.fields import PlanError
 from hubbub.core.plan import Plan
@@ -18,9 +25,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     from hubbub._device.folder import Folder
-    from hubbub._device.state import Period
 
-_FORMATS = (1, 2)
 _PLAN = "plan-"
 
 
@@ -30,59 +35,57 @@ class Files:
     def __init__(self, folder: Folder, plan: Plan) -> None:
         self.folder = folder
         self._own_plan = plan
-        self._plans: dict[str, Plan] = {}
 
     def state(self) -> State | None:
         stored = self._read("state")
-        return None if stored is None else State(stored)
+        if stored and stored["format"] < FORMAT:
+            from hubbub._device.older_formats import upgraded_state
+
+            stored = upgraded_state(stored, self._plan_named, self._own_plan)
+        return None if stored is None else state_from_json(stored, self._plan_named)
 
     def commit(self, state: State) -> None:
-        self._write("state", state.stored(), durable=True)
+        """Save the state, after a copy of each lock that it names."""
+        for plan in {period.plan for period in state.open}:
+            name = f"{_PLAN}{plan.checksum:08x}"
+            if self._copy_of_lock(name) != bytes(plan):
+                self.folder.write(name, bytes(plan), durable=True)
+        self._write("state", state_to_json(state), durable=True)
 
-    def values(self) -> Values:
+    def values(self, state: State) -> Values:
         try:
-            return Values(self._read("values"))
+            stored = self._read("values")
         except (DamagedError, OffError):
             return Values()
+        if stored and stored["format"] < FORMAT:
+            from hubbub._device.older_formats import upgraded_values
+
+            return upgraded_values(stored, state, self._own_plan)
+        return values_from_json(stored) if stored else Values()
 
     def save(self, values: Values) -> None:
         if values:
-            self._write("values", values.stored(), durable=False)
+            self._write("values", values_to_json(values), durable=False)
         else:
             self.folder.remove("values")
 
-    def keep_plan(self, period: Period) -> None:
-        self.folder.write(_PLAN + period.key, bytes(self._own_plan), durable=True)
-
-    def plans(self, state: State) -> dict[Period, Plan]:
-        """The plan that each open period began with, unless it is lost."""
-        for period in state.open:
-            if period.key not in self._plans:
-                with suppress(DamagedError, PlanError):
-                    lock = self.folder.read(_PLAN + period.key) or b""
-                    same = lock == bytes(self._own_plan)
-                    self._plans[period.key] = self._own_plan if same else Plan(lock)
-        return {each: self._plans[each.key] for each in state.open if each.key in self._plans}
-
     def latest_plan(self) -> Plan | None:
         with suppress(DamagedError, OffError):
-            return next(reversed(self.plans(self.state() or State()).values()), None)
+            if (state := self.state()) and state.open:
+                return state.open[-1].plan
         return None
 
-    def forget_plans(self) -> None:
-        self._plans = {}
-
     def tidy(self, state: State, values: Values) -> None:
-        """Erase what is sealed or given up, also where a crash left it."""
-        keys = state.keys()
-        values.keep_only(keys, self._own_plan)
+        """Erase what is sealed or given up, also where a crash left it. `state` is committed."""
+        values.keep_only(state.keys())
         try:
             self.save(values)
         except OSError:
             self.folder.remove("values")
         self.folder.remove("draft")
+        needed = {f"{_PLAN}{period.plan.checksum:08x}" for period in state.open}
         for name in self.folder.names(_PLAN):
-            if name.removeprefix(_PLAN) not in keys:
+            if name not in needed:
                 self.folder.remove(name)
 
     def has_more_than_ledger(self) -> bool:
@@ -106,6 +109,19 @@ class Files:
                 state.erase()
                 self.commit(state)
 
+    def _plan_named(self, name: str) -> Plan | None:
+        """Return the plan that an open period began with, unless its copy is lost."""
+        if name == f"{self._own_plan.checksum:08x}":
+            return self._own_plan
+        with suppress(PlanError):
+            return Plan(self._copy_of_lock(_PLAN + name) or b"")
+        return None
+
+    def _copy_of_lock(self, name: str) -> bytes | None:
+        with suppress(DamagedError):
+            return self.folder.read(name)
+        return None
+
     def _erase_raw_values(self) -> None:
         for name in self.folder.names(("values", SPILL)):
             self.folder.remove(name)
@@ -115,7 +131,7 @@ class Files:
         if content is None:
             return None
         stored: dict[str, Any] = json.loads(content)
-        if stored["format"] not in _FORMATS:
+        if stored["format"] > FORMAT:
             raise OffError("the state folder was written by a newer Hubbub")
         return stored
 

@@ -8,7 +8,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable, Sequence
 
-    from hubbub._device.state import Period
+    from hubbub.core.loss import Cost
 
 MAX_SPANS = 256
 _DAWN = -(2**53)
@@ -48,7 +48,7 @@ class Ledger:
     def periods(self) -> int:
         return sum(self.spent.values())
 
-    def epsilon(self, more: Sequence[Period] = ()) -> float:
+    def epsilon(self, more: Sequence[Cost] = ()) -> float:
         """What is spent, once `more` are sealed too."""
         rho = self.rho + sum(each.rho for each in more)
         delta = min([self.delta, *(each.delta for each in more)])
@@ -66,16 +66,15 @@ class Ledger:
             self._local() + _secure_epsilon(self.rho, delta),
         )
 
-    def affords(self, more: Sequence[Period], lifetime: float) -> bool:
+    def affords(self, more: Sequence[Cost], lifetime: float) -> bool:
         """Whether sealing `more` is known to stay within `lifetime`."""
         # Rounded, so that three periods at 0.1 fit in 0.3.
         return not self.damaged and round(self.epsilon(more) - lifetime, 9) <= 0
 
-    def enter(self, period: Period) -> None:
-        if self.overlaps(period.start, period.end):
+    def enter(self, start: int, end: int, cost: Cost) -> None:
+        if self.overlaps(start, end):
             raise ValueError("this span of time is already sealed")
-        span, spent = [period.start, period.end], (period.epsilon, 1)
-        self.add(Ledger([span], [spent], rho=period.rho, delta=period.delta))
+        self.add(Ledger([[start, end]], [(cost.epsilon, 1)], rho=cost.rho, delta=cost.delta))
 
     def add(self, other: Ledger) -> None:
         for epsilon, uploads in other.spent.items():

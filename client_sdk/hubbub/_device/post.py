@@ -24,6 +24,7 @@ class Reply(NamedTuple):
     done: list[int]  # the positions of the uploads that need no retry
     error: str | None
     pause: float = 0  # the seconds that the collector asks for
+    counted: bool = False  # whether it has stored any of the uploads
 
 
 class _Discreet(http.client.HTTPConnection):
@@ -121,5 +122,6 @@ def _interpret(status: int, body: bytes, sent: int, pause: float) -> Reply:
         return Reply([], f"the reply ({status}) was not a Hubbub collector's", pause)
     done = [at for at in range(sent) if at not in receipt.retry] if status in _FINAL else []
     if status == 202 and not receipt.rejected:
-        return Reply(done, None)
-    return Reply(done, f"the collector answered {status}: {receipt.rejected!r:.200}", pause)
+        return Reply(done, None, counted=True)
+    error = f"the collector answered {status}: {receipt.rejected!r:.200}"
+    return Reply(done, error, pause, counted=status == 202)

@@ -5,9 +5,9 @@ from __future__ import annotations
 import json
 import os
 import time
-from binascii import crc32
 
 from hubbub._device.folder import DamagedError
+from hubbub._device.values import KEPT_UNUSED
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 SPILL = "spill-"
 MAX_SPILLS = 1000
 _FORMAT = 1
-_LONGEST_WRITE = 60 * 10**9
+_LONGEST_WRITE = 60
 
 
 def has_room(folder: Folder) -> bool:
@@ -35,7 +35,7 @@ def spill(folder: Folder, plan: Plan, hours: Hours) -> None:
             (hour, {metric.name: held for metric, held in recorded.items()})
             for hour, recorded in hours.items()
         ]
-        stored = {"format": _FORMAT, "lock": crc32(bytes(plan)), "records": records}
+        stored = {"format": _FORMAT, "lock": plan.checksum, "records": records}
         content = json.dumps(stored, default=sorted)
         folder.create(f"{SPILL}{time.time_ns()}-{os.urandom(4).hex()}", content.encode())
 
@@ -45,20 +45,21 @@ def spilled(
 ) -> Iterator[tuple[Plan, int, dict[Metric, Any]]]:
     """The records by hour, oldest first, with the one of `plans` that they were made under.
 
-    A file is removed before its records are given out, so that a crash can't count them twice.
+    A file is removed before its records are given out, so that a crash can't count them twice. One
+    that another version of the app made is left for a while, for that version to take in.
     """
+    by_checksum = {plan.checksum: plan for plan in plans}
     for name in sorted(folder.names(SPILL)):
+        age = abs(time.time() - int(name.split("-")[1]) / 10**9)
         try:
-            content = folder.read(name)
+            stored = json.loads(folder.read(name) or b"{}")
         except DamagedError:
-            if abs(time.time_ns() - int(name.split("-")[1])) < _LONGEST_WRITE:
+            if age < _LONGEST_WRITE:
                 continue
-            content = None
-        if remove:
+            stored = {}
+        plan = by_checksum.get(stored["lock"]) if stored.get("format") == _FORMAT else None
+        if remove and (plan or not stored or age > KEPT_UNUSED):
             folder.remove(name)
-        stored = json.loads(content or b"{}")
-        if stored.get("format") != _FORMAT:
-            continue
-        if plan := next((each for each in plans if crc32(bytes(each)) == stored["lock"]), None):
+        if plan:
             for hour, recorded in stored["records"]:
                 yield plan, hour, {plan.metrics[name]: held for name, held in recorded.items()}

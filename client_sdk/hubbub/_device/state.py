@@ -3,65 +3,53 @@
 from __future__ import annotations
 
 import os
-from binascii import crc32
 
 from hubbub._device.ledger import Ledger
 from hubbub._device.outbox import Outbox
-from hubbub.core.marks import Marks, plain_marks
-from hubbub.core.periods import CLOCK_SLACK, PERIODS, period_end
+from hubbub.core.history import History, first_periods, next_upload
+from hubbub.core.periods import (
+    CLOCK_SLACK,
+    LONGEST_CARRY,
+    PERIODS,
+    months_between,
+    period_end,
+)
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable
-    from typing import Any
+    from collections.abc import Iterable, Mapping
 
+    from hubbub.core.marks import Marks
     from hubbub.core.plan import Plan
+    from hubbub.core.protection import Protection
 
 MAX_OPEN = 40
-_FORMAT_1_PERIOD = ("key", "start", "end", "epsilon", "segments")
 
 
 class Period:
-    """An open period. Its `key` names its copy of the plan and its values, and is never sent.
+    """A period whose upload is yet to be made. Its plan, segments and marks are fixed as it opens.
 
-    `epsilon`, `rho` and `delta` are what its upload costs, `marks` is the code of that upload's
-    marks, and `takes` has the keys of the carried records that it covers.
+    `key` names its records, and is never sent. `takes` has the keys of the backlogs that its upload
+    covers too, by their kind.
     """
 
     def __init__(
         self,
         key: str,
+        plan: Plan,
         start: int,
-        end: int,
-        epsilon: float,
         segments: list[int],
-        rho: float = 0.0,
-        delta: float = 1.0,
-        early: bool = False,
-        marks: int | None = None,
-        takes: Iterable[tuple[str, str]] = (),
+        marks: Marks,
+        takes: Mapping[str, str],
     ) -> None:
         self.key = key
+        self.plan = plan
         self.start = start
-        self.end = end
-        self.epsilon = epsilon
+        self.end = period_end(plan.period, start)
         self.segments = segments
-        self.rho = rho
-        self.delta = delta
-        self.early = early
         self.marks = marks
         self.takes = dict(takes)
-
-    @classmethod
-    def of(cls, plan: Plan, start: int, segments: list[int], due: frozenset[str]) -> Period:
-        cost, end = plan.cost(due), period_end(plan.period, start)
-        period = cls(_new_key(), start, end, cost.epsilon, segments, early=plan.send == "early")
-        if cost.rho and plan.secure:
-            period.rho, period.delta = cost.rho, plan.secure.delta
-        return period
-
-    def read_marks(self, plan: Plan) -> Marks:
-        return plain_marks(plan) if self.marks is None else Marks.of(self.marks)
+        self.early = plan.send == "early"
 
     def due_at(self, now: float, began: float, delay: float) -> float:
         """When a run that `began` then, and keeps running, seals it."""
@@ -70,93 +58,116 @@ class Period:
         return (max(began, self.start) if self.early else self.end) + delay
 
 
+class Backlog:
+    """Where records wait for the next upload in which one kind of period is due.
+
+    A period takes the backlog's `key` when it opens, and a new backlog begins. The key is gone from
+    the state once that period is sealed. So no record is randomized twice, whatever a crash leaves
+    of the values.
+
+    `since` is the start of the period that took the backlog before this one, and `protections` are
+    those of the plans that have run since.
+    """
+
+    def __init__(
+        self, key: str, since: int | None = None, protections: Iterable[Protection] = ()
+    ) -> None:
+        self.key = key
+        self.since = since
+        self.protections = list(protections)
+
+    def is_whole(self, plan: Plan, start: int) -> bool:
+        """Return whether an upload of `plan` at `start` can cover all that it should of this.
+
+        It can't if a plan with better protection has run, or if the clock was ahead for a while, so
+        that an upload from the near future has used up recent records. Neither depends on whether
+        anything was recorded.
+        """
+        since = start if self.since is None else self.since
+        if start < since and months_between(start, since) <= LONGEST_CARRY:
+            return False
+        return all(each.allows(plan.protection) for each in self.protections)
+
+
 class State:
     """One file, so that a ledger entry and its upload are committed together.
 
-    It is in format 1, which the first release reads, until it meets a plan of format 2. Then it
-    has a `history` for marks, the checksum of the lock that `ran` last, the former names that it
-    has `inherited` from, and a key for the records that each kind of period will `carry`. A period
-    takes such a key when it opens, and the key goes in the commit that seals it: so no record is
-    randomized twice, whatever a crash leaves of the values.
+    `ran` is the checksum of the lock that ran last, and `recipient` is whom that lock named.
+    `inherited` are the app's former names whose ledgers this one has taken on.
     """
 
-    def __init__(self, stored: dict[str, Any] | None = None) -> None:
-        stored = stored or {"format": 1, "ledger": {}, "open": [], "outbox": {}}
-        self.format: int = stored["format"]
-        self.ledger = Ledger(**stored["ledger"])
-        self.open = [Period(**period) for period in stored["open"]]
-        self.outbox = Outbox(**stored["outbox"])
-        self.history: dict[str, Any] = stored.get("history", {"new": False})
-        self.ran: int | None = stored.get("ran")
-        self.inherited: list[str] = stored.get("inherited", [])
-        self.carry: dict[str, str] = stored.get("carry", {})
-
-    def stored(self) -> dict[str, object]:
-        periods = [vars(period) for period in self.open]
-        stored = {**vars(self), "ledger": self.ledger.stored(), "outbox": vars(self.outbox)}
-        if self.format == 1:
-            stored = {key: stored[key] for key in ("format", "ledger", "outbox")}
-            periods = [{key: period[key] for key in _FORMAT_1_PERIOD} for period in periods]
-        return {**stored, "open": periods}
+    def __init__(self, history: History | None = None) -> None:
+        self.ledger = Ledger()
+        self.open: list[Period] = []
+        self.outbox = Outbox()
+        self.history = history or History(new=False)
+        self.ran: int | None = None
+        self.recipient: str | None = None
+        self.inherited: list[str] = []
+        self.backlogs = {kind: Backlog(new_key()) for kind in PERIODS}
 
     def period_at(self, moment: float) -> Period | None:
         return next((each for each in self.open if each.start <= moment < each.end), None)
 
-    def carry_key(self, kind: str, moment: float) -> str | None:
-        """Where a record waits that no period of its own moment takes."""
+    def backlog_key(self, kind: str, moment: float) -> str:
+        """Return the key under which a record from `moment` waits for the next upload in which this
+        kind of period is due. That upload's period may be open already.
+        """
         later = (each for each in self.open if each.start > moment and kind in each.takes)
         period = min(later, key=lambda each: each.start, default=None)
-        return period.takes[kind] if period else self.carry.get(kind)
+        return period.takes[kind] if period else self.backlogs[kind].key
 
     def keys(self) -> set[str]:
         """Those whose values are yet to be sealed."""
         taken = (key for period in self.open for key in (period.key, *period.takes.values()))
-        return {*self.carry.values(), *taken}
+        return {*(backlog.key for backlog in self.backlogs.values()), *taken}
 
-    def has_met(self, plan: Plan) -> bool:
-        return self.format == plan.format == 1 or self.ran == crc32(bytes(plan))
+    def is_for(self, plan: Plan) -> bool:
+        """Return whether what waits to be sent is meant for the recipient of `plan`."""
+        return self.recipient in (None, plan.recipient)
 
-    def meet(self, plan: Plan) -> None:
-        """Note that a run has begun with this plan."""
-        if not self.has_met(plan):
-            from hubbub.core.history import History
-
-            self.format = 2
-            self.carry = self.carry or {kind: _new_key() for kind in PERIODS}
-            self.history = History(**self.history).ran(plan).stored()
-            self.ran = crc32(bytes(plan))
+    def meet(self, plan: Plan, segments: list[int], now: float) -> None:
+        """Note that the app runs with this plan."""
+        if self.ran == plan.checksum:
+            return
+        if not self.is_for(plan):  # it would be sent to the new recipient's collector
+            self.open, self.outbox = [], Outbox()
+        self.ran, self.recipient = plan.checksum, plan.recipient
+        self.history = self.history.ran(plan)
+        for backlog in self.backlogs.values():
+            if plan.protection not in backlog.protections:
+                backlog.protections.append(plan.protection)
+        period = self.period_at(now)
+        if period and not period.early and not plan.protection.allows(period.plan.protection):
+            self._give_up(period, plan, segments)
 
     def affords(self, plan: Plan) -> bool:
         """Whether the dearest upload of `plan` fits. Open periods count as spent: they will be."""
         if plan.lifetime_epsilon is None:
             return True
-        dearest = Period.of(plan, 0, [], plan.metric_periods)
-        return self.ledger.affords([*self.open, dearest], plan.lifetime_epsilon)
+        costs = [each.plan.cost(each.marks.due) for each in self.open]
+        return self.ledger.affords([*costs, plan.cost(plan.metric_periods)], plan.lifetime_epsilon)
 
     def can_open(self, plan: Plan, start: int) -> bool:
         end = period_end(plan.period, start)
         is_free = not any(start < high and low < end for low, high in self._spans())
         return is_free and self.affords(plan)
 
-    def open_period(self, plan: Plan, start: int, segments: list[int]) -> Period:
-        if self.format == 1:
-            period = Period.of(plan, start, segments, plan.metric_periods)
-        else:
-            from hubbub.core.history import History, next_upload
-
-            marks, history = next_upload(plan, start, History(**self.history), self._spans())
-            self.history = history.stored()
-            period = Period.of(plan, start, segments, marks.due)
-            period.marks = marks.code
-            # Also the kinds that this plan lacks, which an earlier one may have had.
-            for kind in sorted(set(PERIODS) - (plan.metric_periods - marks.due)):
-                period.takes[kind], self.carry[kind] = self.carry[kind], _new_key()
+    def open_period(self, plan: Plan, start: int, segments: list[int], key: str) -> None:
+        self._forget_false_birth(start)
+        first = first_periods(plan, start, self.history, self._spans())
+        # Also the kinds that this plan lacks, which an earlier one may have had.
+        taken = [kind for kind in PERIODS if kind in first or kind not in plan.metric_periods]
+        partial = [kind for kind in taken if not self.backlogs[kind].is_whole(plan, start)]
+        waits = bool(self.open or self.outbox.uploads)
+        marks, self.history = next_upload(plan, start, self.history, self._spans(), partial, waits)
+        takes = {kind: self.backlogs[kind].key for kind in taken}
+        self.backlogs.update({kind: Backlog(new_key(), start, [plan.protection]) for kind in taken})
         # Periods pile up only in an app whose runs all end before any sealing does.
-        self.open = [*self.open, period][-MAX_OPEN:]
-        return period
+        self.open = [*self.open, Period(key, plan, start, segments, marks, takes)][-MAX_OPEN:]
 
     def seal(self, period: Period, body: bytes) -> None:
-        self.ledger.enter(period)
+        self.ledger.enter(period.start, period.end, period.plan.cost(period.marks.due))
         self.open.remove(period)
         number = self.ledger.periods()
         self.outbox.add(
@@ -166,24 +177,46 @@ class State:
     def inherit(self, name: str, former: State) -> None:
         """Take on the ledger and the unsent uploads that the app had under another name."""
         self.outbox.uploads += former.outbox.uploads
+        self.recipient, self.ran = former.recipient or self.recipient, None
         former.erase()
         if not self._spans():
-            self.history, self.ran = former.history, None
+            self.history = former.history
         self.ledger.add(former.ledger)
         self.open = [each for each in self.open if not self.ledger.overlaps(each.start, each.end)]
         self.inherited += [name, *former.inherited]
 
     def erase(self) -> None:
         """All but the ledger, and what it takes to mark later uploads truly."""
-        if any(each.marks and Marks.of(each.marks).new for each in self.open):
-            self.history, self.ran = {"new": not self.ledger.spans}, None
-        self.open, self.outbox = [], Outbox()
-        self.carry = {kind: _new_key() for kind in self.carry}
+        self.open, self.outbox, self.ran = [], Outbox(), None
+        self.backlogs = {kind: Backlog(new_key()) for kind in PERIODS}
+
+    def _give_up(self, period: Period, plan: Plan, segments: list[int]) -> None:
+        """Deal with an open period that is meant to cover all that happens in it, but may not carry
+        what `plan` records. The period moves to `plan` if its records may, and else is left out.
+        """
+        self.open.remove(period)
+        may_move = period.plan.protection.allows(plan.protection)
+        if may_move and period.plan.period == plan.period and self.affords(plan):
+            self.open_period(plan, period.start, segments, period.key)
+        else:
+            self.ledger.add(Ledger([[period.start, period.end]]))
+
+    def _forget_false_birth(self, start: int) -> None:
+        """Withdraw the uploads of a device that no collector has counted, if its clock has since
+        leapt so far that they can't be of its real first days. It is then new again.
+        """
+        history = self.history
+        if history.born is None or not history.unconfirmed:
+            return
+        if not 0 <= months_between(history.born, start) <= LONGEST_CARRY:
+            self.open, self.outbox = [], Outbox()
+            later = [(low, high) for low, high in self.ledger.spans if low > start]
+            self.history = history.changed_to(uncounted=[*history.uncounted, *later])
 
     def _spans(self) -> list[tuple[int, int]]:
         sealed = [(low, high) for low, high in self.ledger.spans]
         return sorted([*sealed, *((each.start, each.end) for each in self.open)])
 
 
-def _new_key() -> str:
+def new_key() -> str:
     return os.urandom(8).hex()

@@ -6,6 +6,7 @@ import time
 from typing import TYPE_CHECKING, Any
 
 from hubbub._device.state import State
+from hubbub._device.values import SETTINGS
 from hubbub.core.terminal import printable
 
 if TYPE_CHECKING:
@@ -116,8 +117,9 @@ def status_of(worker: Worker | None, delta: float, mistake: str | None, **known:
 def _recorded(device: Device, state: State) -> dict[str, Any]:
     values, current = device.saved_values(state), state.period_at(device.clock())
     recorded, periods = {}, []
-    for period, plan in device.files.plans(state).items():
-        shown = _shown(plan, values.held(period, plan))
+    for period in state.open:
+        plan = period.plan
+        shown = _shown(plan, values.covered_by(period))
         segments = {
             name: listed[index]
             for (name, listed), index in zip(plan.segments.items(), period.segments)
@@ -125,9 +127,9 @@ def _recorded(device: Device, state: State) -> dict[str, Any]:
         periods.append({**_span(period.start, period.end), "segments": segments, "values": shown})
         if period is current:
             recorded = shown
-    held = values.carried(state.carry.values(), device.plan)
+    held = values.waiting([each.key for each in state.backlogs.values()], device.plan)
     if device.plan.send == "early":
-        settings = values.settings(device.plan)
+        settings = values.waiting([SETTINGS], device.plan)
         held.update({name: each for name, each in settings.items() if name not in recorded})
     carried = _shown(device.plan, held)
     return {"recorded": {**carried, **recorded}, "carried": carried, "open_periods": periods}

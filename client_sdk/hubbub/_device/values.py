@@ -1,8 +1,9 @@
-"""The raw values on a device: those of its open periods, carried records, and sticky settings."""
+"""The raw values on a device: records that wait for an upload, and sticky settings."""
 
 from __future__ import annotations
 
-from hubbub.core.periods import period_start
+from hubbub.core.periods import DAY, LONGEST_CARRY, months_between, period_start
+from hubbub.core.protection import Protection
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -13,140 +14,206 @@ if TYPE_CHECKING:
     from hubbub.core.metrics.base import Metric
     from hubbub.core.plan import Plan
 
+# A value that an upload could not carry waits this long for another version of the app that can.
+KEPT_UNUSED = 62 * DAY
+SETTINGS = "settings"  # the key of each sticky metric's present value
 
-class Values:
-    """`periods` maps a period's key to the settings `carried` into it and what was `recorded` in
-    it. `carry` maps a key of the state's to the `records` that wait for a later upload, and to the
-    `terms` that they were made under.
 
-    A value may have been recorded under another plan than the one that it is sealed under, so it
-    passes through `Metric.adopt` whenever it is read.
+class Entry:
+    """What one or more records of a metric add up to, with all that is needed to send it later.
+
+    key           Where it waits: the key of an open period or of a backlog, or `SETTINGS`.
+    name, meaning The metric. A plan takes the entry only for a metric with the same two.
+    protection    What the records were made under. They are never sent under anything worse.
+    start         The start of the month in which they were made. For a setting, it is the start
+                  of the metric's period.
+    held          The value. None stands for a setting that had no value yet.
+    carried_in    The kind of backlog in which it waits if its upload can't carry it. It is None if
+                  the plan that recorded it carries nothing from one period to the next.
+    unused_since  The start of the first period whose upload could not carry it, if there was one.
     """
 
-    def __init__(self, stored: dict[str, Any] | None = None) -> None:
-        stored = stored or {}
-        self.periods: dict[str, Any] = stored.get("periods", {})
-        self.sticky: dict[str, Any] = stored.get("sticky", {})
-        self.carry: dict[str, Any] = stored.get("carry", {})
+    def __init__(
+        self,
+        key: str,
+        name: str,
+        meaning: dict[str, object],
+        protection: Protection,
+        start: int,
+        held: Any,
+        carried_in: str | None = None,
+        unused_since: int | None = None,
+    ) -> None:
+        self.key = key
+        self.name = name
+        self.meaning = meaning
+        self.protection = protection
+        self.start = start
+        self.held = held
+        self.carried_in = carried_in
+        self.unused_since = unused_since
+
+    def changed(self, **changes: Any) -> Entry:
+        """Return a copy with these attributes replaced."""
+        return Entry(**{**vars(self), **changes})
+
+    def metric_in(self, plan: Plan) -> Metric | None:
+        """Return the metric of `plan` that may send this entry, if there is one."""
+        metric = plan.metrics.get(self.name)
+        if metric and metric.meaning() == self.meaning and self.protection.allows(plan.protection):
+            return metric
+        return None
+
+    def passed_over(self, start: int) -> Entry | None:
+        """Return the entry as it stays after the upload for the period at `start` left it behind,
+        or None if it has waited long enough.
+        """
+        since = start if self.unused_since is None else self.unused_since
+        return self.changed(unused_since=since) if abs(start - since) <= KEPT_UNUSED else None
+
+
+class Values:
+    """`records` and `settings` are in the order in which they were last changed.
+
+    Several versions of an app may share these. So an entry stays as it was recorded until an upload
+    uses it, and a plan never erases what it merely doesn't know.
+
+    `settings` has each sticky metric's present value. If that changes after an open period has
+    ended, the value that the period ended with is kept too, under the period's key.
+    """
+
+    def __init__(self, records: Iterable[Entry] = (), settings: Iterable[Entry] = ()) -> None:
+        self.records = list(records)
+        self.settings = list(settings)
 
     def __bool__(self) -> bool:
-        return bool(self.periods or self.sticky or self.carry)
+        return bool(self.records or self.settings)
 
-    def stored(self) -> dict[str, object]:
-        stored = {"format": 1, "periods": self.periods, "sticky": self.sticky}
-        return {**stored, "format": 2, "carry": self.carry} if self.carry else stored
+    def add(self, state: State, plan: Plan, metric: Metric, held: Any, moment: float) -> None:
+        """Keep a value that was recorded at `moment` under `plan`.
 
-    def add(
-        self,
-        state: State,
-        plans: dict[Period, Plan],
-        running: Plan,
-        hour: int,
-        recorded: dict[Metric, Any],
-    ) -> None:
-        """Each record goes to the open period of its hour if it is due there. If not, a plan that
-        sends early carries it, and any other drops it.
+        It goes to the open period of that moment, as far as that period's upload can carry it. The
+        rest waits in a backlog if `plan` sends early, and is otherwise dropped.
         """
-        for period, plan in plans.items():
-            if period.start <= hour:
-                self._begin(period.key, plan)
-        current = state.period_at(hour)
-        due = _due(current, plans[current]) if current in plans else {}
-        for source, held in recorded.items():
-            metric = due.get(source.name)
-            if current and metric and metric.meaning() == source.meaning():
-                _merge_into(self.periods[current.key]["recorded"], metric, held)
-            elif running.send == "early" and not source.sticky:
-                self._carry(state.carry_key(source.period, hour), running, source, held)
-            if source.sticky:
-                self._remember(running, source, held, hour)
+        start = period_start(metric.period if metric.sticky else "month", moment)
+        entry = Entry(SETTINGS, metric.name, metric.meaning(), plan.protection, start, held)
+        if metric.sticky:
+            return self._set(state, metric, entry, moment)
+        entry.carried_in = metric.period if plan.send == "early" else None
+        period = state.period_at(moment)
+        if period and (target := _due_metric(entry, period)):
+            if (taken := target.adopt(held)) is not None:
+                self._merge(target, entry.changed(key=period.key, held=taken))
+            entry.held = target.remainder(held)
+        if entry.held is not None and entry.carried_in:
+            entry.key = state.backlog_key(entry.carried_in, moment)
+            self._merge(metric, entry)
 
-    def held(self, period: Period, plan: Plan) -> dict[str, Any]:
-        """What a period's upload covers, each value fit for its metric's mechanism."""
-        self._begin(period.key, plan)
-        own, due = self.periods[period.key], _due(period, plan)
-        held = self.carried(period.takes.values(), plan)
-        for name, value in {**own["carried"], **own["recorded"]}.items():
-            _merge_into(held, plan.metrics[name], value)
-        return {name: value for name, value in held.items() if name in due}
-
-    def carried(self, keys: Iterable[str], plan: Plan) -> dict[str, Any]:
-        """The carried records that `plan` may seal."""
+    def covered_by(self, period: Period) -> dict[str, Any]:
+        """Return what the upload of an open period covers, by the metric's name."""
         held: dict[str, Any] = {}
-        for key in keys:
-            for name, record in self._sealable(key, plan).items():
-                _merge_into(held, plan.metrics[name], record["held"])
+        carried = [entry for entry in self.records if entry.key in period.takes.values()]
+        own = [entry for entry in self.records if entry.key == period.key]
+        for entry in (*carried, *own):
+            if metric := _covering_metric(entry, period):
+                _merge_into(held, metric, entry.held)
+        settings = {each.name: each for each in self._settings_under(SETTINGS, period.key)}
+        for entry in settings.values():
+            if (metric := _due_metric(entry, period)) and metric.sticky:
+                _merge_into(held, metric, entry.held)
         return held
 
-    def settings(self, plan: Plan) -> dict[str, Any]:
+    def waiting(self, keys: Collection[str], plan: Plan) -> dict[str, Any]:
+        """Return what waits under these keys, as far as `plan` may send it."""
         held: dict[str, Any] = {}
-        for name, each in _settings(self.sticky, plan).items():
-            _merge_into(held, plan.metrics[name], each["held"])
+        for entry in (*self.records, *self.settings):
+            if entry.key in keys and (metric := entry.metric_in(plan)):
+                _merge_into(held, metric, entry.held)
         return held
 
-    def keep_only(self, keys: Collection[str], plan: Plan) -> None:
-        """Forget what is under other keys, and the settings that `plan` no longer asks for."""
-        self.periods = {key: each for key, each in self.periods.items() if key in keys}
-        self.carry = {key: each for key, each in self.carry.items() if key in keys}
-        self.sticky = _settings(self.sticky, plan)
+    def use_up(self, period: Period, state: State) -> None:
+        """Erase the records that a period's upload covered, and move the others to a backlog."""
+        keys, kept = {period.key, *period.takes.values()}, []
+        for entry in self.records:
+            if entry.key not in keys:
+                kept.append(entry)
+                continue
+            metric = _covering_metric(entry, period)
+            rest = metric.remainder(entry.held) if metric else entry.held
+            if rest is not None and entry.carried_in and (left := entry.passed_over(period.start)):
+                key = state.backlog_key(entry.carried_in, period.start)
+                kept.append(left.changed(key=key, held=rest))
+        self.records = kept
+        settings = (_setting_after(each, period) for each in self.settings)
+        self.settings = [each for each in settings if each]
 
-    def _begin(self, key: str, plan: Plan) -> None:
-        """Carry the settings into a period, unless that is done. Call it before they change."""
-        if key not in self.periods:
-            self.periods[key] = {"carried": self.settings(plan), "recorded": {}}
+    def keep_only(self, keys: Collection[str]) -> None:
+        """Erase what waits under any other key, such as that of a period which is sealed."""
+        self.records = [each for each in self.records if each.key in keys]
+        self.settings = [each for each in self.settings if each.key in (SETTINGS, *keys)]
 
-    def _remember(self, plan: Plan, metric: Metric, held: Any, moment: int) -> None:
-        """A setting combines within a period, and replaces that of any other."""
-        start = period_start(metric.period, moment)
-        old = _settings(self.sticky, plan).get(metric.name)
-        if old and old["start"] == start:
-            held = _merged(metric, old["held"], held)
-        self.sticky[metric.name] = {"start": start, "meaning": metric.meaning(), "held": held}
+    def _settings_under(self, *keys: str) -> list[Entry]:
+        return [each for key in keys for each in self.settings if each.key == key]
 
-    def _carry(self, key: str | None, plan: Plan, metric: Metric, held: Any) -> None:
-        from hubbub.core.terms import Terms
+    def _merge(self, metric: Metric, entry: Entry) -> None:
+        """Add a record to the entry that differs from it only in its value, if there is one."""
+        for at, old in enumerate(self.records):
+            if _is_alike(old, entry) and old.protection == entry.protection:
+                entry.held = metric.merge(metric.from_json(old.held), entry.held)
+                del self.records[at]
+                break
+        self.records.append(entry)
 
-        if key is not None:
-            records = self._sealable(key, plan)
-            held = _merged(metric, records.get(metric.name, {}).get("held"), held)
-            records[metric.name] = {"meaning": metric.meaning(), "held": held}
-            self.carry[key] = {"terms": Terms.of(plan).stored(), "records": records}
-
-    def _sealable(self, key: str, plan: Plan) -> dict[str, Any]:
-        if key not in self.carry:
-            return {}
-        from hubbub.core.terms import Terms
-
-        kept = Terms.of(plan).may_seal(Terms(**self.carry[key]["terms"]))
-        return _alike(self.carry[key]["records"], plan) if kept else {}
-
-
-def _due(period: Period, plan: Plan) -> dict[str, Metric]:
-    if not period.early:
-        return plan.metrics
-    return {metric.name: metric for metric in plan.due_metrics(period.read_marks(plan).due)}
-
-
-def _alike(records: dict[str, Any], plan: Plan) -> dict[str, Any]:
-    """Those for which `plan` has a metric of the same meaning."""
-    return {
-        name: record
-        for name, record in records.items()
-        if name in plan.metrics and plan.metrics[name].meaning() == record["meaning"]
-    }
-
-
-def _settings(sticky: dict[str, Any], plan: Plan) -> dict[str, Any]:
-    return {name: each for name, each in _alike(sticky, plan).items() if plan.metrics[name].sticky}
+    def _set(self, state: State, metric: Metric, entry: Entry, moment: float) -> None:
+        """Combine a setting with its records of the same period, or replace an older value."""
+        by_key = {each.key: each for each in self.settings if each.name == entry.name}
+        old = by_key.get(SETTINGS, entry.changed(held=None))
+        if (
+            old.held is not None
+            and _is_alike(old, entry)
+            and old.protection.allows(entry.protection)
+        ):
+            entry.held = metric.merge(metric.from_json(old.held), entry.held)
+        ended = [period.key for period in state.open if period.end <= moment]
+        self.settings = [
+            *(each for each in self.settings if each.name != entry.name),
+            *(by_key.get(key) or old.changed(key=key) for key in ended),
+            entry,
+        ]
 
 
-def _merge_into(held: dict[str, Any], metric: Metric, later: Any) -> None:
-    merged = _merged(metric, held.get(metric.name), later)
-    if merged is not None:
-        held[metric.name] = merged
+def _is_alike(one: Entry, other: Entry) -> bool:
+    """Return whether two entries are of one metric and one time, and wait in the same place."""
+    return (one.name, one.key, one.start, one.carried_in, one.meaning) == (
+        (other.name, other.key, other.start, other.carried_in, other.meaning)
+    )
 
 
-def _merged(metric: Metric, earlier: Any, later: Any) -> Any:
-    both = [metric.adopt(stored) for stored in (earlier, later) if stored is not None]
-    fit = [held for held in both if held is not None]
-    return metric.merge(*fit) if len(fit) == 2 else next(iter(fit), None)
+def _due_metric(entry: Entry, period: Period) -> Metric | None:
+    metric = entry.metric_in(period.plan)
+    return metric if metric and metric.period in period.marks.due else None
+
+
+def _covering_metric(entry: Entry, period: Period) -> Metric | None:
+    """Return the metric whose report covers a record, if the period's upload covers it at all.
+
+    An upload covers no record from its future or from long before it. So a run with a clock that is
+    years wrong uses up nothing that the next real upload should cover.
+    """
+    is_recent = months_between(entry.start, period.start) <= LONGEST_CARRY
+    return _due_metric(entry, period) if is_recent and entry.start < period.end else None
+
+
+def _setting_after(entry: Entry, period: Period) -> Entry | None:
+    """Return a setting as it stays after an upload. It stays for as long as a plan can send it."""
+    metric = entry.metric_in(period.plan)
+    if metric and metric.sticky:
+        return entry.changed(unused_since=None)
+    return entry.passed_over(period.start)
+
+
+def _merge_into(held: dict[str, Any], metric: Metric, stored: Any) -> None:
+    later = None if stored is None else metric.adopt(stored)
+    if later is not None:
+        earlier = held.get(metric.name)
+        held[metric.name] = later if earlier is None else metric.merge(earlier, later)

@@ -244,8 +244,6 @@ class Worker:
                 _join(self._courier, time.monotonic() + SENDER_LIFE)
                 process.leave(self)
 
-        if self.device.plan.format > 1:  # now, as the app may fork while the timer imports
-            from hubbub.core import history, terms  # noqa: F401
         process.join(self)
         if process.may_be_terminated():
             self.device.buffer.watch(self._save_eagerly)

@@ -10,7 +10,7 @@ import textwrap
 
 from hubbub.core.draws import in_order
 from hubbub.core.marks import AGES, COUNTED_PERIODS
-from hubbub.core.periods import MOST_IN_A_YEAR, periods_over
+from hubbub.core.periods import MOST_IN_366_DAYS, periods_over
 from hubbub.core.terminal import printable
 from hubbub.core.terms import epsilon_over
 
@@ -149,9 +149,9 @@ def _split(plan: Plan, secure: Secure) -> Iterator[str]:
     )
     yield (
         "If the two worked together against you, they could read your answers. While either is "
-        "honest, whatever one upload says, the totals are at most "
-        f"{rounded_up(math.exp(plan.epsilon))} times as likely as if it had said anything else, "
-        f"but for a chance of 1 in {math.floor(round(1 / secure.delta, 3)):,} (differential "
+        "honest, whatever one upload says, the chance of any totals is at most "
+        f"{rounded_up(math.exp(plan.epsilon))} times what it would be if the upload had said "
+        f"anything else, plus 1 in {math.floor(round(1 / secure.delta, 3)):,} (differential "
         f"privacy, epsilon {plan.epsilon:g}, delta {secure.delta:g})."
     )
     metrics = enumerate(plan.metrics.values())
@@ -167,24 +167,36 @@ def _split(plan: Plan, secure: Secure) -> Iterator[str]:
 
 
 def _carrying(plan: Plan) -> Iterator[str]:
-    """A period's records can be in its own upload, and in the next of each metric's period."""
-    if plan.send == "early":
+    """Say how many uploads one record can be in. A period's records can be in its own upload and in
+    the next of each metric's period. A sticky value is in every upload in which it is due.
+    """
+    sticky = [metric.name for metric in plan.metrics.values() if metric.sticky]
+    periods = {each.period for each in plan.metrics.values() if not (each.sticky or each.parts)}
+    if plan.send == "early" and periods:
+        exception = "apart from what is remembered, " if sticky else ""
         yield (
             "An answer covers all since its question was last due, and later records wait on your "
-            f"device. So what you did in one {plan.period} can be spread over as many as "
-            f"{len(plan.metric_periods) + 1} uploads, each with the loss above."
+            f"device. So {exception}what you did in one {plan.period} can be spread over as many "
+            f"as {len(periods) + 1} uploads, each with the loss above."
+        )
+    if sticky:
+        yield (
+            f"What is remembered ({_listed(sticky)}) is answered again each time that it is due, "
+            "for as long as it stays the same. Someone who links your uploads can in time be sure "
+            "of it."
         )
 
 
 def _over_time(plan: Plan) -> str:
     life = plan.lifetime_epsilon
-    year = min(epsilon_over(plan, MOST_IN_A_YEAR), life or math.inf)
+    year = min(epsilon_over(plan, MOST_IN_366_DAYS), life or math.inf)
     limit = "There is no limit on the number of uploads."
     if life:
         limit = f"Your device stops for good before its total epsilon would pass {life:g}."
     return (
         "Each upload adds to what could be learned about you, above all about things that stay the "
-        f"same. A year's uploads add up to an epsilon of at most {rounded_up(year)}. {limit}"
+        "same. The uploads for any 366 days in a row add up to an epsilon of at most "
+        f"{rounded_up(year)}. {limit}"
     )
 
 

@@ -39,6 +39,9 @@ class Draw:
         return [self.indexes[at] for at in picked]
 
 
+NO_DRAW = Draw(0, {})  # of an upload in which nothing is due
+
+
 def due_sets(period: str, metric_periods: Collection[str]) -> list[frozenset[str]]:
     """Each set of the metrics' periods that can be due together, with the empty one if it can."""
     return list(dict.fromkeys(first.intersection(metric_periods) for first in first_sets(period)))
@@ -58,7 +61,7 @@ def read_draws(
     lock: Fields, period: str, metrics: Sequence[Metric], epsilon: float
 ) -> dict[frozenset[str], Draw]:
     sets = due_sets(period, {metric.period for metric in metrics})
-    draws = {due: Draw(0, {}) for due in sets if not due}
+    draws = {due: NO_DRAW for due in sets if not due}
     for table in lock.children("draws"):
         table.allow_only(("due", "metrics_per_upload", "tickets"))
         due = frozenset(table.items("due"))

@@ -11,11 +11,19 @@ _ONE = 1 << 192
 
 
 class Cost(Value):
-    """What an upload spends: a pure `epsilon`, and on top of it a zCDP `rho`. Both add up."""
+    """What an upload spends: a pure `epsilon`, and on top of it a zCDP `rho`. Both add up.
+    `delta` is the one at which the upload's plan turns rho into an epsilon.
+    """
 
-    def __init__(self, epsilon: float, rho: float = 0.0) -> None:
+    def __init__(self, epsilon: float, rho: float = 0.0, delta: float = 1.0) -> None:
         self.epsilon = epsilon
         self.rho = rho
+        self.delta = delta
+
+
+def exceeds(loss: float, limit: float) -> bool:
+    """Return whether `loss` is above `limit` by more than the last bits of a float."""
+    return loss > limit * (1 + 1e-12)
 
 
 def exp_floor(numerator: int, denominator: int) -> tuple[int, int]:

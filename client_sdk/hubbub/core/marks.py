@@ -5,6 +5,8 @@ They follow from the device's history (see `history`), and never from a recorded
 
 from __future__ import annotations
 
+from itertools import product
+
 from hubbub.core.periods import PERIODS, first_sets, periods_over
 from hubbub.core.value import Value
 
@@ -63,12 +65,19 @@ class Marks(Value):
 
 
 def marks_for(
-    plan: Plan, first: frozenset[str], changed: frozenset[str], new: bool, age: str
+    plan: Plan,
+    first: frozenset[str],
+    whole: frozenset[str],
+    changed: frozenset[str],
+    new: bool,
+    age: str,
 ) -> Marks:
-    """As much as the plan tells of an upload that is its device's first in these periods."""
+    """Return as much as the plan tells of an upload that is its device's `first` in these periods.
+    Only those of them are due for which it can cover the `whole` of what was recorded.
+    """
     if plan.send != "early":
         return Marks((plan.period,))
-    due = first & plan.metric_periods
+    due = first & whole & plan.metric_periods
     if not plan.count_devices:
         return Marks(due, due & changed)
     return Marks(
@@ -78,7 +87,8 @@ def marks_for(
 
 def plain_marks(plan: Plan) -> Marks:
     """The marks of a device with no known past, for which everything is due."""
-    return marks_for(plan, frozenset(periods_over(plan.period)), frozenset(), False, UNKNOWN_AGE)
+    everything = frozenset(periods_over(plan.period))
+    return marks_for(plan, everything, everything, frozenset(), False, UNKNOWN_AGE)
 
 
 def possible_marks(plan: Plan) -> Mapping[int, Marks]:
@@ -92,13 +102,14 @@ def possible_marks(plan: Plan) -> Mapping[int, Marks]:
 def _honest_marks(plan: Plan) -> Iterator[Marks]:
     everything = frozenset(periods_over(plan.period))
     for changed in (frozenset(), everything):
-        yield marks_for(plan, everything, changed, True, AGES[0])
+        yield marks_for(plan, everything, everything, changed, True, AGES[0])
     # A change of release since a day was last due is also one since its week and month were.
-    changes = {everything.difference(calm) for calm in ((), *first_sets(plan.period))}
-    for first in first_sets(plan.period):
-        for changed in changes:
-            for age in AGES[1:]:  # only a new device has a first upload of the month of its birth
-                yield marks_for(plan, first, changed, False, age)
+    nested = [frozenset[str](), *first_sets(plan.period)]
+    changes = {everything - calm for calm in nested}
+    # And if a day's records are not whole, neither are those of its week and month.
+    for first, whole, changed in product(first_sets(plan.period), nested, changes):
+        for age in AGES[1:]:  # only a new device has a first upload of the month of its birth
+            yield marks_for(plan, first, whole, changed, False, age)
 
 
 def _bits(periods: frozenset[str]) -> int:

@@ -8,7 +8,10 @@ HOUR = 3600
 DAY = 24 * HOUR
 CLOCK_SLACK = HOUR  # how far ahead of the collector's a device's clock may run
 PERIODS = ("hour", "day", "week", "month")
-MOST_IN_A_YEAR = {"hour": 8760, "day": 365, "week": 53, "month": 12}
+MOST_IN_A_YEAR = {"hour": 8760, "day": 365, "week": 53, "month": 12}  # that start in a usual one
+# The most periods that 366 days in a row can touch, whichever day they start on.
+MOST_IN_366_DAYS = {"hour": 8784, "day": 366, "week": 54, "month": 13}
+LONGEST_CARRY = 6  # calendar months; an upload covers no record from longer before it
 _LENGTHS = {"hour": HOUR, "day": DAY, "week": 7 * DAY}
 _A_MONDAY = 4 * DAY  # 1970-01-05; it starts an hour and a day too
 

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
-from hubbub.core.draws import carry_all, read_draws, read_only_draw
+from binascii import crc32
+
+from hubbub.core.draws import NO_DRAW, carry_all, read_draws, read_only_draw
 from hubbub.core.fields import Fields, PlanError
 from hubbub.core.loss import MAX_EPSILON, MIN_EPSILON, Cost
 from hubbub.core.mechanisms import SHARED
 from hubbub.core.metrics import METRIC_TYPES
 from hubbub.core.periods import PERIODS, made_of, periods_over
+from hubbub.core.protection import Protection
 from hubbub.core.segments import read_segments
 
 TYPE_CHECKING = False
@@ -15,6 +18,7 @@ if TYPE_CHECKING:
     from collections.abc import Collection
     from typing import Any
 
+    from hubbub.core.draws import Draw
     from hubbub.core.metrics.base import Metric
     from hubbub.core.secure.shared import Shared
     from hubbub.core.secure.trust import Secure
@@ -59,6 +63,8 @@ class Plan:
                 f"{source}: not a lock ({error}). Make one with `hubbub plan hubbub.toml`."
             ) from None
         self._sha256: bytes | None = None
+        # For telling the locks on one device apart, without the slow import of hashlib.
+        self.checksum = crc32(self._canonical)
         fields = Fields(document, source)
         self.format = _read_format(fields)
         self.app = fields.name("app")
@@ -91,6 +97,7 @@ class Plan:
         else:
             self.draws = read_draws(fields, self.period, metrics, self.epsilon)
         self.metrics_per_upload = max(draw.count for draw in self.draws.values())
+        self.protection = Protection.of(self)
 
     @property
     def sha256(self) -> bytes:
@@ -109,6 +116,10 @@ class Plan:
     def release(self) -> str:
         """What people call this plan. Plans with one label are one release."""
         return self.label or self.digest.hex()[:8]
+
+    def draw_for(self, due: frozenset[str]) -> Draw:
+        """Return how the metrics of an upload are picked when these periods are due."""
+        return self.draws[due] if due else NO_DRAW
 
     def due_metrics(self, due: Collection[str]) -> list[Metric]:
         """The metrics whose records an upload uses up, whether or not it draws them."""

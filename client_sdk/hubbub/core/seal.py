@@ -73,7 +73,7 @@ def draw_symbols(
 ) -> dict[int, list[int]]:
     """Symbols by metric index, in rising order. The metrics are drawn before a value is read."""
     metrics = list(plan.metrics.values())
-    drawn = plan.draws[plan.metric_periods if due is None else due].pick(below)
+    drawn = plan.draw_for(plan.metric_periods if due is None else due).pick(below)
     return {at: metrics[at].symbols(metrics[at].value_in(held), below) for at in drawn}
 
 
@@ -82,5 +82,5 @@ def draw_reports(
 ) -> dict[int, bytes]:
     """Reports by metric index, in rising order."""
     metrics = list(plan.metrics.values())
-    drawn = plan.draws[plan.metric_periods if due is None else due].pick(below)
+    drawn = plan.draw_for(plan.metric_periods if due is None else due).pick(below)
     return {at: metrics[at].report(metrics[at].value_in(held), below) for at in drawn}

@@ -4,72 +4,89 @@ from __future__ import annotations
 
 import math
 
-from hubbub.core.loss import USUAL_DELTA
+from hubbub.core.loss import USUAL_DELTA, exceeds
 from hubbub.core.marks import COUNTED_PERIODS
 from hubbub.core.metrics.base import OTHER
 from hubbub.core.periods import MOST_IN_A_YEAR, made_of, periods_over
+from hubbub.core.protection import Protection, at_usual_delta
 from hubbub.core.value import Value
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Iterator, Mapping
+    from collections.abc import Iterable, Iterator, Mapping, Sequence
+    from typing import Any
 
     from hubbub.core.plan import Plan
 
+# A fact that is sent in the clear is a tuple: one of these kinds, then what fills its sentence.
+_FACT_IN_WORDS = {
+    "ran": "in which {}s the app ran",
+    "segment": "whether {} is {}",
+    "early": "when a first run ended, and whether the release changed",
+    "first": "which upload is a {}'s first",
+    "age": "whether the device is new, and its age in months",
+}
+
 
 class Terms(Value):
-    """The epsilon of one `upload`, of a `year` and for `life` (None for no limit); the facts that
-    are sent in the `clear`; whom the promise `trusts`; and the `recipient`, if one is named.
+    """The `protection` of one upload, the epsilon of a `year` and for `life` (None for no limit),
+    and the facts that are sent in the `clear`.
 
     In secure mode each epsilon is at the usual delta, so that those of any two plans compare.
     """
 
     def __init__(
         self,
-        upload: float,
+        protection: Protection,
         year: float,
         life: float | None,
-        clear: Iterable[str],
-        trusts: Iterable[str],
-        recipient: str | None,
+        clear: Iterable[Sequence[str]],
     ) -> None:
-        self.upload = upload
+        self.protection = protection
         self.year = year
         self.life = life
-        self.clear = frozenset(clear)
-        self.trusts = frozenset(trusts)
-        self.recipient = recipient
+        self.clear = frozenset(map(tuple, clear))
 
     @staticmethod
     def of(plan: Plan) -> Terms:
-        upload, life, trusts = plan.epsilon, plan.lifetime_epsilon, []
-        if plan.secure:
-            delta, partner = plan.secure.delta, plan.secure.partner
-            upload = _restated(upload, delta) + (plan.secure.local_epsilon or 0.0)
+        """Return the terms that a yes to `plan` agrees to."""
+        life = plan.lifetime_epsilon
+        if plan.secure and life:
             # All of it may be spent on local metrics, whose loss is the same at any delta.
-            life = life and max(_restated(life, delta), life if plan.secure.local_epsilon else 0)
-            # Not by its fingerprint: every run reads these, and hashlib is slow to import.
-            trusts = [f"{partner.name} (public key {partner.public_key.hex()}) as its partner"]
+            as_local = life if plan.secure.local_epsilon else 0
+            life = max(at_usual_delta(life, plan.secure.delta), as_local)
         year = min(epsilon_over(plan, MOST_IN_A_YEAR, USUAL_DELTA), life or math.inf)
-        return Terms(upload, year, life, _clear(plan), trusts, plan.recipient)
+        return Terms(plan.protection, year, life, _clear(plan))
+
+    @staticmethod
+    def from_json(stored: dict[str, Any]) -> Terms:
+        """Read what `stored` returned."""
+        return Terms(**{**stored, "protection": Protection(**stored["protection"])})
+
+    def stored(self) -> dict[str, object]:
+        return {**super().stored(), "protection": self.protection.stored()}
 
     def wider_than(self, agreed: Terms) -> list[str]:
-        """How these terms go beyond those agreed to, in plain words. Nothing, if they don't."""
-        reasons = []
-        if _exceeds(self.year, agreed.year):
+        """Say in plain words each way in which these terms go beyond those that were agreed to."""
+        ours, theirs, reasons = self.protection, agreed.protection, []
+        if exceeds(ours.epsilon, theirs.epsilon):
+            reasons.append(
+                f"the loss for one upload rises from {theirs.epsilon:g} to {ours.epsilon:g}"
+            )
+        if exceeds(self.year, agreed.year):
             reasons.append(f"the loss for a year rises from {agreed.year:g} to {self.year:g}")
-        if agreed.life is not None and _exceeds(self.life or math.inf, agreed.life):
+        if agreed.life is not None and exceeds(self.life or math.inf, agreed.life):
             reasons.append(f"the loss for life is no longer limited to {agreed.life:g}")
-        reasons += [f"it tells {fact}" for fact in sorted(self.clear - agreed.clear)]
-        reasons += [f"it trusts {whom}" for whom in sorted(self.trusts - agreed.trusts)]
-        # To name a recipient for the first time changes nothing.
-        if agreed.recipient not in (None, self.recipient):
-            reasons.append(f"it no longer goes to {agreed.recipient}")
+        for kind, *details in sorted(self.clear - agreed.clear):
+            reasons.append("it tells " + _FACT_IN_WORDS[kind].format(*details))
+        if ours.partner and ours.partner != theirs.partner:
+            key, name = ours.partner.split(" ", 1)
+            reasons.append(f"it trusts {name} (public key {key}) as its partner")
+        elif ours.partner != theirs.partner:
+            reasons.append("each device's noisy answer is seen, and not only a crowd's total")
+        if not theirs.allows_recipient(ours.recipient):
+            reasons.append(f"it no longer goes to {theirs.recipient}")
         return reasons
-
-    def may_seal(self, earlier: Terms) -> bool:
-        """Whether records made under the earlier terms may be sent under these."""
-        return not _exceeds(self.upload, earlier.upload) and self.trusts == earlier.trusts
 
 
 def spending_uploads(
@@ -88,7 +105,7 @@ def spending_uploads(
 
 def epsilon_over(plan: Plan, periods: Mapping[str, int], delta: float | None = None) -> float:
     """The most that a device loses in a time that has so many periods of each kind. In secure mode
-    that holds but for a chance of `delta`, by default the plan's.
+    it is the epsilon at `delta`, by default the plan's.
     """
     if not plan.secure:
         return spending_uploads(plan, periods) * plan.epsilon
@@ -101,28 +118,14 @@ def epsilon_over(plan: Plan, periods: Mapping[str, int], delta: float | None = N
     return epsilon_of(rho, delta or plan.secure.delta) + added
 
 
-def _restated(epsilon: float, delta: float) -> float:
-    """The epsilon at the usual delta of the least noise that meets this one at `delta`."""
-    from hubbub.core.secure.zcdp import epsilon_of, rho_for
-
-    return epsilon if delta == USUAL_DELTA else epsilon_of(rho_for(epsilon, delta), USUAL_DELTA)
-
-
-def _exceeds(loss: float, limit: float) -> bool:
-    return loss > limit * (1 + 1e-12)  # beyond the last bits of a float
-
-
-def _clear(plan: Plan) -> Iterator[str]:
-    """These words are stored with each yes, so to reword one would ask everybody again."""
+def _clear(plan: Plan) -> Iterator[tuple[str, ...]]:
     over = periods_over(plan.period)
-    yield from (f"in which {period}s the app ran" for period in over)
+    yield from (("ran", period) for period in over)
     for name, values in plan.segments.items():
-        yield from (f"whether {name} is {value}" for value in values if value != OTHER)
+        yield from (("segment", name, value) for value in values if value != OTHER)
     if plan.send == "early":
-        yield "when a first run ended, and whether the release changed"
+        yield ("early",)
         firsts = plan.metric_periods | (COUNTED_PERIODS if plan.count_devices else frozenset())
-        yield from (
-            f"which upload is a {period}'s first" for period in over[1:] if period in firsts
-        )
+        yield from (("first", period) for period in over[1:] if period in firsts)
     if plan.count_devices:
-        yield "whether the device is new, and its age in months"
+        yield ("age",)

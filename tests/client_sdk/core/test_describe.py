@@ -42,7 +42,7 @@ def test_the_short_text_does_not_flatter_a_high_epsilon():
 
 @pytest.mark.parametrize(
     ("top", "period", "year"),
-    [("", "day", "1,460"), ('send = "early"', "month", "48"), ("lifetime_epsilon = 9", "day", "9")],
+    [("", "day", "1,464"), ('send = "early"', "month", "52"), ("lifetime_epsilon = 9", "day", "9")],
 )
 def test_the_long_text_has_the_loss_for_a_year(top, period, year):
     assert f"epsilon of at most {year}. " in words(flags_of(period, top=top))
@@ -71,6 +71,14 @@ def test_carried_records_are_not_promised_one_epsilon_a_day():
     assert "export, search, sync; due once a month" in early
 
 
+@pytest.mark.parametrize("send", ["early", "after"])
+def test_a_setting_is_said_to_be_in_every_upload(send):
+    top = f'app = "a"\nepsilon = 4\nsend = "{send}"\n'
+    text = words(plan_of(top + '[metrics.vim]\ntype = "flag"\nsticky = true'))
+    assert "(vim) is answered again each time that it is due" in text
+    assert "as many as" not in text
+
+
 def test_no_display_rule_is_promised():
     text = 'app = "a"\nepsilon = 4\nmin_crowd = {}\n[metrics.wish]\ntype = "text"'
     assert words(plan_of(text.format(0))) == words(plan_of(text.format(5000)))
@@ -96,14 +104,14 @@ def test_a_secure_plan_names_its_partner_and_what_stays_local():
     text, partner = words(plan), plan.secure.partner
     assert f"https://partner.example.org shows this key fingerprint: {partner.fingerprint}" in text
     assert "worked together against you, they could read your answers" in text
-    assert "a chance of 1 in 1,000,000" in text
+    assert "anything else, plus 1 in 1,000,000" in text and "but for a chance" not in text
     assert "randomized on your device: wish. That adds an epsilon of 6" in text
     assert "collude with Example Foundation" in describe_short(plan)
 
 
 def test_a_year_of_secure_months_costs_less_than_their_sum():
     plan = plan_of('app = "a"\nepsilon = 1\nperiod = "month"\nmetrics.m.type = "flag"' + SECURE)
-    assert "epsilon of at most 3.87. " in words(plan)
+    assert "epsilon of at most 4.04. " in words(plan)
 
 
 def test_the_docs_show_the_short_text_as_it_is():

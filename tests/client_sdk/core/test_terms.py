@@ -1,5 +1,7 @@
 """When a new release must ask again."""
 
+import json
+
 import pytest
 
 from hubbub.core.terms import Terms
@@ -32,6 +34,7 @@ def test_a_year_costs_epsilon_for_each_upload_that_has_something_due(top, period
     ("agreed", "wider", "reason"),
     [
         (terms(), terms(epsilon=1.001), "for a year rises from 365 to 365.365"),
+        (terms(EARLY), terms(EARLY, 4, ["month"]), "one upload rises from 1 to 4"),
         (terms("lifetime_epsilon = 400"), terms(), "no longer limited to 400"),
         (terms("lifetime_epsilon = 400"), terms("lifetime_epsilon = 401"), "limited to 400"),
         (terms(), terms(EARLY), "when a first run ended"),
@@ -46,7 +49,7 @@ def test_a_year_costs_epsilon_for_each_upload_that_has_something_due(top, period
 )
 def test_wider_terms_say_how(agreed, wider, reason):
     assert reason in "; ".join(wider.wider_than(agreed))
-    assert wider.wider_than(Terms(**wider.stored())) == []
+    assert wider.wider_than(Terms.from_json(json.loads(json.dumps(wider.stored())))) == []
 
 
 @pytest.mark.parametrize(
@@ -55,7 +58,7 @@ def test_wider_terms_say_how(agreed, wider, reason):
         (terms(), terms(epsilon=0.5)),
         (terms(), terms("lifetime_epsilon = 400")),
         (terms(EARLY + "count_devices = true"), terms()),
-        (terms(EARLY + "count_devices = true"), terms(EARLY, 4, ["month"])),
+        (terms(EARLY + "count_devices = true"), terms(EARLY, 1, ["month"])),
         (terms('segments.os = ["a", "b"]'), terms('segments.os = ["b"]')),
         (terms(), terms('recipient = "Us"')),
     ],
@@ -65,9 +68,9 @@ def test_narrower_terms_do_not_ask_again(agreed, narrower):
 
 
 def test_records_are_never_sent_under_a_higher_epsilon():
-    assert terms().may_seal(terms())
-    assert terms().may_seal(terms(epsilon=2))
-    assert not terms(EARLY, 2, ["month"]).may_seal(terms())
+    assert terms().protection.allows(terms().protection)
+    assert terms(epsilon=2).protection.allows(terms().protection)
+    assert not terms().protection.allows(terms(EARLY, 2, ["month"]).protection)
 
 
 @pytest.mark.parametrize(
@@ -79,5 +82,5 @@ def test_records_are_never_sent_under_a_higher_epsilon():
     ],
 )
 def test_the_terms_name_just_the_first_uploads_that_are_marked(top, periods, firsts):
-    named = sorted(fact for fact in terms(EARLY + top, periods=periods).clear if "'s first" in fact)
-    assert named == [f"which upload is a {period}'s first" for period in firsts]
+    named = sorted(fact for fact in terms(EARLY + top, periods=periods).clear if "first" in fact)
+    assert named == [("first", period) for period in firsts]

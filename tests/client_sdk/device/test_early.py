@@ -192,7 +192,7 @@ def test_an_upgrade_seals_carried_records_unless_its_promise_is_weaker(app, seal
     client = app.client()
     client.record("daily", 10)
     client.flush(30)
-    assert list(seals.values())[1] == {"daily": 11 if kept else 10}
+    assert list(seals.values())[1] == ({"daily": 11} if kept else {})
 
 
 def test_a_record_is_dropped_when_its_metric_changes_its_meaning(app, seals):

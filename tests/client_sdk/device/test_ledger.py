@@ -3,8 +3,8 @@
 import pytest
 
 from hubbub._device.ledger import MAX_SPANS, Ledger
-from hubbub._device.state import Period
 from hubbub.core.composition import optimal_epsilon
+from hubbub.core.loss import Cost
 from hubbub.core.periods import HOUR
 from hubbub.core.secure.zcdp import epsilon_of
 
@@ -12,11 +12,11 @@ from hubbub.core.secure.zcdp import epsilon_of
 def test_a_ledger_stays_small_and_forgets_no_span():
     ledger, starts = Ledger(), range(0, 3000 * HOUR, 3 * HOUR)
     for start in starts:
-        ledger.enter(Period("", start, start + HOUR, 0.1, []))
+        ledger.enter(start, start + HOUR, Cost(0.1))
     assert len(ledger.spans) == MAX_SPANS
     assert all(ledger.overlaps(start, start + HOUR) for start in starts)
     assert not ledger.overlaps(starts[-1] + HOUR, starts[-1] + 2 * HOUR)
-    one_more = [Period("", -HOUR, 0, 0.1, [])]
+    one_more = [Cost(0.1)]
     assert ledger.affords(one_more, 100.1)
     assert not ledger.affords(one_more, 100.09)
 
@@ -33,7 +33,7 @@ def test_only_spans_that_touch_become_one(span, spans):
 
 def test_a_damaged_ledger_stays_so_and_affords_nothing():
     ledger = Ledger.after_loss(0)
-    ledger.enter(Period("", 0, HOUR, 0.1, []))
+    ledger.enter(0, HOUR, Cost(0.1))
     assert not ledger.affords([], 1000)
 
 

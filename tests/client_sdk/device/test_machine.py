@@ -124,7 +124,9 @@ class Twin:
 
 
 def live(seed, seals):
-    """Returns the uploads of the twin that records, each with the values that it was made from."""
+    """Returns the uploads of the twin that records, each with the values that it was made from,
+    and the ids of those that were sent.
+    """
     chance, clock = random.Random(seed), Clock(NOON)
     talker, mute = Twin(clock, records=True), Twin(clock, records=False)
     plan, made, erased, latest = chance.choice(PLANS), collections.Counter(), {}, clock.now
@@ -158,7 +160,8 @@ def live(seed, seals):
     with suppress(device.DamagedError):
         ledger = Files(talker.disk, plan).state().ledger
         assert ledger.damaged or ledger.periods() == len(talker.disk.sealed)
-    return [(*unpack(body), seals[body]) for body in talker.disk.sealed]
+    sent = {unpack(body)[0].id for body in talker.sent}
+    return [(*unpack(body), seals[body]) for body in talker.disk.sealed], sent
 
 
 @pytest.fixture(autouse=True)
@@ -170,7 +173,7 @@ def same_waits(monkeypatch):
 def test_a_life(seed, seals, monkeypatch):
     # Each record is counted as well as added, so that one which is merged twice shows too.
     monkeypatch.setattr("hubbub.core.metrics.numeric.NumericMetric.shown", once_each)
-    uploads = live(seed, seals)
+    uploads, sent = live(seed, seals)
     for name in ("daily", "monthly"):
         sums = [int(values.get(name, 0)) for _, values in uploads]
         assert not any(a & b for a, b in itertools.combinations(sums, 2)), "randomized twice"
@@ -185,7 +188,7 @@ def test_a_life(seed, seals, monkeypatch):
             once.update(
                 (each, period_start(each, upload.period)) for each in marks.due | marks.first
             )
-            once["new"] += marks.new
+            once["new"] += marks.new and upload.id in sent  # one that waits may be withdrawn
     assert all(end <= start for (_, end), (start, _) in itertools.pairwise(sorted(spans)))
     assert max(once.values(), default=0) <= 1
 
@@ -196,6 +199,6 @@ def once_each(metric, held):
 
 
 def test_the_lives_reach_every_plan_and_carry_records(seals):
-    uploads = [each for seed in range(20) for each in live(seed, seals)]
+    uploads = [each for seed in range(20) for each in live(seed, seals)[0]]
     assert {upload.plan for upload, _ in uploads} == set(PLAN_OF)
     assert sum(int(values.get("monthly", 0)).bit_count() > 1 for _, values in uploads) > 5

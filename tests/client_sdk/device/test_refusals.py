@@ -147,7 +147,8 @@ def test_wider_terms_ask_again_and_no_others_do(app, collector, consent, top, en
         assert (status.consent, client.flush(), collector.requests) == ("unasked", False, [])
         client.opt_in()
     assert client.flush(30)
-    assert collector.periods() == [MONDAY, MONDAY + DAY]
+    # Monday's upload was meant for Acme.
+    assert collector.periods() == [MONDAY, MONDAY + DAY]["Other" in top :]
 
 
 def test_a_spent_lifetime_is_not_revived_by_a_wider_plan(app, collector):

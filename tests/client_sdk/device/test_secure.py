@@ -115,8 +115,9 @@ def test_local_uploads_and_text_add_to_the_secure_loss():
     clock = Clock(NOON)
     telemetry = FakeClient(plan_of(TOP + FLAG), clock=clock)
     telemetry.close()
-    clock.advance(days=1)
-    telemetry.restart(plan_of(TOP + FLAG + SECURE))
+    for _ in range(2):  # the first upload after the change is left out, and costs nothing
+        clock.advance(days=1)
+        telemetry.restart(plan_of(TOP + FLAG + SECURE))
     assert spent(telemetry) == pytest.approx(1 + alone)
     assert alone < telemetry.status().epsilon_at_delta <= 1 + alone
 

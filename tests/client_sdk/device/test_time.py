@@ -84,7 +84,10 @@ def test_an_upgrade_keeps_values_and_settings_only_where_they_mean_the_same(app)
     app.clock.advance(days=1)
     assert app.visit().recorded == {"theme": "dark"}
     app.ship(candid_plan())
-    app.client().flush()
+    for _ in range(3):  # until then, an earlier release may come back for them
+        app.client().flush()
+        app.close()
+        app.clock.advance(days=63)
     assert "notes@values" not in app.files()
 
 

@@ -73,6 +73,14 @@ class Metric:
         except ValueError:
             return self.salvage(stored)
 
+    def remainder(self, stored: Any) -> Any:
+        """Return the part of a stored value that `adopt` leaves out, or None if there is none."""
+        return stored if self.adopt(stored) is None else None
+
+    def from_json(self, stored: Any) -> Any:
+        """Return a held value that has been through JSON as it was, with nothing left out."""
+        return stored
+
     def shown(self, held: Any) -> object:
         """A held value as a person would say it, in JSON's types."""
         return held

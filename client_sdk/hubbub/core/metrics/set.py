@@ -44,6 +44,12 @@ class SetMetric(ListedMetric):
     def salvage(self, value: object) -> frozenset[str] | None:
         return frozenset(filter(None, map(self.item, _members(value)))) or None
 
+    def remainder(self, stored: Collection[str]) -> frozenset[str] | None:
+        return frozenset(item for item in stored if self.item(item) is None) or None
+
+    def from_json(self, stored: Collection[str]) -> frozenset[str]:
+        return frozenset(stored)
+
     def merge(self, earlier: frozenset[str], later: frozenset[str]) -> frozenset[str]:
         return earlier if later <= earlier else earlier | later
 

@@ -86,7 +86,8 @@ class Secure(Value):
         shared = [each.mechanism for each in metrics if isinstance(each.mechanism, Shared)]
         stays_local = sum(metric.sent for metric in metrics) > len(shared)
         local = self.local_epsilon if stays_local else None
-        return Cost(local or 0.0, math.fsum(mechanism.rho for mechanism in shared))
+        rho = math.fsum(mechanism.rho for mechanism in shared)
+        return Cost(local or 0.0, rho, self.delta if rho else 1.0)
 
     def overspent(self, metrics: Sequence[Metric], epsilon: float) -> str | None:
         """How an upload with all these metrics loses more than the lock says, if it does."""

@@ -84,7 +84,7 @@ def read_request(plan: Plan, request: bytes) -> Request:
     try:
         upload_id, start, segments, marks, envelope, pairs = msgpack.unpackb(request)
         due = possible_marks(plan)[marks].due
-        indexes = [index for index in plan.draws[due].indexes if index in plan.shared]
+        indexes = [index for index in plan.draw_for(due).indexes if index in plan.shared]
         shares = {at: (public, verifier) for at, (public, verifier) in zip(indexes, pairs)}
         texts = [upload_id, envelope, *(each for pair in shares.values() for each in pair)]
         if (

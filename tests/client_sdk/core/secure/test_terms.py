@@ -17,15 +17,15 @@ def plan(secure="", top=""):
 def test_a_local_metric_adds_its_epsilon_each_time_that_it_is_due():
     plain, mixed = Terms.of(plan()), Terms.of(plan(TEXT))
     assert plain.year == pytest.approx(epsilon_of(365 * rho_for(1, 1e-6), 1e-6), rel=0.01)
-    assert (plain.upload, mixed.upload) == (1, 7)
+    assert (plain.protection.epsilon, mixed.protection.epsilon) == (1, 7)
     assert mixed.year == pytest.approx(plain.year + 12 * 6)
-    assert not mixed.may_seal(plain)
+    assert not plain.protection.allows(mixed.protection)
 
 
 @pytest.mark.parametrize("delta", [1e-5, 1e-12])
 def test_another_delta_is_restated_at_the_usual_one(delta):
     terms, rho = Terms.of(plan(f"delta = {delta}")), rho_for(1, delta)
-    assert terms.upload == pytest.approx(epsilon_of(rho, 1e-6))
+    assert terms.protection.epsilon == pytest.approx(epsilon_of(rho, 1e-6))
     assert terms.year == pytest.approx(epsilon_of(365 * rho, 1e-6), rel=0.01)
 
 

@@ -130,18 +130,18 @@ def test_another_partner_or_a_larger_delta_is_asked_about_again():
     rekeyed = PARTNER | {"public_key": public_key(bytes(32)).hex()}
     other = Terms.of(plan_of(FLAG + SECURE, partner=rekeyed))
     assert "trusts Example Foundation (public key " in other.wider_than(agreed)[0]
-    assert not other.may_seal(agreed)
+    assert not agreed.protection.allows(other.protection)
     looser = Terms.of(plan_of(FLAG + SECURE + "delta = 1e-5"))
     assert looser.wider_than(agreed)
-    assert not looser.may_seal(agreed)
+    assert not agreed.protection.allows(looser.protection)
     stricter = Terms.of(plan_of(FLAG + SECURE + "delta = 1e-9"))
     assert not stricter.wider_than(agreed)
-    assert stricter.may_seal(agreed)
+    assert agreed.protection.allows(stricter.protection)
 
 
 def test_a_yes_to_local_mode_is_no_yes_to_a_partner():
     local, secure = Terms.of(plan_of(FLAG)), Terms.of(plan_of(FLAG + SECURE))
     assert secure.year < local.year
-    assert secure.wider_than(local)
-    assert not secure.may_seal(local)
-    assert not local.may_seal(secure)
+    assert secure.wider_than(local) and local.wider_than(secure)
+    assert not local.protection.allows(secure.protection)
+    assert not secure.protection.allows(local.protection)

@@ -1,0 +1,87 @@
+"""The state and the values as JSON, in the format that this release writes."""
+
+from __future__ import annotations
+
+from hubbub._device.ledger import Ledger
+from hubbub._device.outbox import Outbox
+from hubbub._device.state import Backlog, Period, State
+from hubbub._device.values import Entry, Values
+from hubbub.core.history import History
+from hubbub.core.marks import Marks
+from hubbub.core.protection import Protection
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
+
+    from hubbub.core.plan import Plan
+
+    Json = dict[str, Any]
+
+FORMAT = 3
+
+
+def state_to_json(state: State) -> Json:
+    """Return the state as JSON. An open period names its plan by the lock's checksum."""
+    return {
+        "format": FORMAT,
+        "ledger": state.ledger.stored(),
+        "open": [
+            {
+                "key": period.key,
+                "lock": f"{period.plan.checksum:08x}",
+                "start": period.start,
+                "segments": period.segments,
+                "marks": period.marks.code,
+                "takes": period.takes,
+            }
+            for period in state.open
+        ],
+        "outbox": vars(state.outbox),
+        "history": state.history.stored(),
+        "ran": state.ran,
+        "recipient": state.recipient,
+        "inherited": state.inherited,
+        "backlogs": {
+            kind: {**vars(backlog), "protections": [each.stored() for each in backlog.protections]}
+            for kind, backlog in state.backlogs.items()
+        },
+    }
+
+
+def state_from_json(stored: Json, plan_named: Callable[[str], Plan | None]) -> State:
+    """Read a state. An open period is given up if `plan_named` can't find its plan."""
+    state = State(History(**stored["history"]))
+    state.ledger = Ledger(**stored["ledger"])
+    state.open = [
+        Period(each["key"], plan, each["start"], each["segments"], marks, each["takes"])
+        for each in stored["open"]
+        if (plan := plan_named(each["lock"])) and (marks := Marks.of(each["marks"]))
+    ]
+    state.outbox = Outbox(**stored["outbox"])
+    state.ran, state.recipient = stored["ran"], stored["recipient"]
+    state.inherited = stored["inherited"]
+    state.backlogs = {
+        kind: Backlog(each["key"], each["since"], [Protection(**p) for p in each["protections"]])
+        for kind, each in stored["backlogs"].items()
+    }
+    return state
+
+
+def values_to_json(values: Values) -> Json:
+    """Return the values as JSON, except that a held set is still a frozenset."""
+    lists = {
+        name: [{**vars(entry), "protection": entry.protection.stored()} for entry in entries]
+        for name, entries in (("records", values.records), ("settings", values.settings))
+    }
+    return {"format": FORMAT, **lists}
+
+
+def values_from_json(stored: Json) -> Values:
+    """Read the values."""
+    records, settings = (
+        [Entry(**{**each, "protection": Protection(**each["protection"])}) for each in stored[name]]
+        for name in ("records", "settings")
+    )
+    return Values(records, settings)
