@@ -77,6 +77,7 @@ def selected_runs(strata, metric="m"):
                 zeros,
                 zeros,
                 zeros,
+                zeros,
                 zeros + batches,
                 zeros,
                 zeros,

@@ -50,6 +50,12 @@ class Additions:
             for part in parts:
                 self._add(digest, *part)
 
+    def subtract(self, other: "Additions") -> None:
+        """Take away all that `other` would add."""
+        for digest, parts in other._parts.items():
+            for numbers, position, counts in parts:
+                self._add(digest, numbers, position, -counts)
+
     def add_to_index(self, plan: Plan, series: int, starts: Counts, counts: Counts) -> None:
         months = month_numbers(starts)
         if months.max(initial=0) >= PAGE:

@@ -42,9 +42,12 @@ async def answer(
     """The estimates of one metric. Raises `NotFound`, `BadQuery` or `StoreError`."""
     plans = plans_of(await store.plans(), app)
     query = parse_query(plans, metric, parameters)
-    grouped = await tallies(store, query.selection, metric, query.by)
+    overall = grouped = await tallies(store, query.selection, metric, query.by, omit_noisy=True)
+    if query.by and grouped.selected.tally.batches.any():
+        # A batch that the whole is better without may be all that its own group has.
+        overall = await tallies(store, query.selection, metric, omit_noisy=True)
     result = await _off_the_loop(
-        grouped.selected, query.options, lambda: _estimate(query, grouped, now)
+        grouped.selected, query.options, lambda: _estimate(query, overall.selected, grouped, now)
     )
     result.filters = query.selection.filters
     result.warnings += await uncounted_warnings(store, query.selection)
@@ -58,7 +61,9 @@ async def compare(
     """One metric under two selections, as one of so many comparisons that are searched together."""
     query, baseline = parse_comparison(plans_of(await store.plans(), app), metric, parameters)
     sides, options = (query.selection, baseline), replace(query.options, comparisons=comparisons)
-    ours, theirs = [(await tallies(store, side, metric)).selected for side in sides]
+    ours, theirs = [
+        (await tallies(store, side, metric, omit_noisy=True)).selected for side in sides
+    ]
     result = await _off_the_loop(
         ours, options, lambda: comparing.compare(ours, theirs, options, now)
     )
@@ -82,9 +87,9 @@ async def _off_the_loop(selected: Selected, options: Options, compute: Callable[
     )
 
 
-def _estimate(query: Query, grouped: Grouped, now: float) -> AnyAnswer:
+def _estimate(query: Query, overall: Selected, grouped: Grouped, now: float) -> AnyAnswer:
     selected, names = grouped
-    whole = estimate(selected, query.options, now)
+    whole = estimate(overall, query.options, now)
     if query.by is None:
         return whole
     figures = sum(each.figure in ("item", "vector") for each in whole.figures())

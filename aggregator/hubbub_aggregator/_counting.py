@@ -6,10 +6,11 @@ from dataclasses import replace
 import numpy as np
 
 from hubbub.core.marks import AGES
-from hubbub.core.periods import period_end
+from hubbub.core.periods import period_end, period_start
 from hubbub_aggregator import _cells as cells
 from hubbub_aggregator._arrays import distinct_rows, month_numbers, period_starts, summed
 from hubbub_aggregator._survey import Survey, read_counts, survey
+from hubbub_aggregator.secure import unverified_uploads
 from hubbub_analysis.arrays import Counts
 from hubbub_analysis.devices import (
     Activity,
@@ -35,6 +36,7 @@ from hubbub_analysis.words import counted, listed
 from hubbub_store import Store
 
 _FEW_UNCOUNTED = 0.05  # of a month's uploads; with more, its new devices are not known
+_FEW_UNVERIFIED = 0.05  # of a period's uploads; a busy app always has a few for a second
 
 
 async def activity(store: Store, app: str, parameters: Parameters, now: float) -> list[Activity]:
@@ -51,6 +53,8 @@ async def count_devices(store: Store, app: str, parameters: Parameters, now: flo
     """The active and the new devices of each day, week or month that has any."""
     selection, by = parse_devices(plans_of(await store.plans(), app), parameters)
     selection = counting_devices(selection)
+    # Read first, so that no upload is counted here and then dropped before it is warned of.
+    unverified = await _unverified_warnings(store, selection, by)
     found = await _devices(store, selection, by)
     groups = []
     strata = _by_start(found, found.start, found.sheets.stratum[found.sheet])
@@ -73,7 +77,8 @@ async def count_devices(store: Store, app: str, parameters: Parameters, now: flo
         )
         for group, month in zip(groups, months.tolist(), strict=True):
             group.retention = retention(group.ages, born, month)
-    return Devices(app, by, groups, selection.filters, await uncounted_warnings(store, selection))
+    warnings = await uncounted_warnings(store, selection) + unverified
+    return Devices(app, by, groups, selection.filters, warnings)
 
 
 async def adoption(store: Store, app: str, parameters: Parameters, now: float) -> Adoption:
@@ -146,6 +151,24 @@ async def uncounted_warnings(store: Store, selection: Selection) -> list[str]:
     return [
         f"This leaves out {counted(uploads, 'upload')} from releases without count_devices "
         f"({names}), and the devices behind them."
+    ]
+
+
+async def _unverified_warnings(store: Store, selection: Selection, by: str) -> list[str]:
+    """Warn if so many uploads of some day, week or month lack a verdict that its count may fall."""
+    waiting = Counter[int]()
+    for start, uploads in (await unverified_uploads(store, selection.plans)).items():
+        if selection.start <= period_start(by, start) < selection.end:
+            waiting[period_start(by, start)] += uploads
+    if not waiting:
+        return []
+    found = await _uploads(store, Selection(selection.plans, min(waiting)))
+    accepted = _by_start(found, period_starts(by, found.start), np.zeros_like(found.start))
+    if all(count <= _FEW_UNVERIFIED * accepted[start][0] for start, count in waiting.items()):
+        return []
+    return [
+        f"The partner has yet to verify {counted(waiting.total(), 'upload')} of these dates. Any "
+        "that prove to be forged will be taken out of the counts."
     ]
 
 

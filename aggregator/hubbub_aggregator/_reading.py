@@ -19,6 +19,7 @@ from hubbub_aggregator._arrays import (
     summed,
 )
 from hubbub_aggregator._cells import Field
+from hubbub_aggregator._omitting import sift, unsifted
 from hubbub_aggregator._pages import PAGE, Nonzero, add_into, decode_all, reading_pages
 from hubbub_aggregator._survey import Pages, Survey, read_pages, split_values, survey, survey_of
 from hubbub_analysis.arrays import Counts, Mask
@@ -53,9 +54,11 @@ class _Spans(NamedTuple):
 
 
 async def tallies(
-    store: Store, selection: Selection, metric: str, by: str | None = None
+    store: Store, selection: Selection, metric: str, by: str | None = None, omit_noisy: bool = False
 ) -> Grouped:
-    """Every selected plan has the metric. `by` is as in a query."""
+    """Read a metric that every selected plan has. `by` is as in a query. With `omit_noisy`, each
+    group goes without the secure batches that would add far more noise than uploads to it.
+    """
     plans = selection.plans
     period = plans[0].metrics[metric].period
     by = period if by == "period" else by
@@ -63,11 +66,17 @@ async def tallies(
     found = await survey(store, selection, [cells.due_census(p, period) for p in plans], split)
 
     names, group = _groups(found, plans, by, split)
+    found, group, is_omitted, partial = (
+        await sift(store, plans, metric, found, group) if omit_noisy else unsifted(found, group)
+    )
     due = found.sheets.stratum[found.sheet] % cells.NEW
     (group, plan, due), row = distinct_rows(group, found.plan, due)
+    omitted, omitted_row = found.where(is_omitted), row[is_omitted]
+    found, row = found.where(~is_omitted), row[~is_omitted]
     month = found.sheets.month
     whole = (selection.start <= month) & (month_starts(month_numbers(month) + 1) <= selection.end)
     whole &= by not in ("hour", "day", "week")
+    whole[partial] = False
     (sheet, hour), span = distinct_rows(found.sheet, _hours(found, whole))
     spans = _Spans(sheet, hour, np.zeros_like(sheet))
     spans.row[span] = row
@@ -91,6 +100,10 @@ async def tallies(
 
     shared = np.array([form.shared for form in forms])[again.plan]
     columns, turnout = _uploads(again, shared, row, len(group))
+    aside, _ = _uploads(omitted, np.ones(len(omitted_row), np.bool_), omitted_row, len(group))
+    columns["omitted"] = aside["uploads"]
+    for name in ("pending", "lost"):
+        columns[name] += aside[name]
     tally = Tally(group=group, plan=plan, due=due, sums=sums, **columns)
     tally, names = _without_empty_rows(tally, names)
     return Grouped(Selected(plans, metric, tally, turnout, selection.devices == "new"), names)
@@ -190,7 +203,7 @@ def _uploads(
 def _without_empty_rows(
     tally: Tally, names: Sequence[str | None]
 ) -> tuple[Tally, list[str | None]]:
-    kept = tally.uploads + tally.pending + tally.lost > 0
+    kept = tally.uploads + tally.pending + tally.lost + tally.omitted > 0
     if not kept.all():
         tally = Tally(*(column[kept] for column in tally))
     used, group = np.unique(tally.group, return_inverse=True)

@@ -1,5 +1,6 @@
 """What every answer says about the uploads behind it, whatever its shape."""
 
+import math
 from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
@@ -23,6 +24,7 @@ from hubbub_analysis.words import counted
 SETTLING_DAYS = 7
 _MANY_SPANNING = 0.2
 _MANY_PENDING = 0.1
+_MANY_OMITTED = 0.005  # fewer can't move a share by half a point
 _EARLY = (
     "Each upload tells what a device did since its last report, which for a new device is its "
     "first run. What a device records after its last upload is never sent."
@@ -62,7 +64,7 @@ def headings(
     is_part = np.array([not plan.metrics[name].sent for plan in plans])
     columns = zip(
         *map(total, (tally.uploads, reports_of(selected), tally.spanning, tally.pending)),
-        total(tally.lost),
+        *map(total, (tally.lost, tally.omitted)),
         *(total(each[tally.plan] * tally.uploads) for each in (is_early, is_part)),
         total(is_secure[tally.plan]),
         *map(ends, (tally.first_period, tally.last_period, releases[tally.plan])),
@@ -70,7 +72,9 @@ def headings(
         strict=True,
     )
     answers = []
-    for uploads, reports, spanning, pending, lost, early, parts, secure, *ranges, crowd in columns:
+    for uploads, reports, spanning, pending, lost, omitted, *others in columns:
+        early, parts, secure, *ranges, crowd = others
+        accepted = uploads + pending + lost + omitted
         (first, _), (_, last), (release, last_release) = ranges
         suppressed = reports < max(crowd, 1)
         answer = shape(
@@ -87,6 +91,7 @@ def headings(
             spanning=spanning,
             pending=pending,
             lost=lost,
+            omitted=omitted,
             confidence=sample.confidence,
             min_crowd=crowd,
             suppressed=suppressed,
@@ -103,16 +108,29 @@ def headings(
         if pending > _MANY_PENDING * (uploads + pending) and not suppressed:
             answer.warnings.append(
                 f"The figures leave out {counted(pending, 'upload')} not yet revealed, which is "
-                f"{pending / (uploads + pending + lost):.0%} of those accepted."
+                f"{pending / accepted:.0%} of those accepted."
             )
         if lost:
             answer.warnings.append(
-                f"{counted(lost, 'upload')} of the {uploads + pending + lost:,} accepted can never "
+                f"{counted(lost, 'upload')} of the {accepted:,} accepted can never "
                 "be revealed, so the figures leave them out. The usual causes are that this store "
                 "or the partner's was restored, or that the partner was away for too long."
             )
+        if omitted:
+            is_many = omitted > _MANY_OMITTED * (uploads + omitted)
+            (answer.warnings if is_many else answer.notes).append(_omission(uploads, omitted))
         answers.append(answer)
     return answers
+
+
+def _omission(uploads: int, omitted: int) -> str:
+    points = math.ceil(1000 * omitted / (uploads + omitted)) / 10
+    return (
+        f"The figures and their ranges are of {uploads:,} of the {uploads + omitted:,} uploads "
+        "revealed. The rest are in batches so small, as of an old release or a rare segment, that "
+        f"their noise would swamp the answer. A share of all could differ by up to {points:.1f} "
+        "points."
+    )
 
 
 def _is_secure(plan: Plan, name: str) -> bool:

@@ -109,7 +109,7 @@ def _too_small(
     for key, uploads in (*revealed.items(), *((k, each.uploads) for k, each in waiting.items())):
         room[key.period, key.start] += uploads
     room = Counter({period: int(uploads * HELD_SHARE) for period, uploads in room.items()})
-    noise = {period: _least_noise(plan, period) for period, _ in room}
+    noise = {period: least_noise(plan, period) for period, _ in room}
     held = set()
     for key in sorted(waiting, key=lambda key: (waiting[key].uploads, key)):
         uploads = waiting[key].uploads
@@ -122,8 +122,8 @@ def _too_small(
     return held
 
 
-def _least_noise(plan: Plan, period: str) -> float:
-    """The noise of a batch for the metric that has least, in units of what one device can add."""
+def least_noise(plan: Plan, period: str) -> float:
+    """Return a batch's noise for the metric that has least, in units of one device's most."""
     return min(
         math.sqrt(2) * metric.mechanism.sigma / metric.mechanism.largest_entry
         for metric in plan.metrics.values()

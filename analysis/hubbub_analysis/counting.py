@@ -69,6 +69,7 @@ def selected_of(
         spanning=zeros,
         pending=zeros,
         lost=zeros,
+        omitted=zeros,
         batches=batches,
         first_period=zeros,
         last_period=zeros,

@@ -38,6 +38,7 @@ class Answer(Struct, tag_field="shape", kw_only=True):
     spanning: Annotated[int, note("The uploads that span a change of release.")]
     pending: Annotated[int, note("Uploads accepted and not yet revealed; not in `uploads`.")]
     lost: Annotated[int, note("Uploads accepted that can never be revealed; not in `uploads`.")]
+    omitted: Annotated[int, note("Uploads in batches too small for their noise; not in `uploads`.")]
     confidence: float
     min_crowd: Annotated[int, note("The fewest reports from which estimates are given.")]
     suppressed: Annotated[bool, note("There are too few reports, so no estimate is given.")]

@@ -16,10 +16,11 @@ class Tally(NamedTuple):
 
     group: Counts  # from 0; a query that is not split has only that one
     plan: Counts  # a position in the selected plans
-    uploads: Counts  # in which the metric was due, less those pending or lost
+    uploads: Counts  # in which the metric was due, less those pending, lost or omitted
     spanning: Counts
     pending: Counts
     lost: Counts  # accepted in secure mode, and never to be revealed
+    omitted: Counts  # revealed, in batches that are too noisy for this group; see `omitting`
     batches: Counts  # how often secure mode drew noise; 0 for local reports
     first_period: Counts  # the start of the first of the metric's periods that has uploads
     last_period: Counts

@@ -57,12 +57,14 @@ def record(db: Db, lock: int, uploads: Sequence[Checked | None], now: float) -> 
 
 
 def _record(db: Db, lock: int, upload: Checked, now: float) -> tuple[Verdict, list[str]]:
+    # No device sent this, so it uses up no id. The verdict depends on no answer, so it is safe to
+    # give in any period, and the maker needs it to take the upload out of its device counts.
+    if upload.verdict is Verdict.UNDECRYPTABLE:
+        return upload.verdict, []
     if upload.start > now + CLOCK_SLACK:
         return Verdict.FUTURE_PERIOD, []
     if fault := fault_of_period(db, upload.start):
         return fault, []
-    if upload.verdict is Verdict.UNDECRYPTABLE:  # no device sent this, so it uses up no id
-        return upload.verdict, []
     key = upload.start, lock, upload.upload_id
     earlier = db.execute(
         "SELECT request, verdict FROM uploads WHERE (start, lock, id) = (?, ?, ?)", key

@@ -11,9 +11,10 @@ of aggregators may run, and either server may die at any moment. docs/secure.md 
 from hubbub_aggregator.secure._deleting import drop_waiting
 from hubbub_aggregator.secure._link import PartnerError, PartnerLink
 from hubbub_aggregator.secure._loop import reveal_now, run_reveals
-from hubbub_aggregator.secure._outcomes import DROP_REASONS, Revealed
+from hubbub_aggregator.secure._outcomes import DROP_REASONS, RevealedNow
 from hubbub_aggregator.secure._parcels import parcels_of
 from hubbub_aggregator.secure._standby import WHY_ON_STANDBY, is_on_standby, promote, standby_mark
+from hubbub_aggregator.secure._uncounting import unverified_uploads
 from hubbub_aggregator.secure._waiting import Waiting, waiting_of
 
 __all__ = [
@@ -21,7 +22,7 @@ __all__ = [
     "WHY_ON_STANDBY",
     "PartnerError",
     "PartnerLink",
-    "Revealed",
+    "RevealedNow",
     "Waiting",
     "drop_waiting",
     "is_on_standby",
@@ -30,5 +31,6 @@ __all__ = [
     "reveal_now",
     "run_reveals",
     "standby_mark",
+    "unverified_uploads",
     "waiting_of",
 ]

@@ -5,6 +5,7 @@ import contextlib
 import logging
 import random
 import time
+from collections import defaultdict
 from collections.abc import AsyncIterator, Sequence
 
 import aiohttp
@@ -14,7 +15,7 @@ from hubbub.exchange.pairing import Pairing
 from hubbub.exchange.workers import Workers
 from hubbub_aggregator.secure._deposits import deposit_key
 from hubbub_aggregator.secure._link import PartnerError, PartnerLink
-from hubbub_aggregator.secure._outcomes import Revealed
+from hubbub_aggregator.secure._outcomes import Revealed, RevealedNow
 from hubbub_aggregator.secure._revealing import Reveal
 from hubbub_aggregator.secure._shelf import Shelf
 from hubbub_aggregator.secure._standby import WHY_ON_STANDBY, check_live, is_on_standby
@@ -63,25 +64,39 @@ class _PartnerLoop:
     def __init__(self, store: Store, link: PartnerLink, workers: Workers, clock: Clock) -> None:
         self._store, self._link, self._workers, self._clock = store, link, workers, clock
         self._troubles: dict[str, str] = {}  # by app; empty where there is none
+        self._pauses: dict[str, float] = {}  # of the apps in trouble, after their next failure
         self._changed = asyncio.Event()
 
     async def work(self) -> None:
-        pause = POLL
-        while True:
-            plans, barred = [], ""
-            with contextlib.suppress(StoreError):  # the loop that tallies logs it
-                published = await self._store.plans()
-                # After the plans are read, as a restore writes its marks before its plans.
-                barred = WHY_ON_STANDBY if await is_on_standby(self._store) else ""
-                plans = [plan for plan in published if _serves(self._link, plan)]
-            self._tell({plan.app: self._troubles.get(plan.app, "") for plan in plans})
-            troubles = dict.fromkeys(self._troubles, "")
-            for plan in plans:
-                troubles[plan.app] = barred or await self._trouble_with(plan) or troubles[plan.app]
-            self._tell(troubles)
-            pause = min(2 * pause, _LONGEST_RETRY) if any(troubles.values()) else POLL
-            least = _POLL_PER_SHELF * len(plans) * self._store.shards
-            await asyncio.sleep(max(pause, least) * random.uniform(0.5, 1.5))
+        """Give each app a turn whenever its last has ended. Turns run side by side, and each has
+        only a few requests under way, so one app's flood or trouble holds up no other app.
+        """
+        turns: dict[str, asyncio.Task[None]] = {}
+        async with asyncio.TaskGroup() as group:
+            while True:
+                plans, barred = [], ""
+                with contextlib.suppress(StoreError):  # the loop that tallies logs it
+                    published = await self._store.plans()
+                    # After the plans are read, as a restore writes its marks before its plans.
+                    barred = WHY_ON_STANDBY if await is_on_standby(self._store) else ""
+                    plans = [plan for plan in published if _serves(self._link, plan)]
+                self._tell({plan.app: self._troubles.get(plan.app, "") for plan in plans})
+                for app in self._troubles:
+                    if app not in turns or turns[app].done():
+                        own = [plan for plan in plans if plan.app == app]
+                        turns[app] = group.create_task(self._turn(app, own, barred))
+                least = _POLL_PER_SHELF * len(plans) * self._store.shards
+                await asyncio.sleep(max(POLL, least) * random.uniform(0.5, 1.5))
+
+    async def _turn(self, app: str, plans: Sequence[Plan], barred: str) -> None:
+        trouble = ""
+        for plan in plans:
+            trouble = barred or await self._trouble_with(plan) or trouble
+        self._tell(self._troubles | {app: trouble})
+        pause = self._pauses.pop(app, POLL)
+        if trouble:
+            self._pauses[app] = min(2 * pause, _LONGEST_RETRY)
+            await asyncio.sleep(pause * random.uniform(0.5, 1.5))
 
     async def _trouble_with(self, plan: Plan) -> str:
         try:
@@ -143,23 +158,23 @@ async def reveal_now(
     app: str,
     workers: int | None = None,
     clock: Clock = time.time,
-) -> Revealed:
+) -> RevealedNow:
     """Reveal the app's tallied uploads that these partners serve. Raises `PartnerError`."""
     await check_live(store)
-    outcome = Revealed()
+    verifying, by_period = Revealed(), defaultdict[str, Revealed](Revealed)
     async with Workers(workers) as pool, _links(pairings) as links:
         for link in links:
             verifiers = []
             for plan in await store.plans():
                 if plan.app == app and _serves(link, plan):
-                    shelf = Shelf(store, plan, outcome)
+                    shelf = Shelf(store, plan, verifying)
                     verifiers.append(Verifier(shelf, link, pool, clock))
                     await verifiers[-1].verify_all()
                     for batch in sorted({part.batch for part in await shelf.parts()}):
-                        await _reveal_all(shelf, link, batch)
+                        await _reveal_all(Shelf(store, plan, by_period[batch.period]), link, batch)
             for verifier in verifiers:
                 _check_clocks(verifier, link)
-    return outcome
+    return RevealedNow.of(verifying, by_period)
 
 
 async def _reveal_all(shelf: Shelf, link: PartnerLink, batch: BatchKey) -> None:

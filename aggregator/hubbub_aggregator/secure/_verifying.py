@@ -19,6 +19,7 @@ from hubbub.exchange.messages import PART_SIZE, Verdict, Verdicts
 from hubbub.exchange.sums import add
 from hubbub.exchange.workers import Workers
 from hubbub_aggregator.secure._link import PartnerLink
+from hubbub_aggregator.secure._outcomes import FORGED
 from hubbub_aggregator.secure._parcels import (
     PARCEL_BYTES,
     PARCEL_UPLOADS,
@@ -31,6 +32,7 @@ from hubbub_aggregator.secure._parcels import (
     open_part_prefix,
 )
 from hubbub_aggregator.secure._shelf import Change, Shelf
+from hubbub_aggregator.secure._uncounting import uncount
 from hubbub_analysis.batches import BatchKey, batch_key
 from hubbub_store import layout_of
 
@@ -44,6 +46,7 @@ class Judged(NamedTuple):
     """An upload, its verdict, and the maker's output shares for each batch that it is due in."""
 
     upload_id: bytes
+    row: bytes
     verdict: Verdict
     sums: dict[BatchKey, bytes]  # empty where its reports can't count
 
@@ -120,11 +123,12 @@ class Verifier:
             start, parcel = ReceivedKey.read(key).start, msgpack.decode(value, type=Received)
             layout = layout_of(self._plan, parcel.rows)
             for at in range(0, len(parcel.rows), layout.width):
-                row = layout.unpack(parcel.rows[at : at + layout.width])
+                packed = parcel.rows[at : at + layout.width]
+                row = layout.unpack(packed)
                 new = Marks.of(row.marks).new
                 batches = [batch_key(each, start, row.combination, new) for each in parcel.periods]
                 header = Header(row.id, start, layout.combinations[row.combination], row.marks)
-                places.append((key, row.id, batches))
+                places.append((key, row.id, packed, batches))
                 uploads.append(Unverified(header, row.reports, row.envelope))
         verify_key = self._link.pairing.verify_key
         shares = await self._workers.run(prepare_shares, self._plan, verify_key, uploads)
@@ -132,13 +136,13 @@ class Verifier:
         reply = await self._link.verify(self._plan, requests) if requests else Verdicts([])
         verdicts = enumerate(reply.verdicts)
         judged, early = defaultdict(list), set()
-        for (key, upload_id, batches), share in zip(places, shares, strict=True):
+        for (key, upload_id, packed, batches), share in zip(places, shares, strict=True):
             verdict, sums = Verdict.BAD_SHARES, dict.fromkeys(batches, b"")
             if share:
                 at, verdict = next(verdicts)
                 good = share.sums if verdict is Verdict.VALID else reply.unspent.get(at, ())
                 sums |= {each: share.sums[each.period] for each in batches if each.period in good}
-            judged[key].append(Judged(upload_id, verdict, sums))
+            judged[key].append(Judged(upload_id, packed, verdict, sums))
             if verdict is Verdict.FUTURE_PERIOD:
                 early.add(key)
                 self.is_early = True
@@ -148,17 +152,23 @@ class Verifier:
         """Parcels that another aggregator has sorted meanwhile are left out."""
         change = Change()
         valid = defaultdict[tuple[BatchKey, int], list[tuple[bytes, bytes]]](list)
+        forged = defaultdict[int, list[bytes]](list)
         for key in await self._still_there(shard, list(judged)):
             change.parcels[key] = b""
             start = ReceivedKey.read(key).start
-            for upload_id, verdict, sums in judged[key]:
+            for upload_id, row, verdict, sums in judged[key]:
+                if verdict is not Verdict.VALID:
+                    change.outcome.dropped[verdict.value] += 1
+                if verdict in FORGED:
+                    forged[start].append(row)
+                    continue
                 for batch, shares in sums.items():
                     if shares:
                         valid[batch, start].append((upload_id, shares))
                     else:
                         change.cells.add_lost(self._plan, batch, 1)
-                if verdict is not Verdict.VALID:
-                    change.outcome.dropped[verdict.value] += 1
+        for start, rows in forged.items():
+            await uncount(self._shelf, start, rows, change)
         for (batch, start), reports in valid.items():
             await self._extend(shard, batch, start, reports, change)
         return change

@@ -9,7 +9,7 @@ import click
 from hubbub.core.secure.trust import fingerprint
 from hubbub.exchange.pairing import Pairing
 from hubbub_aggregator import tally_pending
-from hubbub_aggregator.secure import DROP_REASONS, PartnerError, Revealed, reveal_now, waiting_of
+from hubbub_aggregator.secure import DROP_REASONS, PartnerError, RevealedNow, reveal_now, waiting_of
 from hubbub_cli._options import store_option
 from hubbub_cli._pairings import pairing_option, verifiers_option
 from hubbub_store import Store, opened
@@ -63,11 +63,14 @@ async def _check(store: Store, app: str, pairings: Sequence[Pairing]) -> None:
         )
 
 
-def _report(app: str, outcome: Revealed) -> None:
+def _report(app: str, outcome: RevealedNow) -> None:
     if outcome.batches:
         uploads = f"{outcome.uploads:,} upload{'s' * (outcome.uploads != 1)}"
         batches = f"{outcome.batches:,} batch{'es' * (outcome.batches != 1)}"
         click.echo(f"Revealed {uploads} of {app}, in {batches}.")
+        if len(set(outcome.by_period.values())) > 1:
+            each = (f"{count:,} for the {period}" for period, count in outcome.by_period.items())
+            click.echo(f"By their metrics' period: {', '.join(each)}.")
     elif not outcome.dropped:
         click.echo(f"Nothing of {app} was left to reveal.")
     for reason, count in outcome.dropped.most_common():

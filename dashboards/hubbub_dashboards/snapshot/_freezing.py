@@ -12,6 +12,7 @@ import hubbub_aggregator as aggregator
 from hubbub import Plan
 from hubbub.core.metrics.base import Metric
 from hubbub.core.periods import DAY, MOST_IN_A_YEAR, period_end, period_start
+from hubbub_aggregator.secure import unverified_uploads
 from hubbub_analysis.estimates import estimate
 from hubbub_analysis.kinds import kind_of
 from hubbub_analysis.listing import IMPOSSIBLE
@@ -36,6 +37,7 @@ class Outcome:
     published: int = 0  # new cells
     left_out: int = 0
     pending: set[str] = field(default_factory=set)  # metrics with cells that wait for a reveal
+    unverified: bool = False  # whether cells wait for the partner's verdicts
     next_day: str | None = None  # on which another cell can be frozen
 
 
@@ -48,10 +50,10 @@ async def freeze(store: Store, app: str, choices: Choices, now: float) -> Outcom
     plans = plans_of(await store.plans(), app)
     choices.check(plans)
     await aggregator.tally_pending(store)
-    uploads = Counter[int]()
+    unverified, uploads = await unverified_uploads(store, plans), Counter[int]()
     for each in await aggregator.activity(store, app, (), now):
         uploads[day_start(each.period[:10])] += each.uploads
-    freezer = _Freezer(store, plans, choices, now, await store.frozen(app), uploads)
+    freezer = _Freezer(store, plans, choices, now, await store.frozen(app), uploads, unverified)
     if uploads:
         await freezer.freeze_all()
     return freezer.outcome
@@ -65,21 +67,36 @@ class _Freezer:
     now: float
     frozen: Mapping[bytes, bytes]
     uploads: Counter[int]  # by the day on which their period starts
+    unverified: Counter[int]  # those seen without a verdict, by the start of their period
     outcome: Outcome = field(default_factory=Outcome)
     drawn: dict[Hashable, int] = field(default_factory=dict)
 
     async def freeze_all(self) -> None:
-        for by in groupings(self.plans[0].period):
-            await self._keep(DEVICES + by, await self._device_cells(by))
+        for period in groupings(self.plans[0].period):
+            await self._keep(DEVICES + period, period, await self._device_cells(period))
         earlier = cells_of(self.frozen)
         for name, metric in self.choices.metrics(self.plans).items():
             plans = tuple(plan for plan in self.plans if name in plan.metrics)
             by = await self._length(plans, metric, earlier[METRIC + name])
+            if by is None:
+                self.outcome.unverified = True
+                self.outcome.pending.add(name)
+                continue
             cells = [await self._estimated(plans, name, it) for it in self._due(METRIC + name, by)]
-            await self._keep(METRIC + name, list(filter(None, cells)))
+            await self._keep(METRIC + name, metric.period, list(filter(None, cells)))
 
-    async def _keep(self, series: str, cells: list[Cell]) -> None:
-        """Those that are left out too, or each snapshot would give them another chance."""
+    async def _keep(self, series: str, period: str, cells: list[Cell]) -> None:
+        """Freeze cells that count uploads by this kind of period. Those that are left out are
+        frozen too, or each snapshot would give them another chance.
+
+        A cell waits if an upload in it lacked a verdict before or after the cell was counted, since
+        a forged upload is in the counts until its verdict takes it out.
+        """
+        self.unverified |= await unverified_uploads(self.store, self.plans)
+        days = {period_start("day", period_start(period, start)) for start in self.unverified}
+        settled = [cell for cell in cells if days.isdisjoint(cell.days)]
+        self.outcome.unverified |= len(settled) < len(cells)
+        cells = settled
         await self.store.freeze(self.plans[0].app, values_of(series, cells))
         self.outcome.published += sum(cell.count is not None for cell in cells)
         self.outcome.left_out += sum(cell.count is None for cell in cells)
@@ -124,8 +141,12 @@ class _Freezer:
                 cell.new = self._crowd(min(jittered(new), cell.count))
         return cells
 
-    async def _length(self, plans: tuple[Plan, ...], metric: Metric, earlier: list[Cell]) -> str:
-        """As chosen, or as before. At first, the shortest that has room for a crowd of late."""
+    async def _length(
+        self, plans: tuple[Plan, ...], metric: Metric, earlier: list[Cell]
+    ) -> str | None:
+        """As chosen, or as before. At first, the shortest that has room for a crowd of late; or
+        None while so many uploads lack a verdict that the size of that crowd is not known.
+        """
         lengths = groupings(metric.period)
         if is_long(metric):
             return lengths[-1]
@@ -134,6 +155,12 @@ class _Freezer:
         if earlier:
             return earlier[-1].by
         end = period_end(self.plans[0].period, max(self.uploads))
+        unverified, accepted = (
+            sum(count for start, count in uploads.items() if start >= end - _TYPICAL)
+            for uploads in (self.unverified, self.uploads)
+        )
+        if unverified > _MANY_PENDING * accepted:
+            return None
         recent = Selection(plans, end - _TYPICAL, end)
         tally = (await aggregator.tallies(self.store, recent, metric.name)).selected.tally
         if not len(tally.plan):
@@ -147,7 +174,7 @@ class _Freezer:
     async def _estimated(self, plans: tuple[Plan, ...], name: str, cell: Cell) -> Cell | None:
         """None if it has to wait for a reveal."""
         selection = Selection(plans, cell.days.start, cell.days.stop)
-        selected = (await aggregator.tallies(self.store, selection, name)).selected
+        selected = (await aggregator.tallies(self.store, selection, name, omit_noisy=True)).selected
         metric, tally = selected.latest, selected.tally
         uploads, pending = int(tally.uploads.sum()), int(tally.pending.sum())
         if pending > _MANY_PENDING * (uploads + pending):

@@ -84,7 +84,8 @@ async def test_a_batch_is_a_metrics_own_period_a_segment_and_new_or_not(
             await crowd.send(1, at=day, os="macos")
         assert (await crowd.counted()).uploads == 0
         outcome = await crowd.reveal()
-    assert (outcome.uploads, outcome.batches) == (30 + 24, 6 + 3)
+    assert (outcome.uploads, outcome.batches) == (30, 6 + 3)
+    assert outcome.by_period == {"day": 30, "month": 24}
     await crowd.assert_exact()
     assert (await crowd.counted("monthly", devices="new")).buckets == {12: 1, 13: 1, 27: 1, 28: 1}
     assert (await crowd.counted(segments={"os": "macos"})).buckets == {14: 1, 29: 1}
@@ -292,4 +293,12 @@ async def test_the_reveal_command(crowd, partner, url, tmp_path):
     async with partner.running():
         assert await run() == "0 Revealed 3 uploads of notes, in 1 batch.\n"
         assert await run() == "0 Nothing of notes was left to reveal.\n"
+        await crowd.send(5)  # with both the day and the month due
+        assert await run() == "0 Revealed 5 uploads of notes, in 2 batches.\n"
+        await crowd.send(2)
+        await crowd.send(1, marks=DAILY)
+        assert await run() == (
+            "0 Revealed 3 uploads of notes, in 2 batches.\n"
+            "By their metrics' period: 3 for the day, 2 for the month.\n"
+        )
     await crowd.assert_exact()

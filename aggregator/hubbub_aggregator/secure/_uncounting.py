@@ -1,0 +1,50 @@
+"""Taking forged uploads back out of the counts.
+
+An upload is counted as soon as it is tallied, so that device counts do not wait for a partner that
+is away. Until it has a verdict it may still be taken out, and nothing may be frozen from it.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+
+from hubbub import Plan
+from hubbub.core.periods import period_start
+from hubbub_aggregator import _cells as cells
+from hubbub_aggregator._summing import additions_of
+from hubbub_aggregator._survey import survey
+from hubbub_aggregator.secure._parcels import RECEIVED, ReceivedKey
+from hubbub_aggregator.secure._shelf import Change, Shelf
+from hubbub_analysis.query import Selection
+from hubbub_store import Entry, RowLayout, Store, layout_of
+
+
+async def unverified_uploads(store: Store, plans: Sequence[Plan]) -> Counter[int]:
+    """Count the tallied uploads that have no verdict yet, by the start of their own period."""
+    uploads = Counter[int]()
+    for plan in (plan for plan in plans if plan.shared):
+        for shard in range(store.shards):
+            async for key, _ in Shelf(store, plan).items(shard, RECEIVED, keys_only=True):
+                parcel = ReceivedKey.read(key)
+                uploads[parcel.start] += parcel.uploads
+    return uploads
+
+
+async def uncount(shelf: Shelf, start: int, rows: Sequence[bytes], change: Change) -> None:
+    """Make `change` take away all that tallying added for these rows of one period: their marks,
+    and the reports of any metric that the plan leaves in local mode.
+    """
+    plan, alike = shelf.plan, defaultdict[RowLayout, list[bytes]](list)
+    for row in rows:
+        alike[layout_of(plan, row)].append(row)
+    marks = Counter(layout.unpack(row).marks for layout, some in alike.items() for row in some)
+    # An operator may have deleted the rows' day and kept their month. A census that holds fewer
+    # uploads than these has lost them already, and must not go below zero.
+    holding = []
+    for census in cells.censuses(plan).values():
+        first = period_start(census.period, start)
+        found = await survey(shelf.store, Selection((plan,), first, first + 1), [census])
+        if found.uploads.sum() >= sum(marks[code] for code in census.strata):
+            holding.append(census)
+    for layout, some in alike.items():
+        entry = Entry(b"", plan.digest, start, len(some), b"".join(some))
+        change.cells.subtract(additions_of(layout, [entry], holding))
