@@ -18,6 +18,7 @@ from hubbub.exchange.pairing import Pairing
 from hubbub_aggregator._tallying import Tallied, tally_entries
 from hubbub_aggregator.secure import run_reveals
 from hubbub_store import TAKE_BYTES, TAKE_ENTRIES, Entry, Store, StoreError
+from hubbub_store.clock import CHECK_EVERY, TOLERANCE, Watch, watch_of
 
 log = logging.getLogger("hubbub.aggregator")
 
@@ -32,8 +33,11 @@ async def run_aggregator(
     stop: asyncio.Event,
     pairings: Sequence[Pairing] = (),
     verifiers: int | None = None,
+    watch: Watch | None = None,
 ) -> None:
     """Tally, and reveal with these partners, until `stop` is set, through any outage."""
+    watch = watch or watch_of(store, "aggregator", time.time)
+    clock_checked = asyncio.Event()
     failing: set[object] = set()
     seen_plans: list[Plan] | None = None
 
@@ -69,17 +73,33 @@ async def run_aggregator(
         return _RETRY
 
     async def forget() -> float:
-        await store.forget(time.time())
+        """No collector may still be taking a period whose ids are forgotten. So wait until all
+        have seen this time in the store, and allow for one whose clock is slow but believed.
+        """
+        moment = (await watch.compare()).surely_past
+        await asyncio.sleep(2 * CHECK_EVERY)
+        await store.forget(min(moment, watch.safe_time()) - TOLERANCE)
         return _FORGET_EVERY
+
+    async def check_clock() -> float:
+        await watch.check()
+        clock_checked.set()
+        return CHECK_EVERY
+
+    async def reveal() -> None:
+        await clock_checked.wait()
+        if not stop.is_set():
+            await run_reveals(store, stop, pairings, verifiers, watch.safe_time)
 
     # A task for each shard, so that one node's outage holds up no other.
     async with asyncio.TaskGroup() as group:
-        chores = [group.create_task(repeat(step)) for step in (requeue, forget)]
+        chores = [group.create_task(repeat(step)) for step in (check_clock, requeue, forget)]
         for shard in range(store.shards):
             group.create_task(repeat(partial(tally, _Queue(store, shard))))
         if pairings:
-            group.create_task(run_reveals(store, stop, pairings, verifiers))
+            group.create_task(reveal())
         await stop.wait()
+        clock_checked.set()  # lets `reveal` see that it is to stop
         for chore in chores:
             chore.cancel()
 

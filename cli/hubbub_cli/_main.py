@@ -31,6 +31,7 @@ _COMMANDS = (
     "restore",
     "promote",
     "delete",
+    "clock",
 )
 
 

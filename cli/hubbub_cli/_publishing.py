@@ -1,10 +1,12 @@
 """Publishing several plans, as `publish` and `serve` do."""
 
+import time
 from collections.abc import Sequence
 
 from hubbub import Plan, PlanError
 from hubbub_aggregator import check_compatible, publish
 from hubbub_store import Store
+from hubbub_store.clock import watch_of
 
 
 async def publish_all(store: Store, plans: Sequence[Plan]) -> list[bool]:
@@ -16,6 +18,8 @@ async def publish_all(store: Store, plans: Sequence[Plan]) -> list[bool]:
         except PlanError as error:
             raise PlanError(f"Can't publish {describe(plan)}. {error}") from None
         earlier.append(plan)
+    # This gives a new store a time by which to judge its first servers.
+    await watch_of(store, "machine", time.time).compare()
     return [await publish(store, plan) for plan in plans]
 
 

@@ -9,11 +9,13 @@ from socket import socket
 from aiohttp import web
 
 from hubbub_collector._counters import Totals
+from hubbub_collector._dating import inherited_until
 from hubbub_collector._intake import Intake, Limits
 from hubbub_collector._listening import listening
 from hubbub_collector._origins import allow_origins
 from hubbub_collector._readiness import Readiness
-from hubbub_store import Store
+from hubbub_store import Store, StoreError
+from hubbub_store.clock import CHECK_EVERY, Uptime, Watch, machine_uptime, watch_of
 
 CHORE_INTERVAL = 0.5
 _REPORTS = "/v1/reports"
@@ -26,9 +28,12 @@ async def collecting(
     limits: Limits,
     totals: Totals,
     clock: Callable[[], float] = time.time,
+    uptime: Callable[[], Uptime] = machine_uptime,
 ) -> AsyncIterator[None]:
     """Take uploads on a bound socket. On leaving, requests under way are finished first."""
-    intake = Intake(store, limits, totals, clock)
+    watch = watch_of(store, "collector", clock, uptime)
+    await watch.check()
+    intake = Intake(store, limits, totals, watch, await inherited_until(store))
     readiness = Readiness(store)
     await intake.plans.load()
     await readiness.check()
@@ -42,6 +47,7 @@ async def collecting(
     # Apart, so that a store that takes no writes doesn't keep new plans from being read.
     chores = (intake.age_limiter, intake.plans.refresh, readiness.check)
     tasks = [asyncio.create_task(_repeat(chore, stop)) for chore in chores]
+    tasks.append(asyncio.create_task(_keep_checking(watch)))
     flushing = asyncio.create_task(_repeat(intake.counters.flush, stop))
     try:
         async with listening(app, listener, busy=lambda: intake.bodies.arriving > 0):
@@ -60,6 +66,13 @@ async def _repeat(chore: Callable[[], Awaitable[None]], stop: asyncio.Event) -> 
         with contextlib.suppress(TimeoutError):
             await asyncio.wait_for(stop.wait(), CHORE_INTERVAL)
         await chore()
+
+
+async def _keep_checking(watch: Watch) -> None:
+    while True:
+        await asyncio.sleep(CHECK_EVERY)
+        with contextlib.suppress(StoreError):  # the check of readiness logs it
+            await watch.check()
 
 
 async def health(request: web.Request) -> web.Response:

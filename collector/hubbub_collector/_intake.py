@@ -10,6 +10,7 @@ from aiohttp import hdrs, web
 from hubbub_collector._bodies import Bodies
 from hubbub_collector._commit import GroupCommit
 from hubbub_collector._counters import Counters, Totals
+from hubbub_collector._dating import Window
 from hubbub_collector._framing import MAX_BODY, BrokenFraming, only_value, slices
 from hubbub_collector._limiter import Limiter
 from hubbub_collector._plans import Plans
@@ -19,6 +20,7 @@ from hubbub_collector._senders import Network, sender_of
 from hubbub_collector._singles import Singles
 from hubbub_collector._sorting import Sorting
 from hubbub_store import Store
+from hubbub_store.clock import Watch
 
 BUSY_RETRY_AFTER = 5
 _JSON = {hdrs.CONTENT_TYPE: "application/json"}
@@ -27,7 +29,7 @@ _NO_LIMIT = MAX_BODY  # more uploads than any request holds
 
 
 class Limits(NamedTuple):
-    max_age: int  # seconds after its period ends that an upload is still taken
+    max_age: int  # seconds after `ages_from` that an upload is still taken
     rate_limit: int = 0  # uploads a minute from one sender; 0 is off
     trusted_proxies: Sequence[Network] = ()
     origins: Sequence[str] = ()  # of the web pages that may send
@@ -35,13 +37,14 @@ class Limits(NamedTuple):
 
 class Intake:
     def __init__(
-        self, store: Store, limits: Limits, totals: Totals, clock: Callable[[], float]
+        self, store: Store, limits: Limits, totals: Totals, watch: Watch, inherited_until: int
     ) -> None:
         self._limits = limits
-        self._clock = clock
+        self._watch = watch
+        self._inherited_until = inherited_until
         self._limiter = Limiter(limits.rate_limit)
         self._singles = Singles(self._take_singles)
-        self.counters = Counters(store, totals, clock)
+        self.counters = Counters(store, totals, lambda: watch.read().now)
         self.plans = Plans(store)
         self.bodies = Bodies()
         self.commit = GroupCommit(store, limits.max_age, self.counters)
@@ -63,6 +66,8 @@ class Intake:
             self._charge(sender, min(1, allowance))
             return self._reply(Receipt.refusal(Reason.MALFORMED))
         self._charge(sender, min(sorting.count, allowance))
+        if sorting.periods:
+            self._watch.hear(max(sorting.periods))
         return self._reply(await self.commit.submit(sorting, requests=1))
 
     async def age_limiter(self) -> None:
@@ -74,11 +79,14 @@ class Intake:
 
     async def _take_singles(self, uploads: list[Any]) -> Receipt:
         sorting = await self._sort(lambda: [uploads.copy()], _NO_LIMIT)
+        for period in sorting.periods:  # each upload had a sender of its own
+            self._watch.hear(period)
         return await self.commit.submit(sorting, requests=len(uploads))
 
     async def _sort(self, decode: Callable[[], Iterable[list[Any]]], allowance: int) -> Sorting:
         known = self.plans.known
-        sorting = Sorting(known, self._clock(), self._limits.max_age, allowance)
+        window = Window(self._watch.read(), self._limits.max_age, self._inherited_until)
+        sorting = Sorting(known, window, allowance)
         for uploads in decode():
             sorting.add(uploads)
             # Decoded junk can be 60 times its size, so no large body is held while others run.

@@ -4,8 +4,6 @@ from typing import Any
 
 from hubbub import Plan
 from hubbub.core.marks import Marks
-from hubbub.core.periods import CLOCK_SLACK, period_end, period_start
-from hubbub_collector._reasons import Reason
 from hubbub_store import RowLayout, layouts_by_marks
 
 FIRST_FIELDS = 6  # version, digest, id, period, segments and reports
@@ -21,15 +19,6 @@ class Rules:
             code if plan.format > 1 else None: (forms[layout], layout.packed(Marks.of(code)))
             for code, layout in layouts.items()
         }
-
-    def fault_of_period(self, period: int, now: float, max_age: int) -> Reason | None:
-        if period > now + CLOCK_SLACK:
-            return Reason.FUTURE_PERIOD
-        if period < 0 or period != period_start(self.plan.period, period):
-            return Reason.INVALID
-        if period_end(self.plan.period, period) + max_age < now:
-            return Reason.TOO_OLD
-        return None
 
 
 class Form:

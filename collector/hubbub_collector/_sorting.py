@@ -3,10 +3,13 @@
 from collections.abc import Mapping
 from typing import Any
 
+from hubbub.core.periods import period_end
 from hubbub.core.seal import ID_LENGTH, WIRE_FORMATS
+from hubbub_collector._dating import CLOCK_BEHIND, Window
 from hubbub_collector._reasons import Reason
 from hubbub_collector._receipt import NO_APP, Receipt
 from hubbub_collector._rules import FIRST_FIELDS, Form, Rules
+from hubbub_store.clock import Period
 
 _DIGEST_LENGTH = 16
 # By version. The second adds the marks, and in secure mode the envelope.
@@ -29,16 +32,14 @@ class Accepted:
 class Sorting:
     """Uploads from position `allowance` on are over the sender's rate limit."""
 
-    __slots__ = ("_allowance", "_known", "_max_age", "_now", "accepted", "count", "receipt")
+    __slots__ = ("_allowance", "_known", "_window", "accepted", "count", "periods", "receipt")
 
-    def __init__(
-        self, known: Mapping[bytes, Rules], now: float, max_age: int, allowance: int
-    ) -> None:
+    def __init__(self, known: Mapping[bytes, Rules], window: Window, allowance: int) -> None:
         self._known = known
-        self._now = now
-        self._max_age = max_age
+        self._window = window
         self._allowance = allowance
         self.count = 0
+        self.periods: set[Period] = set()  # that the uploads name, while the clock is in doubt
         self.accepted: dict[tuple[Form, int], Accepted] = {}
         self.receipt = Receipt()
 
@@ -86,8 +87,12 @@ class Sorting:
             reason = Reason.UNKNOWN_PLAN if len(digest) == _DIGEST_LENGTH else Reason.MALFORMED
             self.receipt.reject(position, NO_APP, reason, digest[:_DIGEST_LENGTH].hex())
             return None
-        if fault := rules.fault_of_period(period, self._now, self._max_age):
-            self.receipt.reject(position, rules.plan.app, fault, str(period))
+        fault = self._window.fault_of(rules.plan, period)
+        if self._window.reading.in_doubt and fault in (None, Reason.BUSY):
+            self.periods.add(Period(period, period_end(rules.plan.period, period)))
+        if fault:
+            detail = CLOCK_BEHIND if fault is Reason.BUSY else str(period)
+            self.receipt.reject(position, rules.plan.app, fault, detail)
             return None
         return rules
 

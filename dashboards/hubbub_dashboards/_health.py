@@ -10,6 +10,7 @@ from msgspec import Struct, convert
 from hubbub_aggregator.secure import waiting_of
 from hubbub_collector import ACCEPTED_TOPIC, REFUSED_TOPIC, UNKNOWN_PLAN_TOPIC, Reason, refusal_of
 from hubbub_store import Note, Store
+from hubbub_store.clock import doubts_of
 
 _UNKNOWN_PLANS_SHOWN = 5
 _DATED = (Reason.TOO_OLD, Reason.FUTURE_PERIOD)
@@ -95,12 +96,15 @@ async def health(store: Store, now: float) -> Health:
     for each in rejections:
         rejected[each.reason] += each.uploads
     published = {plan.digest.hex() for plan in plans}
+    doubts = doubts_of(notes)
+    # An aggregator whose clock is in doubt dates its signs of life by the earlier time.
+    reveal_clock = min([now, *(doubt.at for doubt in doubts)])
     return Health(
         accepting=refusal is None,
         refusal=None if refusal is None else str(refusal),
         backlog=backlog.uploads,
         lag_seconds=backlog.lag,
-        warnings=warnings,
+        warnings=[*(doubt.text for doubt in doubts), *warnings],
         accepted=_accepted(_on(ACCEPTED_TOPIC, notes)),
         rejected=dict(rejected.most_common()),
         rejections=[
@@ -114,7 +118,7 @@ async def health(store: Store, now: float) -> Health:
         ],
         pending=[
             convert(each._asdict() | {"since": each.since and moment(each.since)}, Pending)
-            for each in await waiting_of(store, now)
+            for each in await waiting_of(store, reveal_clock)
         ],
     )
 

@@ -4,6 +4,7 @@ Internal to Hubbub: use it through `hubbub partner`.
 """
 
 from hubbub_partner._app import Apps, Limits, create_partner, serving_partner
+from hubbub_partner._clock import partner_watch
 from hubbub_partner._folder import STORE, FolderError, Keys, holding_keys
 
 __all__ = [
@@ -14,5 +15,6 @@ __all__ = [
     "Limits",
     "create_partner",
     "holding_keys",
+    "partner_watch",
     "serving_partner",
 ]

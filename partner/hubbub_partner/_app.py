@@ -16,6 +16,7 @@ from hubbub.exchange.messages import MAX_BODY
 from hubbub.exchange.pairing import Pairing, checked_name, checked_url
 from hubbub.exchange.workers import Workers
 from hubbub_partner import _counter, _tables
+from hubbub_partner._clock import watch_on
 from hubbub_partner._folder import (
     STORE,
     FolderError,
@@ -29,6 +30,7 @@ from hubbub_partner._metrics import Metrics
 from hubbub_partner._refusals import Refused
 from hubbub_partner._routes import Routes
 from hubbub_store import StoreError
+from hubbub_store.clock import Uptime, Watch, machine_uptime
 from hubbub_store.database import Database, scrub
 
 log = logging.getLogger("hubbub.partner")
@@ -70,6 +72,7 @@ async def serving_partner(
     store: Path | None = None,
     limits: Limits = Limits(),  # noqa: B008 (immutable)
     clock: Callable[[], float] = time.time,
+    uptime: Callable[[], Uptime] = machine_uptime,
 ) -> AsyncIterator[Apps]:
     """Raises `FolderError`, `PairingError` or `StoreError`."""
     store = store or folder / STORE
@@ -79,7 +82,9 @@ async def serving_partner(
         stack.push_async_callback(database.close)
         workers = await stack.enter_async_context(Workers(limits.workers))
         metrics, pace = Metrics(), Pace(limits.rate_limit)
-        upkeep = _Upkeep(folder, database, limits, clock)
+        watch = watch_on(database, clock, uptime)
+        upkeep = _Upkeep(folder, database, limits, watch)
+        metrics.clock_in_doubt.set_function(lambda: watch.read().in_doubt)
         metrics.store_up.set_function(lambda: upkeep.is_ready)
         await upkeep.check()
         stack.callback(asyncio.create_task(upkeep.run()).cancel)
@@ -87,7 +92,7 @@ async def serving_partner(
         public = web.Application(
             client_max_size=MAX_BODY, middlewares=[guards(keys.pairing, pace, metrics)]
         )
-        public.add_routes(Routes(folder, keys, database, workers, pace, metrics, clock).table())
+        public.add_routes(Routes(folder, keys, database, workers, pace, metrics, watch).table())
         public.add_routes([*_identity(keys.pairing), web.get("/readyz", upkeep.reply)])
         private = web.Application()
         for app in (public, private):
@@ -117,16 +122,16 @@ def _identity(pairing: Pairing) -> list[web.RouteDef]:
 class _Upkeep:
     """Proves every few seconds that the store takes writes, and forgets old periods."""
 
-    def __init__(
-        self, folder: Path, database: Database, limits: Limits, clock: Callable[[], float]
-    ) -> None:
-        self._folder, self._database, self._clock = folder, database, clock
+    def __init__(self, folder: Path, database: Database, limits: Limits, watch: Watch) -> None:
+        self._folder, self._database, self._watch = folder, database, watch
         self._keep = limits.keep_days * DAY
         self.is_ready = True
 
     async def check(self) -> None:
-        await self._database.run(_counter.reconcile, self._folder, self._clock())
-        await self._database.write(_tables.stop_accepting, int(self._clock()) - self._keep)
+        reading = await self._watch.check()
+        # A restored store expects too early a time, and privacy needs every begun period refused.
+        await self._database.run(_counter.reconcile, self._folder, max(reading))
+        await self._database.write(_tables.stop_accepting, int(reading.surely_past) - self._keep)
 
     async def run(self) -> None:
         next_sweep = 0.0

@@ -26,6 +26,9 @@ class Metrics:
         self.store_up = Gauge(
             "hubbub_store_up", "Whether the store took its last test write.", registry=registry
         )
+        self.clock_in_doubt = Gauge(
+            "hubbub_clock_in_doubt", "Whether the clock seems to have leapt.", registry=registry
+        )
 
     async def reply(self, request: web.Request) -> web.Response:
         return web.Response(body=generate_latest(self._registry), headers=_TEXT_FORMAT)

@@ -1,19 +1,21 @@
 """The maker's four requests: show a lock, verify uploads, sum a part, reveal a batch."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
 from aiohttp import web
 from msgspec import Struct, msgpack
 
+from hubbub.core.periods import period_end
 from hubbub.exchange import messages
+from hubbub.exchange.messages import Verdict
 from hubbub.exchange.workers import Workers
 from hubbub_partner import _batches, _parts, _verifying
 from hubbub_partner._folder import Keys
 from hubbub_partner._guards import Pace
 from hubbub_partner._locks import Lock, add_lock, find_lock
 from hubbub_partner._metrics import Metrics
+from hubbub_store.clock import Period, Watch
 from hubbub_store.database import Database
 
 _LOCK = "/v1/locks/{sha256:[0-9a-f]{64}}"
@@ -27,7 +29,7 @@ class Routes:
     workers: Workers
     pace: Pace
     metrics: Metrics
-    clock: Callable[[], float]
+    watch: Watch
 
     def table(self) -> list[web.RouteDef]:
         return [
@@ -51,7 +53,12 @@ class Routes:
         self.pace.charge(len(uploads) - 1)
         keys = self.keys.pairing.verify_key, self.keys.private_key
         checked = await self.workers.run(_verifying.check, lock.plan, *keys, uploads)
-        reply = await self.database.write(_verifying.record, lock.number, checked, self.clock())
+        now = self.watch.read().now
+        reply = await self.database.write(_verifying.record, lock.number, checked, now)
+        judged = zip(checked, reply.verdicts, strict=True)
+        valid = [each.start for each, verdict in judged if each and verdict is Verdict.VALID]
+        if valid:
+            self.watch.hear(Period(max(valid), period_end(lock.plan.period, max(valid))))
         for verdict in set(reply.verdicts):
             self.metrics.verdicts.labels(verdict.value).inc(reply.verdicts.count(verdict))
         return _reply(reply)
@@ -68,7 +75,7 @@ class Routes:
     async def _reveal(self, request: web.Request) -> web.Response:
         batch = msgpack.decode(await request.read(), type=messages.Batch)
         number, plan = await self._lock(request)
-        arguments = self.folder, number, plan, batch, self.clock()
+        arguments = self.folder, number, plan, batch, max(self.watch.read())
         answer = await self.database.run(_batches.reveal, *arguments)
         self.metrics.batches.inc()
         return web.Response(body=answer, content_type=messages.CONTENT_TYPE)

@@ -18,6 +18,7 @@ SCHEMA = Schema(
             previous_token TEXT, refused_until INTEGER NOT NULL,
             forgotten_before INTEGER NOT NULL, oldest_start INTEGER NOT NULL
         )""",
+        "clock": "(at REAL NOT NULL, uptime_origin TEXT, uptime REAL)",
         "locks": "(number INTEGER PRIMARY KEY, sha256 BLOB NOT NULL UNIQUE, lock BLOB NOT NULL)",
         "uploads": """(
             start INTEGER, lock INTEGER, id BLOB, request BLOB NOT NULL, verdict TEXT NOT NULL,

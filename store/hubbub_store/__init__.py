@@ -1,6 +1,7 @@
 """Plans, uploads and tallies at rest, in Redis or SQLite.
 
-`backup` copies a store to a file and back, and `database` is a durable SQLite file.
+`backup` copies a store to a file and back, `clock` holds a server's clock against what a store has
+seen, and `database` is a durable SQLite file.
 
 Internal to Hubbub: use it through the `hubbub` command and the HTTP routes.
 """

@@ -170,8 +170,11 @@ class Store(Protocol):
     async def append(self, batches: Sequence[Batch], max_age: int) -> list[Stored]:
         """Durably store each upload whose id is new in its app and period, in one round trip.
 
-        An id is remembered at least until `max_age` seconds after its period ends.
+        An id is remembered at least until `max_age` seconds after `ages_from` of its period.
         """
+
+    async def newest_period(self) -> tuple[int, int] | None:
+        """Find the start and end of the latest period whose ids are remembered, in any app."""
 
     async def backlog(self) -> Backlog: ...
 

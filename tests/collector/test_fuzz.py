@@ -11,10 +11,12 @@ from hypothesis import strategies as st
 from hubbub.core.periods import DAY
 from hubbub.core.seal import draw_reports
 from hubbub_aggregator import tally_pending
+from hubbub_collector._dating import Window
 from hubbub_collector._framing import MAX_BODY, BrokenFraming, only_value, slices
 from hubbub_collector._rules import Rules
 from hubbub_collector._sorting import Sorting
 from hubbub_store._rows import RowLayout
+from hubbub_store.clock import Reading
 from tests.support.intake import NOW, PLAN, TODAY, reply
 
 KNOWN = {PLAN.digest: Rules(PLAN)}
@@ -65,7 +67,7 @@ def good_ids(body):
 
 
 def sort(body):
-    sorting = Sorting(KNOWN, NOW, 35 * DAY, allowance=MAX_BODY)
+    sorting = Sorting(KNOWN, Window(Reading(NOW, NOW), 35 * DAY, 0), allowance=MAX_BODY)
     for values in slices(body):
         sorting.add(values)
     return sorting

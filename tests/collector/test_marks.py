@@ -6,10 +6,12 @@ import pytest
 from hubbub.core.marks import Marks, plain_marks, possible_marks
 from hubbub.core.periods import DAY
 from hubbub.core.seal import seal_held
+from hubbub_collector._dating import Window
 from hubbub_collector._framing import only_value
 from hubbub_collector._rules import Rules
 from hubbub_collector._sorting import Sorting
 from hubbub_store import layout_of
+from hubbub_store.clock import Reading
 from tests.support.intake import NOW, PLAN, TODAY, intake_on, reply, upload
 from tests.support.plans import SECURE, plan_of
 
@@ -51,7 +53,7 @@ def test_no_other_marks_are_accepted():
     known, accepted = {MIXED.digest: Rules(MIXED)}, set()
     for marks in (Marks(()), DAILY, plain_marks(MIXED)):
         start = only_value(seal_held(MIXED, {}, [], TODAY, marks))[0][:6]
-        sorting = Sorting(known, NOW, DAY, allowance=10**6)
+        sorting = Sorting(known, Window(Reading(NOW, NOW), DAY, 0), allowance=10**6)
         sorting.add([(*start, code) for code in range(-1, 2**16 + 1)])
         accepted |= {at - 1 for some in sorting.accepted.values() for at in some.positions}
         assert list(sorting.receipt.reasons()) == ["invalid"]

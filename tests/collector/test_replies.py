@@ -19,6 +19,7 @@ from tests.support.intake import (
     upload,
     uploads,
 )
+from tests.support.machines import Machine
 from tests.support.plans import plan_of
 
 # At this epsilon every upload reports both flags.
@@ -137,9 +138,10 @@ async def test_the_edges_of_time(tmp_path, period):
         (start + 35 * DAY, start - 1, 202),
         (start + 35 * DAY + 1, start - 1, 400),
     ]
-    clock = [0]
-    async with intake_on(tmp_path, plan, clock=lambda: clock[0]) as intake:
-        for clock[0], at, status in cases:
+    machine = Machine(start - DAY)
+    for now, at, status in cases:
+        machine.run_for(now - machine.now)
+        async with intake_on(tmp_path, plan, machine=machine) as intake:
             assert (await intake.post(upload(plan, at)))[0] == status
 
 

@@ -126,14 +126,15 @@ def head(length, *headers):
 
 
 @contextlib.asynccontextmanager
-async def intake_on(folder, *plans, clock=lambda: NOW, **limits):
+async def intake_on(folder, *plans, clock=lambda: NOW, machine=None, **limits):
+    times = (machine.clock, machine.uptime) if machine else (clock,)
     store = WatchedStore(await open_store(str(folder / "hubbub.db")))
     try:
         for plan in plans or [PLAN]:
             await publish(store.real, plan)
         listener = bind("127.0.0.1", 0)
         async with (
-            collecting(store, listener, Limits(35 * DAY, **limits), new_totals(), clock),
+            collecting(store, listener, Limits(35 * DAY, **limits), new_totals(), *times),
             aiohttp.ClientSession() as session,
         ):
             yield Intake(store, listener, session)

@@ -7,6 +7,7 @@ import time
 from hubbub.exchange.pairing import Pairing
 from hubbub_collector import bind, listening
 from hubbub_partner import Limits, create_partner, serving_partner
+from hubbub_store.clock import Uptime
 from tests.support.plans import NOTES, SECURE, plan_of
 from tests.support.programs import free_port
 from tests.support.servers import Server
@@ -15,7 +16,10 @@ NAME = "Example Foundation"
 
 
 class Partner:
-    """Its folder, which outlasts any number of starts. `clock` may be replaced while it runs."""
+    """Its folder, which outlasts any number of starts. `clock` may be replaced while it runs.
+
+    Moving the clock means that time has passed, unless `uptime` is replaced too.
+    """
 
     def __init__(self, folder):
         self.folder = folder
@@ -24,6 +28,7 @@ class Partner:
         self.url = self.pairing.url
         self.port = int(re.search(r":(\d+)$", self.url)[1])
         self.clock = time.time
+        self.uptime = lambda: Uptime("the test", self.clock())
 
     @classmethod
     async def create(cls, folder):
@@ -38,7 +43,8 @@ class Partner:
     @contextlib.asynccontextmanager
     async def running(self, **limits):
         limits = Limits(**{"workers": 0, **limits})
-        async with serving_partner(self.folder, None, limits, lambda: self.clock()) as apps:
+        times = (lambda: self.clock(), lambda: self.uptime())
+        async with serving_partner(self.folder, None, limits, *times) as apps:
             with bind("127.0.0.1", self.port) as listener:
                 async with listening(apps.public, listener):
                     yield self

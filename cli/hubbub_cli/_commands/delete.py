@@ -11,6 +11,7 @@ from hubbub_analysis.query import NotFound, plans_of
 from hubbub_analysis.words import counted
 from hubbub_cli._options import store_option
 from hubbub_store import opened
+from hubbub_store.clock import watch_of
 
 
 @click.command("delete")
@@ -32,6 +33,8 @@ def command(app: str | None, days: int | None, yes: bool, store_url: str) -> Non
 
     async def survey() -> tuple[list[str], int]:
         async with opened(store_url, create=False) as store:
+            if ended_by is not None:
+                await watch_of(store, "machine", time.time).require()
             published = await store.plans()
             plans = published if app is None else plans_of(published, app)
             return sorted({plan.app for plan in plans}), await count_uploads(store, plans, ended_by)

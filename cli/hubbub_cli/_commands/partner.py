@@ -1,4 +1,4 @@
-"""`hubbub partner init` and `hubbub partner serve`."""
+"""`hubbub partner init`, `serve` and `clock`."""
 
 import asyncio
 import contextlib
@@ -9,10 +9,18 @@ import click
 
 from hubbub.core.secure.trust import fingerprint
 from hubbub.exchange.pairing import PairingError, checked_name, checked_url
+from hubbub_cli._clock_report import confirm_option, report_clock
 from hubbub_cli._ports import open_port, url_of
 from hubbub_cli._process import run_server
 from hubbub_collector import listening
-from hubbub_partner import STORE, FolderError, Limits, create_partner, serving_partner
+from hubbub_partner import (
+    STORE,
+    FolderError,
+    Limits,
+    create_partner,
+    partner_watch,
+    serving_partner,
+)
 from hubbub_store import is_url
 
 _PORT = click.IntRange(0, 65535)
@@ -56,7 +64,7 @@ def _explaining() -> Iterator[None]:
 def command() -> None:
     """Run secure mode's second server, for another project.
 
-    Both commands work in the current folder, which holds the partner's key.
+    These commands work in the current folder, which holds the partner's key.
     """
 
 
@@ -86,6 +94,20 @@ def init(name: str, url: str, store: Path) -> None:
         "  partner.key    private; it never leaves this folder\n\n"
         f"Next: run `hubbub partner serve{flag}` here, and make it reachable at {pairing.url}"
     )
+
+
+@command.command(context_settings={"auto_envvar_prefix": "HUBBUB_PARTNER"})
+@confirm_option
+@_store_option
+def clock(confirm: bool, store: Path) -> None:
+    """Check this machine's clock against the time that the partner has seen."""
+
+    async def run() -> None:
+        async with partner_watch(store) as watch:
+            await report_clock(watch, confirm)
+
+    with _explaining():
+        asyncio.run(run())
 
 
 @command.command(context_settings={"auto_envvar_prefix": "HUBBUB_PARTNER"})

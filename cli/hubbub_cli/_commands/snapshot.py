@@ -22,6 +22,7 @@ from hubbub_dashboards.snapshot import (
     write_site,
 )
 from hubbub_store import Store
+from hubbub_store.clock import watch_of
 
 
 def _read_badges(
@@ -93,7 +94,8 @@ def command(
     choices = Choices(by, wait, strings, without, badges, release)
 
     async def take(store: Store) -> tuple[Outcome, Snapshot]:
-        outcome = await freeze(store, app, choices, time.time())
+        now = await watch_of(store, "machine", time.time).require()
+        outcome = await freeze(store, app, choices, now)
         return outcome, await snapshot_of(store, app, choices)
 
     try:

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Awaitable, Iterable, Sequence
 from typing import Any, TypeVar
 
+from hubbub.core.expiry import ages_from
 from hubbub.core.periods import period_end
 from hubbub_store._ids import fingerprints
 from hubbub_store._protocol import Batch, Entry, Ids, Stored, StoreError
@@ -22,7 +23,8 @@ async def append(nodes: Nodes, batches: Sequence[Batch], max_age: int) -> list[S
     results = [Stored([], []) for _ in batches]
     for (plan, period, ids, rows), result in zip(batches, results, strict=True):
         id_set = IdSet(plan.app, period, period_end(plan.period, period))
-        about = (id_set.name, id_set.first_digits(nodes.shards), id_set.end + max_age)
+        expires = ages_from(plan, period) + max_age
+        about = (id_set.name, id_set.first_digits(nodes.shards), expires)
         head = ENTRY_HEAD.pack(plan.digest, period, 0)[:-4]  # the script adds the count
         prints = fingerprints(ids)
         for shard, positions in _by_shard(nodes, prints).items():

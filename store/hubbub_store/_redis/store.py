@@ -80,6 +80,11 @@ class RedisStore:
     async def append(self, batches: Sequence[Batch], max_age: int) -> list[Stored]:
         return await intake.append(self._nodes, batches, max_age)
 
+    async def newest_period(self) -> tuple[int, int] | None:
+        shards = await each([snapshot.id_sets(self._nodes, at) for at in range(self.shards)])
+        periods = ((ids.period, ids.end) for found in raise_any(shards) for ids, _, _ in found)
+        return max(periods, default=None)
+
     async def _head(self, shard: int, entries: int) -> list[bytes]:
         command = scripts.TAKE((KEYS[shard].state, KEYS[shard].queue), TAKE_BYTES, entries)
         reply: list[bytes] = await self._nodes.one(shard, *command)

@@ -8,6 +8,7 @@ import json
 import time
 from collections.abc import Sequence
 
+from hubbub.core.expiry import ages_from
 from hubbub.core.periods import period_end
 from hubbub_store._ids import fingerprints
 from hubbub_store._protocol import Batch, Entry, Ids, Stored
@@ -17,8 +18,8 @@ from hubbub_store.database import Db, one
 def append(db: Db, batches: Sequence[Batch], max_age: int) -> list[Stored]:
     results = []
     for plan, period, ids, rows in batches:
-        end = period_end(plan.period, period)
-        duplicates = remember(db, Ids(plan.app, period, end, end + max_age, fingerprints(ids)))
+        end, expires = period_end(plan.period, period), ages_from(plan, period) + max_age
+        duplicates = remember(db, Ids(plan.app, period, end, expires, fingerprints(ids)))
         if repeated := set(duplicates):
             rows = [row for at, row in enumerate(rows) if at not in repeated]
         if rows:

@@ -79,6 +79,9 @@ class SqliteStore:
             self._in_doubt = True
             raise
 
+    async def newest_period(self) -> tuple[int, int] | None:
+        return max(await self._select("SELECT period, period_end FROM id_sets"), default=None)
+
     async def backlog(self) -> Backlog:
         [(uploads, oldest)] = await self._select("SELECT sum(uploads), min(stored_at) FROM queue")
         return Backlog(uploads, max(time.time() - oldest, 0)) if uploads else Backlog(0, 0)

@@ -34,6 +34,8 @@ async def reveal_with_a_mixed_batch(crowd, day):
 
 
 async def delete(url, days):
+    """No collector took these uploads, so the store has not seen today's date until it is told."""
+    await asyncio.to_thread(CliRunner().invoke, hubbub, ["clock", "--confirm", "--store", url])
     arguments = ["delete", "--older-than", str(days), "--yes", "--store", url]
     return (await asyncio.to_thread(CliRunner().invoke, hubbub, arguments)).output
 
