@@ -54,7 +54,7 @@ class Routes:
         keys = self.keys.pairing.verify_key, self.keys.private_key
         checked = await self.workers.run(_verifying.check, lock.plan, *keys, uploads)
         now = self.watch.read().now
-        reply = await self.database.write(_verifying.record, lock.number, checked, now)
+        reply = await self.database.admit(_verifying.record, lock.number, checked, now)
         judged = zip(checked, reply.verdicts, strict=True)
         valid = [each.start for each, verdict in judged if each and verdict is Verdict.VALID]
         if valid:

@@ -12,6 +12,7 @@ import pytest
 
 from hubbub.core.periods import DAY
 from hubbub_aggregator import _deleting, delete_app, delete_periods, publish, tally_pending
+from hubbub_aggregator.secure import PartnerError
 from hubbub_store import Batch, Parcels, StoreError, layouts_by_marks, opened
 from tests.support.crowds import DAILY, SCHEMA, Crowd
 from tests.support.makers import Held
@@ -123,3 +124,18 @@ async def test_more_can_be_deleted_than_the_disk_has_room_for(tmp_path, partner)
         finally:
             resource.setrlimit(resource.RLIMIT_FSIZE, limits)
         assert not (await store.read_parcels(0, plan.digest)).values
+
+
+async def test_a_partner_keeps_its_reserve_and_the_uploads_wait(tmp_path, partner, monkeypatch):
+    async with opened(str(tmp_path / "hubbub.db")) as store, partner.running():
+        await publish(store, plan := partner.plan(SCHEMA))
+        crowd = Crowd(store, plan, partner.pairing)
+        await crowd.send(3, marks=DAILY)
+
+        def usage(path):
+            return SimpleNamespace(free=MEBIBYTE if path.parent == partner.folder else 1 << 40)
+
+        with monkeypatch.context() as patch, pytest.raises(PartnerError):
+            patch.setattr(shutil, "disk_usage", usage)
+            await crowd.reveal()
+        assert (await crowd.reveal()).uploads == 3
