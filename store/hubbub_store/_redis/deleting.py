@@ -52,13 +52,13 @@ async def _drop_tallies(nodes: Nodes, shard: int, digests: Sequence[bytes]) -> N
     commands: list[Command] = [("HSET", own.state, "revision", secrets.token_bytes(16))]
     for digest in digests:
         cells, (parcels, order) = own.cells(digest), own.parcels(digest)
-        commands.append(("UNLINK", cells, parcels, order))
+        commands += [("UNLINK", key) for key in (cells, parcels, order)]
         commands += [("SREM", own.tallied, cells), ("SREM", own.parcelled, parcels)]
-    await nodes.force(shard, own.state, *commands)
+    await nodes.force(shard, *commands)
 
 
 async def _drop_frozen(nodes: Nodes, key: bytes) -> None:
-    await nodes.force(0, key, ("UNLINK", key), ("SREM", HOME.snapshotted, key))
+    await nodes.force(0, ("UNLINK", key), ("SREM", HOME.snapshotted, key))
 
 
 async def _drop_ids(nodes: Nodes, shard: int, doomed: Callable[[IdSet, int], bool]) -> None:
@@ -69,4 +69,4 @@ async def _drop_ids(nodes: Nodes, shard: int, doomed: Callable[[IdSet, int], boo
                 await nodes.one(shard, "UNLINK", *buckets)
             # Last, so that if this is cut short the next call finds the rest.
             unlist = ("HDEL", own.id_counts, id_set.name), ("ZREM", own.id_expiry, id_set.name)
-            await nodes.force(shard, own.id_expiry, *unlist)
+            await nodes.force(shard, *unlist)

@@ -73,10 +73,22 @@ def _pick(values: Sequence[T], positions: Sequence[int]) -> Sequence[T]:
 
 
 async def _send(nodes: Nodes, shard: int, parts: Sequence[_Part]) -> Any:
+    """Run append.lua, and return the positions of each part's repeats.
+
+    A script must be given every key that it uses. Which buckets those are depends on how many ids
+    Redis holds, so the script asks for more levels of them when it needs to.
+    """
     own = KEYS[shard]
-    declared = (own.state, own.queue, own.id_counts, own.id_expiry)
-    argument = pack(own.buckets, keys.IDS_PER_BUCKET, parts)
-    return await nodes.durably(shard, scripts.APPEND(declared, argument))
+    while True:
+        levels = nodes.bucket_levels
+        declared = [own.state, own.queue, own.id_counts, own.id_expiry]
+        for name, first_digits, _, ids, _, _ in parts:
+            declared += own.buckets_of(name, ids, range(first_digits, first_digits + levels))
+        argument = pack(levels, keys.IDS_PER_BUCKET, parts)
+        reply = await nodes.durably(shard, scripts.APPEND(declared, argument))
+        if not isinstance(reply, int):
+            return reply
+        nodes.bucket_levels = max(nodes.bucket_levels, reply)
 
 
 async def each(calls: Sequence[Awaitable[T]]) -> list[T | StoreError]:

@@ -37,6 +37,11 @@ class Keys:
         self.note_times = prefix + b"note-times"
         self.snapshotted = prefix + b"snapshotted"
 
+    def buckets_of(self, name: bytes, ids: bytes, digits: range) -> list[bytes]:
+        """Return each id's bucket for each number of digits. `ids` is what `as_text` made."""
+        prefix, ends = self.buckets + name + b":", range(DIGITS, len(ids) + 1, DIGITS)
+        return [prefix + ids[end - some : end] for end in ends for some in digits]
+
     def cells(self, digest: bytes) -> bytes:
         return self._prefix + b"cells:" + digest.hex().encode()
 
@@ -67,6 +72,7 @@ class IdSet(NamedTuple):
 
     They lie in small sets of integers, which cost 8 bytes a member, picked by a fingerprint's last
     digits. When those buckets are full, new ids go to ten times as many, picked by one digit more.
+    Each number of digits is a level.
     """
 
     app: str

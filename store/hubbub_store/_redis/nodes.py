@@ -7,8 +7,9 @@ twice, and WAIT vouches only for its own connection. So this routes over redis-p
 import asyncio
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any
+from typing import Any, cast
 
+import hiredis
 import msgpack
 from redis import exceptions
 from redis.asyncio import Connection, ConnectionPool, SSLConnection
@@ -35,6 +36,7 @@ class Nodes:
         self.address = location.address
         self.shards = len(KEYS) if location.cluster else 1
         self.wait_replicas = wait_replicas
+        self.bucket_levels = 1  # the most that append.lua has asked for so far
         self._location = location
         self._pools: dict[Address, tuple[ConnectionPool, asyncio.Semaphore]] = {}
         self._known = set(location.seeds)
@@ -44,9 +46,13 @@ class Nodes:
     async def one(self, shard: int, *command: bytes | str | int | float) -> Any:
         return (await self.run(shard, command))[0]
 
-    async def force(self, shard: int, key: bytes, *commands: Command) -> Any:
-        """Run small writes together, even at the memory limit. `key` is one that they use."""
-        return await self.one(shard, *scripts.FORCE([key], pack(commands)))
+    async def force(self, shard: int, *commands: Command) -> Any:
+        """Run small commands together, even at the memory limit, and return the last reply.
+
+        Each must have exactly one key, as its first argument.
+        """
+        keys = dict.fromkeys(cast(bytes, command[1]) for command in commands)
+        return await self.one(shard, *scripts.FORCE(list(keys), pack(commands)))
 
     async def durably(self, shard: int, command: Command) -> Any:
         """Run a write, and raise unless it reaches as many replicas as were asked for."""
@@ -191,7 +197,10 @@ class Nodes:
 
 
 async def _exchange(connection: Connection, commands: Sequence[Command]) -> list[Any]:
-    await connection.send_packed_command(connection.pack_commands(commands), check_health=False)
+    # redis-py's asyncio client packs in Python, which is slow for a script with a key for each id.
+    # hiredis's type stub wrongly allows only a tuple of one item.
+    packed = [hiredis.pack_command(command) for command in commands]  # type: ignore[arg-type]
+    await connection.send_packed_command(packed, check_health=False)
     replies: list[Any] = []
     for _ in commands:
         try:

@@ -15,7 +15,7 @@ async def count_rejections(nodes: Nodes, day: int, counts: Mapping[tuple[str, st
         ("HINCRBY", HOME.rejections, f"{day}:{app}:{reason}", str(uploads))
         for (app, reason), uploads in counts.items()
     )
-    await nodes.force(0, HOME.rejections, *commands)
+    await nodes.force(0, *commands)
 
 
 async def rejections(nodes: Nodes) -> list[Rejections]:
@@ -33,7 +33,7 @@ async def write(nodes: Nodes, notes: Sequence[Note]) -> None:
         field = f"{topic}\0{app}"
         commands.append(("HSET", HOME.notes, field, json.dumps([at, text])))
         commands.append(("HINCRBY", HOME.note_times, field, str(times)))
-    await nodes.force(0, HOME.notes, *commands)
+    await nodes.force(0, *commands)
 
 
 async def read(nodes: Nodes, prefix: str) -> list[Note]:
@@ -59,4 +59,4 @@ async def drop(nodes: Nodes, doomed: Callable[[float, str], bool]) -> None:
             deletes = (
                 ("HDEL", key, f"{note.topic}\0{note.app}") for key in (HOME.notes, HOME.note_times)
             )
-            await nodes.force(0, HOME.notes, *deletes)
+            await nodes.force(0, *deletes)

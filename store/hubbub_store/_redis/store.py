@@ -53,7 +53,7 @@ class RedisStore:
             await settings.check_server(nodes)
             read = ("HGET", HOME.meta, "format")
             found = await nodes.one(0, *read) or await nodes.force(
-                0, HOME.meta, ("HSETNX", HOME.meta, "format", FIRST_FORMAT), read
+                0, ("HSETNX", HOME.meta, "format", FIRST_FORMAT), read
             )
             if found not in (b"%d" % FIRST_FORMAT, b"%d" % STORE_FORMAT):
                 raise _refusals.newer_format(nodes.name, found.decode(errors="replace"))
@@ -208,7 +208,7 @@ class RedisStore:
         digests = [plan.digest for plan in await self.plans() if plan.app == app]
         unlist = (("LREM", HOME.plans, 0, digest) for digest in digests)
         unlock = (("HDEL", HOME.locks, digest) for digest in digests)
-        await self._nodes.force(0, HOME.plans, *unlist, *unlock)
+        await self._nodes.force(0, *unlist, *unlock)
 
     async def drop_data(self, app: str, digests: Sequence[bytes]) -> None:
         await deleting.drop_data(self._nodes, app, digests)

@@ -1,30 +1,56 @@
 #!lua
 -- Remembers ids and queues the rows of those that are new. Returns each batch's repeats.
 --
+-- An id has one bucket at each level (see IdSet in keys.py), and goes to the first level that has
+-- room. KEYS past the fourth are those buckets: `levels` of them for each id of each batch. If the
+-- ids could reach a further level, this writes nothing and returns how many levels it needs.
+--
 -- At its memory limit Redis refuses a script like this one before it starts, and never half-way.
--- Any other error, as while a slot is moving, makes it forget the batch's ids again.
-local state, queue, counts, expiry = unpack(KEYS)
-local buckets, per_bucket, batches = cmsgpack.unpack(ARGV[1])
+-- Any other error, such as a key of the wrong type, makes it forget the batch's ids again.
+local KEYS = KEYS
+local state, queue, counts, expiry = unpack(KEYS, 1, 4)
+local levels, per_bucket, batches = cmsgpack.unpack(ARGV[1])
 local sub, DIGITS = string.sub, 19
 local held = hold(state)
+local keys_used = 4
 local added, added_to
+
+-- The level for an id that follows `count` others, and how many ids fit up to that level.
+local function level_after(count, first_digits)
+  local level, room = 1, per_bucket * 10 ^ first_digits
+  while count >= room do
+    room = room + per_bucket * 10 ^ (first_digits + level)
+    level = level + 1
+  end
+  return level, room
+end
+
+local function levels_needed()
+  local needed, totals = 1, {}
+  for _, batch in ipairs(batches) do
+    local name, first_digits, _, ids = unpack(batch)
+    totals[name] = (totals[name] or call('HGET', counts, name) or 0) + #ids / DIGITS
+    needed = math.max(needed, (level_after(totals[name] - 1, first_digits)))
+  end
+  return needed
+end
 
 local function store(name, first_digits, expires, ids, head, rows)
   call('ZADD', expiry, 'GT', expires, name)
-  local prefix, width = buckets .. name .. ':', #rows / (#ids / DIGITS)
+  local width = #rows / (#ids / DIGITS)
   local count = tonumber(call('HGET', counts, name) or 0)
-  local digits, room = first_digits, per_bucket * 10 ^ first_digits
+  local level, room = level_after(count, first_digits)
   local repeats, new = {}, 0
   for last = DIGITS, #ids, DIGITS do
-    while count + new >= room do
-      digits = digits + 1
-      room = room + per_bucket * 10 ^ digits
+    if count + new >= room then
+      level, room = level_after(count + new, first_digits)
     end
     local id, known = sub(ids, last - DIGITS + 1, last), false
-    for fewer = first_digits, digits - 1 do
-      known = known or call('SISMEMBER', prefix .. sub(id, -fewer), id) == 1
+    for earlier = 1, level - 1 do
+      known = known or call('SISMEMBER', KEYS[keys_used + earlier], id) == 1
     end
-    local bucket = prefix .. sub(id, -digits)
+    local bucket = KEYS[keys_used + level]
+    keys_used = keys_used + levels
     if known or call('SADD', bucket, id) == 0 then
       repeats[#repeats + 1] = last / DIGITS - 1
     else
@@ -55,6 +81,10 @@ local function store(name, first_digits, expires, ids, head, rows)
   return repeats, new
 end
 
+local needed = levels_needed()
+if needed > levels then
+  return needed
+end
 local results = {}
 for at, batch in ipairs(batches) do
   added, added_to = {}, {}
