@@ -115,6 +115,8 @@ async def test_a_release_counts_where_it_was_large_and_rare_segments_add_no_nois
 
 @on_sqlite
 async def test_a_mixed_batch_is_neither_lost_nor_counted_twice(fleet):
+    await fleet.send("2.0", 1, "light", "e")
+    await fleet.reveal()  # a tiny batch beside the mixed one, so the two are kept together
     await fleet.send("2.0", 100, "dark")
     for os in "bcd":
         await fleet.send("2.0", 1, "light", os)
@@ -127,6 +129,6 @@ async def test_a_mixed_batch_is_neither_lost_nor_counted_twice(fleet):
     async with aggregating(fleet, ticking_from(time.time())):
         await eventually(all_are_revealed)
     found, one_batch = await fleet.ask(), await fleet.ask(("plan", "2.0"), ("segment.os", "a"))
-    error = one_batch.items[0].std_error * math.sqrt(2) * 100 / 103
-    assert (found.uploads, found.omitted) == (103, 4)
-    assert dark(found) == pytest.approx((100 / 103, error))
+    error = one_batch.items[0].std_error * math.sqrt(3) * 100 / 104
+    assert (found.uploads, found.omitted) == (104, 4)
+    assert dark(found) == pytest.approx((100 / 104, error))
