@@ -118,6 +118,8 @@ def _report(outcome: Outcome, snapshot: Snapshot, choices: Choices) -> Iterator[
     if new := outcome.published + outcome.left_out:
         small = f"{outcome.left_out:,} under the crowd of {snapshot.min_crowd:,} and left out"
         yield f"Froze {counted(new, 'new cell')}{f', {small}' if outcome.left_out else ''}."
+    if outcome.unverified:
+        yield "Some cells wait until the partner has verified their uploads."
     if outcome.pending:
         names = listed(sorted(outcome.pending))
         yield f"Some cells wait for `hubbub reveal`, as over a tenth is pending: {names}."

@@ -6,6 +6,7 @@ import time
 from collections import Counter
 
 import pytest
+from click.testing import CliRunner
 
 import hubbub
 from hubbub.core.periods import DAY, period_start
@@ -21,6 +22,7 @@ from hubbub_aggregator import (
 )
 from hubbub_aggregator.secure import PartnerLink, unverified_uploads
 from hubbub_analysis.query import Selection
+from hubbub_cli._main import hubbub as command
 from hubbub_dashboards.snapshot import Choices, _jitter, freeze, snapshot_of
 from tests.aggregator.secure.test_revealing import NEW, aggregating, on_sqlite
 from tests.support.crowds import DAILY, SCHEMA, Crowd, days_ago, eventually
@@ -154,6 +156,14 @@ async def test_a_snapshot_freezes_nothing_that_a_verdict_may_change(
         assert await frozen() == (True, [30], [30])
         await crowd.reveal()
     assert await frozen() == (False, [30, 30], [30, 30])
+
+
+@on_sqlite
+async def test_the_snapshot_command_says_why_it_waits(crowd, url, tmp_path):
+    await send_copies(crowd, 3, at=days_ago(9))
+    arguments = ["snapshot", "notes", "-o", str(tmp_path / "site"), "--store", url]
+    result = await asyncio.to_thread(CliRunner().invoke, command, arguments)
+    assert "wait until the partner has verified" in result.output
 
 
 @on_sqlite
