@@ -161,6 +161,7 @@ async def test_a_snapshot_freezes_nothing_that_a_verdict_may_change(
 @on_sqlite
 async def test_the_snapshot_command_says_why_it_waits(crowd, url, tmp_path):
     await send_copies(crowd, 3, at=days_ago(9))
+    await crowd.send(1)  # of today, so that the store agrees with the clock
     arguments = ["snapshot", "notes", "-o", str(tmp_path / "site"), "--store", url]
     result = await asyncio.to_thread(CliRunner().invoke, command, arguments)
     assert "wait until the partner has verified" in result.output
