@@ -11,6 +11,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from hubbub import Plan
+from hubbub.core.expiry import ages_from
 from hubbub.core.metrics.base import OTHER
 from hubbub.core.periods import DAY, period_end, period_start
 from hubbub.core.secure.shared import Shared
@@ -18,7 +19,7 @@ from hubbub.core.secure.shared import Shared
 GRACE = 15 * 60  # seconds after a period's end, for early uploads still on their way
 LONGEST_GRACE = 2 * DAY
 LATE_WAIT = 7 * DAY
-HOLD_LIMIT = 40 * DAY  # after a period's end; by default, collectors take nothing after 35
+HOLD_LIMIT = 40 * DAY  # after `ages_from`; by default, collectors take nothing after 35
 HELD_SHARE = 0.05  # of a period's uploads, at most
 MIXED = 0xFFFF  # as a combination: any. Such a batch counts in no query that names a segment.
 _QUIET = 60  # seconds without an arrival, after which a burst is taken to be over
@@ -71,7 +72,7 @@ def ripe(
     plan: Plan, waiting: Mapping[BatchKey, Arrivals], revealed: Mapping[BatchKey, int], now: float
 ) -> list[BatchKey]:
     """The batches to reveal now. `revealed` has the uploads of each key's earlier batches."""
-    held = {key for key in _too_small(plan, waiting, revealed) if now < key.end + HOLD_LIMIT}
+    held = {key for key in _too_small(plan, waiting, revealed) if now < _hold_end(plan, key)}
     return [
         key
         for key, arrivals in waiting.items()
@@ -86,9 +87,14 @@ def to_mix(
 
     Else a few liars could each claim an unused combination, and multiply a period's noise.
     """
-    overdue = [key for key in _too_small(plan, waiting, revealed) if now >= key.end + HOLD_LIMIT]
+    overdue = [key for key in _too_small(plan, waiting, revealed) if now >= _hold_end(plan, key)]
     sharing = Counter(key.mixed for key in overdue)
     return [key for key in overdue if sharing[key.mixed] > 1 or key.mixed in waiting]
+
+
+def _hold_end(plan: Plan, key: BatchKey) -> int:
+    """Return when no more uploads can join a batch. Before that, each straggler would add noise."""
+    return ages_from(plan, key.end - 1) + HOLD_LIMIT
 
 
 def _has_waited(plan: Plan, key: BatchKey, arrivals: Arrivals, revealed: int, now: float) -> bool:
@@ -96,7 +102,7 @@ def _has_waited(plan: Plan, key: BatchKey, arrivals: Arrivals, revealed: int, no
         return False
     if arrivals.uploads < revealed:
         return now >= min(
-            arrivals.first + LATE_WAIT, max(key.end + HOLD_LIMIT, arrivals.last + DAY)
+            arrivals.first + LATE_WAIT, max(_hold_end(plan, key), arrivals.last + DAY)
         )
     return now >= min(arrivals.last + _QUIET, arrivals.first + _LONGEST_BURST)
 

@@ -127,7 +127,7 @@ collector_flags = _together(
     _flag(
         "max-age",
         "DAYS",
-        "Refuse an upload whose period ended longer ago than this.",
+        "Refuse an upload this long after its period, or its month if the plan counts months.",
         type=click.IntRange(0, 36500),
     ),
     _flag(

@@ -1,11 +1,12 @@
 import pytest
 
-from hubbub.core.periods import DAY, HOUR
+from hubbub.core.periods import DAY, HOUR, period_end, period_start
 from hubbub_analysis.batches import Arrivals, batch_key, implied_batches, ripe, to_mix
 from tests.support.plans import NOTES, SECURE, plan_of
 
 MONDAY = 4 * DAY + 2900 * 7 * DAY
 END = MONDAY + DAY
+MONTH_END = period_end("month", period_start("month", MONDAY))
 SCHEMA = NOTES.replace("epsilon = 4.0", 'epsilon = 1.0\nperiod = "day"\n{}') + SECURE
 EARLY = plan_of(SCHEMA.format('send = "early"\ncount_devices = true'))
 AFTER = plan_of(SCHEMA.format(""))
@@ -49,17 +50,17 @@ def test_late_uploads_wait_a_week_for_each_other():
 def test_a_batch_with_more_noise_than_news_is_held_back_for_a_time():
     waiting = {MAIN: came(1000), SMALL: came(2)}
     assert ripe(EARLY, waiting, {}, END + HOUR) == [MAIN]
-    assert ripe(EARLY, {SMALL: came(2)}, {MAIN: 1000}, END + 39 * DAY) == []
-    assert ripe(EARLY, {SMALL: came(2)}, {MAIN: 1000}, END + 40 * DAY) == [SMALL]
+    assert ripe(EARLY, {SMALL: came(2)}, {MAIN: 1000}, MONTH_END + 39 * DAY) == []
+    assert ripe(EARLY, {SMALL: came(2)}, {MAIN: 1000}, MONTH_END + 40 * DAY) == [SMALL]
 
 
 def test_batches_that_stay_too_small_share_one_draw_of_noise():
     other, revealed = SMALL._replace(combination=2), {MAIN: 1000}
     waiting = {SMALL: came(2), other: came(1), other._replace(new=True): came(1)}
-    assert to_mix(EARLY, waiting, revealed, END + 39 * DAY) == []
-    assert sorted(to_mix(EARLY, waiting, revealed, END + 40 * DAY)) == [SMALL, other]
+    assert to_mix(EARLY, waiting, revealed, MONTH_END + 39 * DAY) == []
+    assert sorted(to_mix(EARLY, waiting, revealed, MONTH_END + 40 * DAY)) == [SMALL, other]
     waiting = {SMALL: came(2), SMALL.mixed: came(1)}
-    assert to_mix(EARLY, waiting, revealed, END + 40 * DAY) == [SMALL]
+    assert to_mix(EARLY, waiting, revealed, MONTH_END + 40 * DAY) == [SMALL]
 
 
 def test_no_more_than_a_twentieth_of_a_period_is_held_back():

@@ -225,7 +225,7 @@ async def test_a_restored_maker_keeps_the_month_of_uploads_whose_day_was_reveale
 
 
 async def test_stragglers_in_many_segments_cost_one_more_batch(crowd, partner):
-    day = days_ago(45)
+    day = days_ago(75)  # its month ended over 40 days ago
     await crowd.send(58, at=day, marks=DAILY)
     for os in ("macos", "other"):
         await crowd.send(1, at=day, marks=DAILY, os=os)
