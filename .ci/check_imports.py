@@ -34,7 +34,7 @@ PURE_IMPORTS = (
     *("dataclasses", "datetime", "decimal", "difflib", "enum", "fractions", "functools"),
     *("hashlib", "heapq", "ipaddress", "itertools", "json", "math", "numbers", "operator", "re"),
     *("secrets", "string", "struct", "textwrap", "time.gmtime", "tomllib", "types", "typing"),
-    *("unicodedata", "zlib", "email.utils"),
+    *("unicodedata", "zlib", "binascii", "email.utils"),
 )
 IO_FUNCTIONS = {"open", "print", "input", "__import__"}
 IO_METHODS = {"open", "now", "utcnow", "today", "load", "save", "loadtxt", "fromfile", "tofile"}
