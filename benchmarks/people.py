@@ -14,7 +14,7 @@ import hubbub
 from benchmarks.fleet import HABITS, SCHEMA, last_months, make_fleet, records
 from benchmarks.table import Table
 from hubbub.testing import Clock
-from hubbub_lab.devices import Device, by_period
+from hubbub_lab.devices import SimulatedDevice, by_period
 from hubbub_lab.sending import Sender
 from hubbub_lab.simulation import simulate
 from tests.support.dashboards import get
@@ -68,7 +68,9 @@ def counts():
     with serving(PLAN, args=["--max-age", "130"]) as server:
         for life in real:
             run_real_client(life, server.collector_url)
-        uploads = (each for life in modelled for each in Device().use(PLAN, records(PLAN, life)))
+        uploads = (
+            each for life in modelled for each in SimulatedDevice().use(PLAN, records(PLAN, life))
+        )
         Sender(server.collector_url).send(upload.seal() for upload in uploads)
         wait_until(lambda: not get(f"{server.dashboard_url}/v1/health").json()["backlog"])
         for by in GROUP_OF:
@@ -102,7 +104,7 @@ def feature_shares(fleet):
                 own[GROUP_OF[by](at.date())].update(values["features"])
             for group, features in own.items():
                 into[group.replace(day=1)].append(features)
-        for upload in Device().use(PLAN, records(PLAN, life)):
+        for upload in SimulatedDevice().use(PLAN, records(PLAN, life)):
             if "month" in upload.marks.due:
                 sent[month_of(upload.start)].append(upload.held["features"])
     return {month: [shares(each[month]) for each in (used, sent, days)] for month in sorted(used)}
@@ -128,7 +130,7 @@ def gap():
 def coverage():
     month = MONTHS[-2]
     lives = [records(PLAN, life) for life in make_fleet(COVERAGE_DEVICES, MONTHS[0], MONTHS[-1])]
-    uploads = (each for life in lives for each in Device().use(PLAN, life))
+    uploads = (each for life in lives for each in SimulatedDevice().use(PLAN, life))
 
     def recorded(period):
         periods = (each for life in lives for each in by_period(PLAN, "", life, period))

@@ -10,13 +10,14 @@ from typing import Any, Literal
 from hubbub._device import process
 from hubbub._device.client import Client
 from hubbub._device.courier import Courier
-from hubbub._device.device import Device
 from hubbub._device.environment import TESTING, Folders, MemoryFolders
 from hubbub._device.post import Collector, Reply
-from hubbub._device.state import Period
+from hubbub._device.storage import StoredDevice
 from hubbub._device.worker import Worker
 from hubbub._plan import Plan
 from hubbub.core.periods import DAY, HOUR
+from hubbub.core.rule.events import Run
+from hubbub.core.rule.state import Period
 
 __all__ = ["Clock", "FakeClient", "disable"]
 
@@ -85,7 +86,10 @@ class FakeClient(Client):
         self._has_folder = True
         return self._memory
 
-    def _make_worker(self, device: Device) -> Worker:
+    def _make_run(self, plan: Plan, segments: list[int]) -> Run:
+        return _PredictableRun(plan, segments)
+
+    def _make_worker(self, device: StoredDevice) -> Worker:
         return _InlineWorker(_InlineCourier(device, self.uploads), exit_timeout=0, detach=False)
 
 
@@ -103,15 +107,19 @@ class _InlineWorker(Worker):
     def _dispatch(self, work: Callable[[], None]) -> None:
         work()
 
-    def _new_delay(self) -> float:
-        return self._longest_delay()
 
-    def _due_at(self, period: Period, now: float) -> float:
-        return min(period.end, super()._due_at(period, now))
+class _PredictableRun(Run):
+    """Seals an early period after the longest delay, and any period as soon as it ends."""
+
+    def set_delay(self, fraction: float) -> None:
+        super().set_delay(1)
+
+    def seals_at(self, period: Period, now: float) -> float:
+        return min(period.end, super().seals_at(period, now))
 
 
 class _InlineCourier(Courier):
-    def __init__(self, device: Device, uploads: list[bytes]) -> None:
+    def __init__(self, device: StoredDevice, uploads: list[bytes]) -> None:
         super().__init__(device)
         self._inbox = _Inbox(uploads)
 

@@ -11,12 +11,12 @@ import numpy as np
 from hubbub import Plan
 from hubbub.core.marks import plain_marks
 from hubbub.core.periods import period_start
-from hubbub.core.seal import draw_reports, draw_symbols, segment_indexes
+from hubbub.core.seal import Upload, draw_reports, draw_symbols, segment_indexes
 from hubbub_analysis.arrays import Counts
 from hubbub_analysis.batches import BatchKey, batch_key
 from hubbub_analysis.counting import count_reports, selected_of, sources, tally_length
 from hubbub_analysis.tallies import Selected
-from hubbub_lab.devices import Held, Upload
+from hubbub_lab.devices import Held
 
 Due = frozenset[str]
 _CHUNK = 2000  # uploads that are randomized, then counted together
@@ -30,7 +30,7 @@ class Census:
         self._uploads: Counter[tuple[Due, int, tuple[int, ...], bool]] = Counter()
 
     def add(self, upload: Upload) -> None:
-        segments = segment_indexes(self.plan, upload.segments) if self.plan.secure else ()
+        segments = upload.segments if self.plan.secure else ()
         self._uploads[upload.marks.due, upload.start, tuple(segments), upload.marks.new] += 1
 
     @property
@@ -151,6 +151,6 @@ def draw_selected(
     """Each metric's tally, when these devices all upload everything in one period."""
     census, marks = Census(plan), plain_marks(plan)
     for held in devices:
-        census.add(Upload(plan, 0, {}, marks, held))
+        census.add(Upload(plan, 0, segment_indexes(plan, {}), marks, held))
     tallies = Tallies(census, ((marks.due, held) for held in devices), source)
     return {name: tallies.selected(name) for name in plan.metrics}

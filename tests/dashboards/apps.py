@@ -5,7 +5,7 @@ import random
 from hubbub.core.periods import DAY, period_start
 from hubbub.core.seal import hold_values
 from hubbub_analysis.query import iso_day
-from hubbub_lab.devices import Device, Record
+from hubbub_lab.devices import Record, SimulatedDevice
 from tests.support.clocks import NOW
 from tests.support.plans import PEOPLE, plan_of
 
@@ -140,7 +140,7 @@ def counted():
             for month in months
             for day in (3, 4)
         ]
-        yield from Device().use(new if at >= 400 else old, records)
+        yield from SimulatedDevice().use(new if at >= 400 else old, records)
 
 
 def wide():

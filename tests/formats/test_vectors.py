@@ -11,10 +11,10 @@ import pytest
 
 import hubbub
 from hubbub.core import seal as _seal
-from hubbub.core.history import History, next_upload
 from hubbub.core.marks import Marks
 from hubbub.core.metrics.text import prefix_hashes
 from hubbub.core.periods import DAY, period_start
+from hubbub.core.rule.history import History, next_upload
 from hubbub.core.subset import Subset
 
 PAGE = (Path(__file__).parents[2] / "docs/formats.md").read_text(encoding="utf-8")

@@ -10,7 +10,7 @@ import pytest
 from click.testing import CliRunner
 
 from hubbub import _seal as by_hand
-from hubbub._device.device import Device
+from hubbub._device.storage import StoredDevice
 from hubbub.core import seal as _seal
 from hubbub.core.laplace import Laplace
 from hubbub.core.marks import Marks
@@ -287,24 +287,25 @@ def test_a_monthly_metric_that_is_sent_every_day(monkeypatch):
 
 
 def test_marks_that_follow_a_value(monkeypatch):
-    def seal_held(plan, held, segments, start, marks):
+    def seal(upload):
+        plan, start, segments, marks, held = vars(upload).values()
         told = Marks(marks.due, marks.due if held.get("crashed") else (), marks.first, marks.new)
         return _seal.seal_held(
             plan, held, segments, start, Marks(**vars(told) | {"age": marks.age})
         )
 
-    monkeypatch.setattr("hubbub._device.device.seal_held", seal_held)
+    monkeypatch.setattr("hubbub.core.seal.Upload.seal", seal)
     wrong, differing = audit(early_plan(), 1000, NO_LIMIT).faults[:2]
     assert "other marks than are due" in wrong
     assert "differ in number, period or marks" in differing
 
 
 def test_a_device_that_uploads_only_if_it_recorded(monkeypatch):
-    def seal(honest, self, is_due, wait):
-        if self.files.values() or self.buffer:
-            honest(self, is_due, wait)
+    def seal(honest, self, keys, wait):
+        if self.files.values(self.files.state()) or self.buffer:
+            honest(self, keys, wait)
 
-    wrap(monkeypatch, Device, "seal", seal)
+    wrap(monkeypatch, StoredDevice, "seal", seal)
     assert "differ in number" in audit(early_plan(), 1000, NO_LIMIT).faults[0]
 
 

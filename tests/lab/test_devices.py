@@ -11,7 +11,7 @@ from hubbub.core.marks import Marks
 from hubbub.core.periods import DAY, HOUR
 from hubbub.core.seal import hold_values, seal_held
 from hubbub.testing import Clock, FakeClient
-from hubbub_lab.devices import RUN_GAP, Device, Record, by_period
+from hubbub_lab.devices import RUN_GAP, Record, SimulatedDevice, by_period
 from tests.support.plans import plan_of
 
 SCHEMA = """
@@ -51,13 +51,13 @@ def notes(uploads):
 def test_an_early_upload_ends_with_the_first_run_and_later_records_wait():
     times = ["11-03 09:00", "11-03 09:29", "11-03 09:58", "11-03 10:28", "11-05 09:00"]
     life = records(PLAN, {at: {"notes": 2**order} for order, at in enumerate(times)})
-    assert notes(Device().use(PLAN, life)) == [1 + 2 + 4, 8 + 16]
+    assert notes(SimulatedDevice().use(PLAN, life)) == [1 + 2 + 4, 8 + 16]
     assert notes(by_period(PLAN, "", life, "day")) == [1 + 2 + 4 + 8, 16]
 
 
 def test_a_run_across_midnight_makes_an_upload_on_each_side():
     life = records(PLAN, {"11-03 23:50": {"notes": 1}, "11-04 00:10": {"notes": 2}})
-    assert notes(Device().use(PLAN, life)) == [1, 2]
+    assert notes(SimulatedDevice().use(PLAN, life)) == [1, 2]
 
 
 def test_a_monthly_metric_covers_all_since_it_was_last_due():
@@ -67,7 +67,7 @@ def test_a_monthly_metric_covers_all_since_it_was_last_due():
         "12-01 09:00": {"features": "sync"},
         "12-02 09:00": {"features": "export"},
     }
-    uploads = list(Device().use(PLAN, records(PLAN, life)))
+    uploads = list(SimulatedDevice().use(PLAN, records(PLAN, life)))
     assert [upload.held for upload in uploads] == [
         {"features": {"export"}, "theme": "dark"},
         {"theme": "dark"},
@@ -84,7 +84,7 @@ def test_a_monthly_metric_covers_all_since_it_was_last_due():
 
 def test_an_upgrade_keeps_carried_records_unless_epsilon_rose():
     def after_upgrade(epsilon):
-        device, later = Device(), plan_of(SCHEMA.replace("= 4", f"= {epsilon}"), "2")
+        device, later = SimulatedDevice(), plan_of(SCHEMA.replace("= 4", f"= {epsilon}"), "2")
         before = {"11-03 09:00": {"theme": "dark"}, "11-03 12:00": {"notes": 5}}
         list(device.use(PLAN, records(PLAN, before)))
         [upload] = device.use(later, records(later, {"11-04 09:00": {}}))
@@ -103,7 +103,7 @@ VALUES = st.fixed_dictionaries(
         "theme": st.sampled_from(["light", "dark"]),
     },
 )
-PAUSES = st.sampled_from([RUN_GAP, 5 * HOUR, DAY, 6 * DAY, 25 * DAY, 70 * DAY])
+PAUSES = st.sampled_from([RUN_GAP, 5 * HOUR, DAY, 6 * DAY, 25 * DAY, 200 * DAY])
 CHANGES = [('"sync"]', '"sync", "tags"]'), ('"sum"', '"sum"\nperiod = "week"'), ("= 4", "= 5")]
 SCHEMAS = accumulate(CHANGES, lambda schema, change: schema.replace(*change), initial=SCHEMA)
 RELEASES = [plan_of(schema, str(at)) for at, schema in enumerate(SCHEMAS)]
@@ -118,8 +118,8 @@ def test_the_model_seals_what_a_real_client_seals(runs):
         real.append((plan, start, marks, held))
         return seal_held(plan, held, segments, start, marks)
 
-    clock, device, client = Clock(moment("11-03 09:00")), Device(), None
-    with mock.patch("hubbub._device.device.seal_held", spy):
+    clock, device, client = Clock(moment("11-03 09:00")), SimulatedDevice(), None
+    with mock.patch("hubbub.core.seal.seal_held", spy):
         upgrades = sorted((plan for _, plan, _ in runs), key=RELEASES.index)
         for (pause, _, values), plan in zip(runs, upgrades, strict=True):
             clock.advance(seconds=pause)

@@ -8,9 +8,8 @@ import msgpack
 
 from hubbub.core.marks import plain_marks
 from hubbub.core.periods import DAY, period_start
-from hubbub.core.seal import draw_reports, hold_values, segment_indexes
+from hubbub.core.seal import Upload, draw_reports, hold_values, segment_indexes
 from hubbub_aggregator import publish, tally_pending
-from hubbub_lab.devices import Upload
 from hubbub_store._protocol import Batch
 from hubbub_store._rows import layouts_by_marks
 
@@ -20,7 +19,7 @@ async def fill(store, visits, seed=6):
     below, published, rows = random.Random(seed).randrange, set(), defaultdict(dict)
     for visit in visits:
         upload = visit if isinstance(visit, Upload) else _upload(*visit)
-        plan, start, segments, marks, held = upload
+        plan, start, indexes, marks, held = vars(upload).values()
         if plan not in published:
             await publish(store, plan)
             published.add(plan)
@@ -30,7 +29,7 @@ async def fill(store, visits, seed=6):
         else:
             upload_id, envelope = os.urandom(16), b""
             reports = draw_reports(plan, held, below, marks.due)
-        layout, indexes = layouts_by_marks(plan)[marks.code], segment_indexes(plan, segments)
+        layout = layouts_by_marks(plan)[marks.code]
         row = layout.pack(indexes, reports, marks, upload_id, envelope)
         rows[plan, start, marks.due][upload_id] = row
     for (plan, start, _), packed in rows.items():
@@ -40,4 +39,5 @@ async def fill(store, visits, seed=6):
 
 def _upload(plan, values, segments, at):
     start = period_start(plan.period, at)
-    return Upload(plan, start, segments, plain_marks(plan), hold_values(plan, values))
+    indexes = segment_indexes(plan, segments)
+    return Upload(plan, start, indexes, plain_marks(plan), hold_values(plan, values))

@@ -14,13 +14,14 @@ if TYPE_CHECKING:
     from typing import Any, Literal
 
     from hubbub._device.consent import Consent
-    from hubbub._device.device import Device
     from hubbub._device.environment import Folders
     from hubbub._device.status import Status
+    from hubbub._device.storage import StoredDevice
     from hubbub._device.timing import Timed
     from hubbub._device.worker import Worker
     from hubbub._plan import Plan
     from hubbub.core.metrics.base import Metric
+    from hubbub.core.rule.events import Run
 
 _LONGEST_TIMEOUT = 3600
 
@@ -213,11 +214,11 @@ class Client:
             self._mistake(error)
             self._veto = self._last_mistake
 
-    def _make_device(self) -> Device:
-        """In such an order that an opt-out can be saved whatever fails next."""
+    def _make_device(self) -> StoredDevice:
+        """Set up in such an order that an opt-out can be saved, whatever fails next."""
         # Here, so that `import hubbub` stays cheap.
         from hubbub._device.consent import Consent
-        from hubbub._device.device import Device
+        from hubbub._device.storage import StoredDevice
         from hubbub._plan import Plan
 
         options, folders = self._options, self._folders()
@@ -235,9 +236,15 @@ class Client:
             ephemeral=ephemeral,
         )
         segments = self._segment_indexes(plan, options["segments"] or {})
-        return Device(plan, segments, self._consent, options["clock"], formers, ephemeral)
+        run = self._make_run(plan, segments)
+        return StoredDevice(run, self._consent, options["clock"], formers, ephemeral)
 
-    def _start(self, device: Device) -> None:
+    def _make_run(self, plan: Plan, segments: list[int]) -> Run:
+        from hubbub.core.rule.events import Run
+
+        return Run(plan, segments)
+
+    def _start(self, device: StoredDevice) -> None:
         from hubbub._device.environment import lacking
         from hubbub.core.endpoint import endpoint
 
@@ -268,7 +275,7 @@ class Client:
         self._has_folder = True
         return folders
 
-    def _make_worker(self, device: Device) -> Worker:
+    def _make_worker(self, device: StoredDevice) -> Worker:
         from hubbub._device.courier import Courier
         from hubbub._device.worker import Worker
 

@@ -7,7 +7,8 @@ from __future__ import annotations
 import json
 from contextlib import suppress
 
-from hubbub._device.folder import DamagedError
+from hubbub._device.files import Files
+from hubbub._device.folder import DamagedError, OffError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -19,13 +20,8 @@ if TYPE_CHECKING:
 
 _IN, _OUT = "opted-in", "opted-out"
 _YES_FORMAT = 3
-_MOST_AGREED = 20  # more than the versions of one app that anyone has installed
 _UNREADABLE = "the user's answer can't be read"
 OPTED_OUT = "the user opted out"
-
-
-class OffError(Exception):
-    """The client must do nothing, for the reason given."""
 
 
 class Consent:
@@ -52,7 +48,7 @@ class Consent:
         self._unsaved: str | None = None  # an answer that holds in this process alone
 
     def standing(self) -> tuple[str, str | None]:
-        """The answer (unasked, in or out), and why the client must be off, if it must."""
+        """Return the answer (unasked, in or out), and why the client must be off, if it must."""
         try:
             if self._unsaved == "out" or any(place.has(_OUT) for place in self._places):
                 return "out", OPTED_OUT
@@ -66,21 +62,23 @@ class Consent:
         return "unasked", "the user has not opted in" if self._needs_opt_in else None
 
     def should_ask(self) -> bool:
-        """Whether the user has yet to answer for this plan, and a yes would count."""
+        """Return whether the user has yet to answer for this plan, and a yes would count."""
         answer, objection = self.standing()
         if answer != "unasked" or (objection or "").startswith(_UNREADABLE):
             return False
         return self._ephemeral or self.folder.is_writable()
 
     def has_yes(self) -> bool:
-        """On whatever terms."""
+        """Return whether the user has said yes, on whatever terms."""
         return self._place_of_yes() is not None
 
     def require(self) -> None:
+        """Raise OffError unless the client may be on."""
         if reason := self.standing()[1]:
             raise OffError(reason)
 
     def give(self, wait: float) -> None:
+        """Save a yes to the plan's terms, and remove any no."""
         if not self._ephemeral and self._plan:
             with self.folder.locked(wait):
                 self._add_yes(self._plan)
@@ -89,7 +87,7 @@ class Consent:
         self._unsaved = "in" if self._ephemeral else None
 
     def withdraw(self) -> None:
-        """The one thing that even an ephemeral client writes. Raises OSError if it can't."""
+        """Save a no, which even an ephemeral client does. Raises OSError if it can't."""
         self._unsaved = "out"
         try:
             self.folder.mark(_OUT)
@@ -108,7 +106,7 @@ class Consent:
             self.folder.mark(_OUT)
 
     def is_settled(self) -> bool:
-        """Whether there is no yes, or it is under the app's own name and has its terms."""
+        """Return whether there is no yes, or it is under the app's own name and has its terms."""
         place = self._place_of_yes()
         return self._ephemeral or not place or (place is self.folder and not place.is_empty(_IN))
 
@@ -125,31 +123,25 @@ class Consent:
 
         if self._plan is None:
             return None
-        terms = Terms.of(self._plan)
-        objections = [terms.wider_than(each) for each in self._agreed(place)]
-        if not objections:
-            return "the terms that the user agreed to can't be read"
-        wider = min(reversed(objections), key=len)
-        return f"the user agreed to narrower terms ({'; '.join(wider)})" if wider else None
+        if agreed := self._agreed(place):
+            return Terms.of(self._plan).objection(agreed)
+        return "the terms that the user agreed to can't be read"
 
     def _add_yes(self, plan: Plan) -> None:
-        """Keep the earlier yeses too, so that two installed versions don't ask by turns."""
         from hubbub.core.terms import Terms
 
-        terms, place = Terms.of(plan), self._place_of_yes()
-        earlier = self._agreed(place) if place else []
-        self._save_agreed([*(each for each in earlier if each.wider_than(terms)), terms])
+        place = self._place_of_yes()
+        self._save_agreed(Terms.of(plan).added_to(self._agreed(place) if place else []))
 
     def _save_agreed(self, agreed: list[Terms]) -> None:
         stored = {
             "format": _YES_FORMAT,
-            "terms": [each.stored() for each in agreed[-_MOST_AGREED:]],
+            "terms": [each.stored() for each in agreed],
         }
         self.folder.write(_IN, json.dumps(stored).encode(), durable=True)
 
     def _agreed(self, place: Folder) -> list[Terms]:
         """Return the terms of each yes that is saved in `place`; none if they can't be read."""
-        from hubbub._device.files import Files
         from hubbub.core.terms import Terms
 
         if self._plan and place.is_empty(_IN):  # the first release saved no terms

@@ -3,24 +3,23 @@
 from __future__ import annotations
 
 from hubbub._device import process
-from hubbub._device.consent import OffError
+from hubbub._device.folder import OffError
 from hubbub._device.notes import Notes
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Collection
     from ssl import SSLContext
 
-    from hubbub._device.device import Device
     from hubbub._device.post import Collector
-    from hubbub._device.state import Period
+    from hubbub._device.storage import StoredDevice
 
 LONG_WAIT = 2.0  # for the folder's lock
 
 
 class Courier:
     def __init__(
-        self, device: Device, endpoint: str = "", ssl_context: SSLContext | None = None
+        self, device: StoredDevice, endpoint: str = "", ssl_context: SSLContext | None = None
     ) -> None:
         self.device = device
         self.endpoint = endpoint
@@ -29,7 +28,8 @@ class Courier:
         self._is_posting = False
         self.paused = False  # this run has shown the consent prompt, and has had no yes
 
-    def seal(self, is_due: Callable[[Period], bool], wait: float = LONG_WAIT) -> None:
+    def seal(self, keys: Collection[str], wait: float = LONG_WAIT) -> None:
+        """Load what sealing needs, and seal the periods with these keys."""
         self.require_no_question()
         with process.loading():
             import secrets  # noqa: F401
@@ -38,9 +38,10 @@ class Courier:
 
             if self.device.plan.secure:
                 import hubbub.core.secure.sharing  # noqa: F401
-        self.device.seal(is_due, wait)
+        self.device.seal(keys, wait)
 
     def send(self, *, at_once: bool) -> None:
+        """Send the outbox until it is empty or a request fails. `at_once` ignores the back-off."""
         self.require_no_question()
         try:
             self._is_posting = at_once or self._is_due()

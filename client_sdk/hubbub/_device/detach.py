@@ -18,12 +18,13 @@ from importlib.util import find_spec
 from hubbub._device import process
 from hubbub._device.consent import Consent
 from hubbub._device.courier import Courier
-from hubbub._device.device import Device
+from hubbub._device.files import fresh_state
 from hubbub._device.folder import Folder
 from hubbub._device.notes import SENDER_LIFE
-from hubbub._device.state import State
+from hubbub._device.storage import StoredDevice
 from hubbub._device.stored import state_from_json, state_to_json
 from hubbub.core.plan import Plan
+from hubbub.core.rule.events import Run
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -80,7 +81,9 @@ def hand_over(courier: Courier, due: list[str], *, at_once: bool) -> bool:
         job = {
             "lock": bytes(device.plan).decode(),
             "folder": device.consent.folder.path,
-            "state": state_to_json(device.files.state() or State()) if device.ephemeral else None,
+            "state": state_to_json(device.files.state() or fresh_state())
+            if device.ephemeral
+            else None,
             "endpoint": courier.endpoint,
             "clock_ahead": device.clock() - time.time(),
             "due": due,
@@ -97,9 +100,8 @@ def hand_over(courier: Courier, due: list[str], *, at_once: bool) -> bool:
 def deliver(job: dict[str, Any]) -> None:
     """Do the sender's whole work. It opens no period: it is not a run of the app."""
     plan = Plan(job["lock"])
-    device = Device(
-        plan,
-        [],
+    device = StoredDevice(
+        Run(plan, []),
         Consent(Folder(job["folder"], plan.app)),
         lambda: time.time() + job["clock_ahead"],
         ephemeral=job["state"] is not None,
@@ -108,7 +110,7 @@ def deliver(job: dict[str, Any]) -> None:
         device.files.commit(state_from_json(job["state"], lambda name: plan))
     courier = Courier(device, job["endpoint"])
     if job["due"]:
-        courier.seal(lambda period: period.key in job["due"])
+        courier.seal(job["due"])
     courier.send(at_once=job["at_once"])
     courier.notes.clear_sender()
 

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import json
+import os
 from contextlib import suppress
 
-from hubbub._device.consent import OffError
-from hubbub._device.folder import DamagedError
+from hubbub._device.folder import DamagedError, OffError
 from hubbub._device.spills import SPILL
-from hubbub._device.state import State
 from hubbub._device.stored import (
     FORMAT,
     state_from_json,
@@ -16,9 +15,12 @@ from hubbub._device.stored import (
     values_from_json,
     values_to_json,
 )
-from hubbub._device.values import Values
 from hubbub.core.fields import PlanError
 from hubbub.core.plan import Plan
+from hubbub.core.rule import events
+from hubbub.core.rule.history import History
+from hubbub.core.rule.state import State
+from hubbub.core.rule.values import Values
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -29,14 +31,23 @@ if TYPE_CHECKING:
 _PLAN = "plan-"
 
 
+def fresh_state(*, new: bool = False) -> State:
+    """Return an empty state. With `new`, the device is known never to have sent an upload."""
+    return State(History(new=new), last_key=int.from_bytes(os.urandom(6), "big"))
+
+
 class Files:
-    """Values have a file of their own, so that no fault in saving them can touch the state."""
+    """Values have a file of their own, so that no fault in saving them can touch the state.
+
+    `plan` is the one that the app runs with. Only the holder of the folder's lock may write.
+    """
 
     def __init__(self, folder: Folder, plan: Plan) -> None:
         self.folder = folder
         self._own_plan = plan
 
     def state(self) -> State | None:
+        """Read the state, or return None if there is none. Raises DamagedError if it is damaged."""
         stored = self._read("state")
         if stored and stored["format"] < FORMAT:
             from hubbub._device.older_formats import upgraded_state
@@ -53,6 +64,7 @@ class Files:
         self._write("state", state_to_json(state), durable=True)
 
     def values(self, state: State) -> Values:
+        """Read the values. If they are damaged, it is as if nothing had been recorded."""
         try:
             stored = self._read("values")
         except (DamagedError, OffError):
@@ -64,12 +76,14 @@ class Files:
         return values_from_json(stored) if stored else Values()
 
     def save(self, values: Values) -> None:
+        """Save the values, without waiting for the disk: to lose them costs no privacy."""
         if values:
             self._write("values", values_to_json(values), durable=False)
         else:
             self.folder.remove("values")
 
     def latest_plan(self) -> Plan | None:
+        """Return the plan of the period that opened last, if any is open."""
         with suppress(DamagedError, OffError):
             if (state := self.state()) and state.open:
                 return state.open[-1].plan
@@ -89,24 +103,26 @@ class Files:
                 self.folder.remove(name)
 
     def has_more_than_ledger(self) -> bool:
+        """Return whether `erase` would find anything to erase."""
         with suppress(DamagedError):
             if (state := self.state()) and (state.open or state.outbox.uploads):
                 return True
         return bool(self.folder.names(("values", "draft", SPILL, _PLAN)))
 
     def erase(self, wait: float) -> None:
-        """Everything but the ledger."""
+        """Erase everything but the ledger, waiting up to `wait` seconds for the lock."""
         if self.folder.names(("state", "values", "draft", SPILL, _PLAN)):
             self._erase_raw_values()  # before the lock too, which may be stuck
             with self.folder.locked(wait):
                 self.erase_locked()
 
     def erase_locked(self) -> None:
+        """Do what `erase` does, for a caller that holds the lock already."""
         self._erase_raw_values()
-        self.tidy(State(), Values())
+        self.tidy(fresh_state(), Values())
         with suppress(DamagedError):  # it is replaced when a period next opens
             if state := self.state():
-                state.erase()
+                events.opt_out(state)
                 self.commit(state)
 
     def _plan_named(self, name: str) -> Plan | None:

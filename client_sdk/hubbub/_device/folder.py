@@ -22,6 +22,10 @@ class DamagedError(Exception):
     """A file is not as it was written."""
 
 
+class OffError(Exception):
+    """The client must do nothing, for the reason given."""
+
+
 class Folder:
     """No file stays open between calls, and only the user can read any of them."""
 

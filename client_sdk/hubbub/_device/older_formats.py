@@ -5,19 +5,18 @@ Nothing else on the device knows those formats, and this module is loaded only t
 
 from __future__ import annotations
 
-from hubbub._device.state import new_key
-from hubbub._device.values import SETTINGS, Entry, Values
 from hubbub.core.marks import plain_marks
 from hubbub.core.periods import PERIODS, period_start
 from hubbub.core.protection import Protection
+from hubbub.core.rule.values import SETTINGS, Entry, Values
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterator
     from typing import Any
 
-    from hubbub._device.state import State
     from hubbub.core.plan import Plan
+    from hubbub.core.rule.state import State
 
     Json = dict[str, Any]
 
@@ -53,11 +52,12 @@ def upgraded_state(old: Json, plan_named: Callable[[str], Plan | None], running:
         ],
         "history": old.get("history", {"new": False}),
         "ran": None,
+        "last_key": 0,  # the old keys are 64 random bits, so the new ones won't meet them
         "recipient": last.recipient,
         "inherited": old.get("inherited", []),
         "backlogs": {
             kind: {
-                "key": keys.get(kind) or new_key(),
+                "key": keys.get(kind, kind),
                 "since": None,
                 "protections": [last.stored()],
             }

@@ -11,8 +11,8 @@ import urllib.request
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from hubbub._device.outbox import LONGEST_WAIT
 from hubbub.core.receipt import read_receipt, retry_after
+from hubbub.core.rule.outbox import LONGEST_WAIT
 
 _TIMEOUT = 10
 _MAX_REPLY = 64 * 1024

@@ -7,7 +7,7 @@ import os
 import time
 
 from hubbub._device.folder import DamagedError
-from hubbub._device.values import KEPT_UNUSED
+from hubbub.core.rule.values import KEPT_UNUSED
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -5,16 +5,17 @@ from __future__ import annotations
 import time
 from typing import TYPE_CHECKING, Any
 
-from hubbub._device.state import State
-from hubbub._device.values import SETTINGS
+from hubbub._device.files import fresh_state
+from hubbub.core.rule.values import SETTINGS
 from hubbub.core.terminal import printable
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
-    from hubbub._device.device import Device
+    from hubbub._device.storage import StoredDevice
     from hubbub._device.worker import Worker
     from hubbub.core.plan import Plan
+    from hubbub.core.rule.state import State
 
 _MOMENT = "%Y-%m-%dT%H:%M:%SZ"
 
@@ -87,9 +88,9 @@ class Status(dict[str, Any]):
 
 
 def status_of(worker: Worker | None, delta: float, mistake: str | None, **known: Any) -> Status:
-    """`known` has the fields that the client can give without a worker."""
+    """Return a client's status. `known` has the fields that it can give without a worker."""
     status = Status(known, recorded={}, carried={}, open_periods=[], state_dir=None)
-    state, error = State(), None
+    state, error = fresh_state(), None
     if worker:
         device = worker.device
         status["state_dir"] = device.files.folder.path or None
@@ -114,7 +115,7 @@ def status_of(worker: Worker | None, delta: float, mistake: str | None, **known:
     return status
 
 
-def _recorded(device: Device, state: State) -> dict[str, Any]:
+def _recorded(device: StoredDevice, state: State) -> dict[str, Any]:
     values, current = device.saved_values(state), state.period_at(device.clock())
     recorded, periods = {}, []
     for period in state.open:

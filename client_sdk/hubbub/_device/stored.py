@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from hubbub._device.ledger import Ledger
-from hubbub._device.outbox import Outbox
-from hubbub._device.state import Backlog, Period, State
-from hubbub._device.values import Entry, Values
-from hubbub.core.history import History
 from hubbub.core.marks import Marks
 from hubbub.core.protection import Protection
+from hubbub.core.rule.history import History
+from hubbub.core.rule.ledger import Ledger
+from hubbub.core.rule.outbox import Outbox
+from hubbub.core.rule.state import Backlog, Period, State
+from hubbub.core.rule.values import Entry, Values
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -43,6 +43,7 @@ def state_to_json(state: State) -> Json:
         "ran": state.ran,
         "recipient": state.recipient,
         "inherited": state.inherited,
+        "last_key": state.last_key,
         "backlogs": {
             kind: {**vars(backlog), "protections": [each.stored() for each in backlog.protections]}
             for kind, backlog in state.backlogs.items()
@@ -61,7 +62,7 @@ def state_from_json(stored: Json, plan_named: Callable[[str], Plan | None]) -> S
     ]
     state.outbox = Outbox(**stored["outbox"])
     state.ran, state.recipient = stored["ran"], stored["recipient"]
-    state.inherited = stored["inherited"]
+    state.inherited, state.last_key = stored["inherited"], stored["last_key"]
     state.backlogs = {
         kind: Backlog(each["key"], each["since"], [Protection(**p) for p in each["protections"]])
         for kind, each in stored["backlogs"].items()

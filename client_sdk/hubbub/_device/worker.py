@@ -15,19 +15,21 @@ import time
 from contextlib import ExitStack, contextmanager, suppress
 
 from hubbub._device import process
-from hubbub._device.consent import OPTED_OUT, OffError
+from hubbub._device.consent import OPTED_OUT
 from hubbub._device.courier import LONG_WAIT
-from hubbub._device.device import random_fraction
+from hubbub._device.folder import OffError
 from hubbub._device.notes import SENDER_LIFE
+from hubbub._device.storage import random_fraction
 from hubbub._device.terminal import is_at_terminal
 from hubbub.core.periods import HOUR, period_start
+from hubbub.core.rule import events
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterator
 
     from hubbub._device.courier import Courier
-    from hubbub._device.state import Period, State
+    from hubbub.core.rule.state import State
 
 TICK = 0.5
 BRIEF_WAIT = 0.05  # for the folder's lock, where the app is waiting or the next tick will do
@@ -47,18 +49,17 @@ class Worker:
         self.held_up: str | None = None  # why the last save did not get the folder's lock
         self._exit_timeout = exit_timeout
         self._detach = detach
-        self._began = 0.0  # this run, by the device's clock
-        self._delay = self._new_delay()
+        self._run = self.device.run
+        self._run.set_delay(random_fraction())
         self._quiet = (0.0, 0.0)  # between these times there is nothing to open, seal or send
         self._held_until = 0.0  # no courier starts before this monotonic time
         self._eager_at = -math.inf
         self._abandoned = False
-        self._orphans: set[str] = set()  # the keys of early periods whose first run was killed
         self._forget_threads()
 
     @contextmanager
     def guard(self) -> Iterator[None]:
-        """Nothing that goes wrong here is the app's problem."""
+        """Keep any error from the app, and note it for `status()`."""
         try:
             yield
         except OffError:
@@ -67,11 +68,12 @@ class Worker:
             self.last_error = f"{type(error).__name__}: {error}"
 
     def start(self) -> None:
+        """Begin the run: open its period, and start the timer unless the client must be off."""
         running = self.off_because is None
         if not running:
             self.off_because = None
             self._forget_threads()
-            self._began = self.device.clock()
+            self._run.began = self.device.clock()
             self._held_until = time.monotonic() + _SHORT_RUN * self._starts_quietly()
         self._quiet = (0.0, 0.0)
         self.check()
@@ -80,17 +82,20 @@ class Worker:
             self._start_timer()
 
     def stop(self, reason: str) -> None:
+        """Turn the client off for `reason`, and drop the records that are not yet saved."""
         self._halt(reason)
         self.device.buffer.take()
         process.leave(self)
 
     def opt_in(self) -> None:
+        """Save a yes, and start."""
         with self.guard():
             self.device.opt_in(LONG_WAIT)
             self.courier.paused = False
             self.start()
 
     def opt_out(self) -> None:
+        """Stop, and erase all but the ledger. The caller has saved the no."""
         self.stop(OPTED_OUT)
         with self.guard():
             self._erase(LONG_WAIT)
@@ -130,29 +135,30 @@ class Worker:
                 return True
             try:
                 self._forget_killed_prompt()
-                state = self.device.open_period(now, BRIEF_WAIT)
+                state = self.device.tick(now, BRIEF_WAIT)
             except OffError as reason:
                 self.stop(str(reason))
                 self.device.finish_opt_out(BRIEF_WAIT)
                 return False
             self._find_orphans(state)
-            hour, self._began = period_start("hour", now), min(self._began, now)
-            due_at = min([state.outbox.due_at(now), *(self._due_at(p, now) for p in state.open)])
+            hour = period_start("hour", now)
+            sealing = (self._run.seals_at(period, now) for period in state.open)
+            due_at = min([state.outbox.due_at(now), *sealing])
             if due_at > now or time.monotonic() >= self._held_until:
                 self._quiet = (hour, min(hour + HOUR, due_at if due_at > now else now + _RECHECK))
                 if due_at <= now:
-                    due = [each.key for each in state.open if self._due_at(each, now) <= now]
-                    self._delay = self._new_delay()
+                    due = events.due_now(state, self._run, now)
+                    self._run.set_delay(random_fraction())
                     self._dispatch(lambda: self._deliver(due))
             return True
         return False
 
     def save(self, wait: float = BRIEF_WAIT) -> None:
-        """Without waiting for the timer, and opening the period that it would have opened."""
+        """Save the records now, after opening the period that the timer would have opened."""
         with self.guard():
             try:
                 if self.off_because is None and not self._is_quiet(now := self.device.clock()):
-                    self.device.open_period(now, wait)
+                    self.device.tick(now, wait)
                 self.device.save(min(wait, BRIEF_WAIT))
                 self.held_up = None
             except TimeoutError as error:
@@ -160,13 +166,14 @@ class Worker:
                 self.device.spill()
 
     def flush(self, timeout: float) -> bool:
+        """Seal and send all that is open, and return whether nothing is left to send."""
         deadline = time.monotonic() + timeout
         if self.off_because is not None:
             return False
         with self.guard():
             wait = max(timeout, BRIEF_WAIT)
-            self.device.open_period(self.device.clock(), wait)
-            self.courier.seal(lambda period: True, wait)
+            opened = self.device.tick(self.device.clock(), wait).open
+            self.courier.seal([period.key for period in opened], wait)
             earlier = self._courier
 
             def deliver() -> None:
@@ -180,7 +187,7 @@ class Worker:
         return False
 
     def close(self) -> None:
-        """Needs no new thread, which Python may refuse at exit."""
+        """End the run. This starts no thread, since Python may refuse one at exit."""
         began = time.monotonic()
         self._end_run()
         if self.off_because == CLOSED and not self._handed_over:
@@ -196,7 +203,7 @@ class Worker:
         self._wake_timer()
 
     def after_fork(self) -> None:
-        """The parent keeps its unsaved records and its couriers."""
+        """Carry on in a forked child. The parent keeps its unsaved records and its requests."""
         self.device.after_fork()
         self.courier.after_fork()
         self._forget_threads()
@@ -233,7 +240,7 @@ class Worker:
 
         def run() -> None:
             # On a grid, so that the time that a save takes shifts nothing.
-            while not asleep.acquire(timeout=TICK - (time.monotonic() + self._delay) % TICK):
+            while not asleep.acquire(timeout=TICK - (time.monotonic() + self._run.delay) % TICK):
                 if self.check():
                     with self.guard(), suppress(TimeoutError):
                         self.device.save(BRIEF_WAIT)
@@ -279,7 +286,7 @@ class Worker:
                 self.save(BRIEF_WAIT if self._detach else wait)
                 self.device.finish_saving(LONG_WAIT)
                 with self.guard():
-                    self._finish(self.device.open_period(self.device.clock(), 0), wait)
+                    self._finish(self.device.tick(self.device.clock(), 0), wait)
                 self._halt(CLOSED)
         finally:
             self._ending.release()
@@ -292,8 +299,7 @@ class Worker:
         self.courier.require_no_question()
         self.courier.notes.clear_first_run()
         last = [each.key for each in state.open if each.early or ephemeral]
-        due = [each.key for each in state.open if self._due_at(each, now) <= now]
-        self._ended = last + due
+        self._ended = last if ephemeral else events.due_at_exit(state, self._run, now)
         if not (self._ended or self.courier.has_work()):
             return
         if self._detaches_at_once():
@@ -309,7 +315,7 @@ class Worker:
     def _seal_ended(self, wait: float) -> None:
         if ended := self._ended:
             with self.guard():
-                self.courier.seal(lambda period: period.key in ended, wait)
+                self.courier.seal(ended, wait)
                 self._ended = []
 
     def _send_last(self) -> None:
@@ -362,7 +368,7 @@ class Worker:
         if not process.is_helper():
             period = state.period_at(self.device.clock())
             if period and period.early and self.courier.notes.first_run_was_killed(period.key):
-                self._orphans = {period.key}
+                self._run.overdue = {period.key}
 
     def _dispatch(self, work: Callable[[], None]) -> None:
         def run() -> None:
@@ -373,23 +379,8 @@ class Worker:
         self._courier = process.start_thread("hubbub-courier", run)
 
     def _deliver(self, due: list[str]) -> None:
-        self.courier.seal(lambda period: period.key in due)
+        self.courier.seal(due)
         self.courier.send(at_once=False)
-
-    def _due_at(self, period: Period, now: float) -> float:
-        if period.key in self._orphans:
-            return now
-        return period.due_at(now, self._began, self._delay)
-
-    def _new_delay(self) -> float:
-        """Until a run that goes on seals a period, so that devices don't all send at midnight. One
-        that stayed the same would tell a device's uploads from others'.
-        """
-        shortest = 60 if self.device.plan.send == "early" else 4 * TICK
-        return shortest + random_fraction() * (self._longest_delay() - shortest)
-
-    def _longest_delay(self) -> float:
-        return HOUR / 12 if self.device.plan.period == "hour" else HOUR
 
     def _is_quiet(self, now: float) -> bool:
         return self._quiet[0] <= now < self._quiet[1]

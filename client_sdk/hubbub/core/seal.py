@@ -19,8 +19,27 @@ WIRE_FORMATS = (1, 2)  # an upload has the format of its plan's lock
 ID_LENGTH = 16
 
 
+class Upload:
+    """An upload before it is randomized. `start` is that of its period, `segments` has the index of
+    each segment's value, and `held` has the values that it covers, by the metric's name.
+    """
+
+    def __init__(
+        self, plan: Plan, start: int, segments: list[int], marks: Marks, held: Mapping[str, Any]
+    ) -> None:
+        self.plan = plan
+        self.start = start
+        self.segments = segments
+        self.marks = marks
+        self.held = held
+
+    def seal(self) -> bytes:
+        """Randomize the values, and return the bytes to send. Each call spends epsilon anew."""
+        return seal_held(self.plan, self.held, self.segments, self.start, self.marks)
+
+
 def hold_values(plan: Plan, values: Mapping[str, object]) -> dict[str, Any]:
-    """One value for each of some metrics, as a device would hold them. None is the same as none."""
+    """Return these values as a device would hold them. A value of None is left out."""
     held = {}
     for name, value in values.items():
         if name not in plan.metrics:
@@ -31,7 +50,7 @@ def hold_values(plan: Plan, values: Mapping[str, object]) -> dict[str, Any]:
 
 
 def segment_indexes(plan: Plan, segments: Mapping[str, str]) -> list[int]:
-    """Each of the plan's segments as an index; a missing or unlisted value is "other"."""
+    """Return the index of each segment's value. A missing or unlisted value is "other"."""
     for name in segments:
         if name not in plan.segments:
             known = ", ".join(plan.segments) or "none"
@@ -45,7 +64,7 @@ def segment_indexes(plan: Plan, segments: Mapping[str, str]) -> list[int]:
 def seal_held(
     plan: Plan, held: Mapping[str, Any], segments: list[int], start: int, marks: Marks | None = None
 ) -> bytes:
-    """The upload for those held values that are due, under a fresh id. By default all are due."""
+    """Return the bytes of an upload, under a fresh id. Without `marks`, every metric is due."""
     # Imported here because most runs of an app have nothing to seal.
     import secrets
 
@@ -71,7 +90,7 @@ def seal_held(
 def draw_symbols(
     plan: Plan, held: Mapping[str, Any], below: Below, due: frozenset[str] | None = None
 ) -> dict[int, list[int]]:
-    """Symbols by metric index, in rising order. The metrics are drawn before a value is read."""
+    """Draw the metrics without a look at any value, and return their symbols by metric index."""
     metrics = list(plan.metrics.values())
     drawn = plan.draw_for(plan.metric_periods if due is None else due).pick(below)
     return {at: metrics[at].symbols(metrics[at].value_in(held), below) for at in drawn}
@@ -80,7 +99,7 @@ def draw_symbols(
 def draw_reports(
     plan: Plan, held: Mapping[str, Any], below: Below, due: frozenset[str] | None = None
 ) -> dict[int, bytes]:
-    """Reports by metric index, in rising order."""
+    """Draw the metrics without a look at any value, and return their reports by metric index."""
     metrics = list(plan.metrics.values())
     drawn = plan.draw_for(plan.metric_periods if due is None else due).pick(below)
     return {at: metrics[at].report(metrics[at].value_in(held), below) for at in drawn}

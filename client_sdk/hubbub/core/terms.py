@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
     from hubbub.core.plan import Plan
 
+_MOST_AGREED = 20  # more than the versions of one app that anyone has installed
 # A fact that is sent in the clear is a tuple: one of these kinds, then what fills its sentence.
 _FACT_IN_WORDS = {
     "ran": "in which {}s the app ran",
@@ -65,6 +66,17 @@ class Terms(Value):
 
     def stored(self) -> dict[str, object]:
         return {**super().stored(), "protection": self.protection.stored()}
+
+    def objection(self, agreed: Sequence[Terms]) -> str | None:
+        """Return why none of a user's yeses covers these terms, or None if one does."""
+        wider = min((self.wider_than(each) for each in reversed(agreed)), key=len)
+        return f"the user agreed to narrower terms ({'; '.join(wider)})" if wider else None
+
+    def added_to(self, agreed: Sequence[Terms]) -> list[Terms]:
+        """Return a user's yeses after a yes to these terms. Those that it doesn't cover are kept,
+        so that two installed versions of an app don't ask by turns.
+        """
+        return [*(each for each in agreed if each.wider_than(self)), self][-_MOST_AGREED:]
 
     def wider_than(self, agreed: Terms) -> list[str]:
         """Say in plain words each way in which these terms go beyond those that were agreed to."""

@@ -10,7 +10,7 @@ from hubbub.core.periods import DAY, HOUR
 from hubbub.testing import Clock, FakeClient
 from hubbub_lab.audit._inputs import Input
 from hubbub_lab.audit._sample import Split, is_drawn_by, split_upload
-from hubbub_lab.devices import Device, Record
+from hubbub_lab.devices import Record, SimulatedDevice
 
 _BIRTH = 1_798_450_200  # a Monday morning, 28 December 2026
 # Between runs: again within an hour and a day, into new weeks and months, and through every age.
@@ -22,7 +22,7 @@ _RUNS = list(accumulate(_PAUSES, initial=_BIRTH))
 
 
 def life_faults(plan: Plan, inputs: Sequence[Input]) -> list[str]:
-    expected = list(Device().use(plan, (Record(at, {}, {}) for at in _RUNS)))
+    expected = list(SimulatedDevice().use(plan, (Record(at, {}, {}) for at in _RUNS)))
     lives = {each.name: _life(plan, each) for each in inputs}
     first, *_ = lives
     faults = []

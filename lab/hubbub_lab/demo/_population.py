@@ -8,9 +8,9 @@ from typing import Any
 
 from hubbub import Plan
 from hubbub.core.periods import DAY, HOUR, period_start
-from hubbub.core.seal import hold_values
+from hubbub.core.seal import Upload, hold_values
 from hubbub_lab.demo._app import DAYS, NEW, RELEASE_DAYS
-from hubbub_lab.devices import Device, Record, Upload
+from hubbub_lab.devices import Record, SimulatedDevice
 
 _SEED = 32
 _MEAN_DAYS_TO_UPGRADE = 3
@@ -53,7 +53,7 @@ class _User:
     use: float  # the chance of a run on a weekday
     system: str
     habits: dict[str, Any]  # what every run records
-    device: Device = field(default_factory=Device)
+    device: SimulatedDevice = field(default_factory=SimulatedDevice)
 
 
 def daily_uploads(plans: list[Plan], devices: int, now: float) -> Iterator[list[Upload]]:

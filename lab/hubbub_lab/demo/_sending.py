@@ -9,10 +9,10 @@ from typing import Any
 import click
 
 from hubbub import Plan
+from hubbub.core.seal import Upload
 from hubbub_aggregator import answer
 from hubbub_lab.demo._app import APP
 from hubbub_lab.demo._population import daily_uploads
-from hubbub_lab.devices import Upload
 from hubbub_lab.sending import Sender
 from hubbub_lab.simulation import Compared
 from hubbub_store import Store

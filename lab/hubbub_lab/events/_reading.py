@@ -10,8 +10,9 @@ from typing import Any
 
 from hubbub import Plan
 from hubbub.core.periods import period_start
+from hubbub.core.seal import Upload
 from hubbub_analysis.words import listed
-from hubbub_lab.devices import Device, DevicePeriod, Held, Record, Upload, by_period
+from hubbub_lab.devices import DevicePeriod, Held, Record, SimulatedDevice, by_period
 from hubbub_lab.events._checking import Checker
 from hubbub_lab.events._columns import Columns
 from hubbub_lab.events._csv import read_csv
@@ -51,7 +52,7 @@ class Events:
     def uploads(self) -> Iterator[Upload]:
         """What the devices would send, if each began to use Hubbub at its first row."""
         for _, records in self.histories():
-            yield from Device().use(self.plan, records)
+            yield from SimulatedDevice().use(self.plan, records)
 
     def count_uploads(self) -> int:
         period = self.plan.period

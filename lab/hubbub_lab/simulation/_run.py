@@ -7,9 +7,10 @@ from collections.abc import Callable, Iterable
 from functools import partial
 
 from hubbub import Plan
+from hubbub.core.seal import Upload
 from hubbub_analysis.estimates import estimate
 from hubbub_analysis.tallies import Options
-from hubbub_lab.devices import Held, Upload
+from hubbub_lab.devices import Held
 from hubbub_lab.simulation._results import Simulation
 from hubbub_lab.simulation._scoring import Scorer
 from hubbub_lab.simulation._spool import Spool

@@ -5,9 +5,9 @@ from datetime import UTC, datetime
 
 import pytest
 
-from hubbub.core.history import History, next_upload
 from hubbub.core.marks import Marks, plain_marks, possible_marks
 from hubbub.core.periods import DAY, HOUR, period_end, period_start, periods_over
+from hubbub.core.rule.history import History, next_upload
 from tests.support.plans import flags_of
 
 EARLY = 'send = "early"'

@@ -1,6 +1,7 @@
 import pytest
 
-from hubbub._device import device, terminal
+from hubbub._device import terminal
+from hubbub.core import seal
 from tests.support.apps import App
 from tests.support.collectors import FakeCollector
 
@@ -36,12 +37,12 @@ def app(tmp_path, collector):
 @pytest.fixture
 def seals(monkeypatch):
     """The values that each upload was made from in this process, by its body, oldest first."""
-    made, honest = {}, device.seal_held
+    made, honest = {}, seal.seal_held
 
     def seal_held(plan, held, *header):
         body = honest(plan, held, *header)
         made[body] = {name: plan.metrics[name].shown(value) for name, value in held.items()}
         return body
 
-    monkeypatch.setattr(device, "seal_held", seal_held)
+    monkeypatch.setattr(seal, "seal_held", seal_held)
     return made

@@ -195,7 +195,7 @@ def test_raw_values_are_erased_on_sealing_and_files_are_private(app, collector):
 
 
 def test_the_queue_is_bounded(app, collector, monkeypatch):
-    monkeypatch.setattr("hubbub._device.outbox.MAX_UPLOADS", 10)
+    monkeypatch.setattr("hubbub.core.rule.outbox.MAX_UPLOADS", 10)
     collector.reply = "hang up"
     for _ in range(16):
         status = app.visit()
@@ -277,7 +277,7 @@ def test_strict_raises_on_a_wrong_name_even_while_off(app, monkeypatch):
 def test_the_delay_is_drawn_anew_for_each_period(app, collector):
     client, delays = app.client(), set()
     for day in range(1, 4):
-        delays.add(client._worker._delay)
+        delays.add(client._worker.device.run.delay)
         app.clock.advance(days=1)
         wait_until(lambda day=day: len(collector.requests) == day)
     assert len(delays) == 3

@@ -108,6 +108,7 @@ def test_damaged_values_still_make_their_upload(app, collector):
 def test_a_period_whose_plan_is_damaged_is_dropped(app, collector):
     app.visit(("last", "export"))
     next(app.state.glob("*plan-*")).write_bytes(b"{}")
+    app.ship(candid_plan(top="min_crowd = 5"))  # or the app's own lock would stand in for the copy
     app.clock.advance(days=1)
     assert app.run(USE.format("")) == "None"
     assert collector.periods() == [MONDAY + DAY]
@@ -127,7 +128,7 @@ def test_a_folder_deleted_under_a_running_app(app, collector):
 
 def test_a_newer_releases_state_is_left_alone(app, collector):
     app.visit()
-    Folder(str(app.state), "notes").write("state", b'{"format": 3}', durable=False)
+    Folder(str(app.state), "notes").write("state", b'{"format": 99}', durable=False)
     before = app.files()
     assert "newer Hubbub" in app.run("print(client().status().off_because)")
     app.run(USE.format(""))
@@ -177,6 +178,8 @@ def test_the_windows_path_makes_no_unix_only_call(app, collector, tmp_path):
 
 @pytest.mark.parametrize("records", [[], [("last", "sync")]])
 def test_a_lost_plan_has_the_same_effect_with_and_without_a_record(app, collector, records):
+    app.visit()
+    app.ship(candid_plan(top="min_crowd = 5"))
     client = app.client()
     for record in records:
         client.record(*record)

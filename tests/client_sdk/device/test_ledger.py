@@ -2,10 +2,10 @@
 
 import pytest
 
-from hubbub._device.ledger import MAX_SPANS, Ledger
 from hubbub.core.composition import optimal_epsilon
 from hubbub.core.loss import Cost
 from hubbub.core.periods import HOUR
+from hubbub.core.rule.ledger import MAX_SPANS, Ledger
 from hubbub.core.secure.zcdp import epsilon_of
 
 

@@ -11,10 +11,10 @@ from contextlib import contextmanager, suppress
 
 import pytest
 
-from hubbub._device import device
+from hubbub._device import storage
 from hubbub._device.environment import MemoryFolders
 from hubbub._device.files import Files
-from hubbub._device.folder import MemoryFolder
+from hubbub._device.folder import DamagedError, MemoryFolder
 from hubbub.core.marks import Marks, possible_marks
 from hubbub.core.periods import DAY, HOUR, period_end, period_start
 from hubbub.testing import Clock, FakeClient
@@ -60,7 +60,7 @@ class Disk(MemoryFolder):
 
     def read(self, name):
         if (content := super().read(name)) == b"?":
-            raise device.DamagedError
+            raise DamagedError
         return content
 
     def write(self, name, content, *, durable):
@@ -157,7 +157,7 @@ def live(seed, seals):
                 for run in twin.runs.values():
                     run.status()
     assert set(talker.sent) <= set(talker.disk.sealed)
-    with suppress(device.DamagedError):
+    with suppress(DamagedError):
         ledger = Files(talker.disk, plan).state().ledger
         assert ledger.damaged or ledger.periods() == len(talker.disk.sealed)
     sent = {unpack(body)[0].id for body in talker.sent}
@@ -166,7 +166,7 @@ def live(seed, seals):
 
 @pytest.fixture(autouse=True)
 def same_waits(monkeypatch):
-    monkeypatch.setattr(device, "random_fraction", lambda: 0.5)
+    monkeypatch.setattr(storage, "random_fraction", lambda: 0.5)
 
 
 @pytest.mark.parametrize("seed", range(LIVES))

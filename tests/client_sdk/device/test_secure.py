@@ -9,7 +9,7 @@ import dp_accounting
 import numpy as np
 import pytest
 
-from hubbub._device.outbox import MAX_BYTES, Outbox
+from hubbub.core.rule.outbox import MAX_BYTES, Outbox
 from hubbub.testing import Clock, FakeClient
 from tests.support.apps import NOON, people_plan
 from tests.support.plans import SECURE, plan_of

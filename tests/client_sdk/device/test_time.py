@@ -6,9 +6,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hubbub._device.consent import Consent
-from hubbub._device.device import Device
 from hubbub._device.folder import MemoryFolder
+from hubbub._device.storage import StoredDevice
 from hubbub.core.periods import DAY, HOUR, PERIODS, period_end
+from hubbub.core.rule.events import Run
 from hubbub.testing import Clock
 from tests.support.apps import MONDAY, NOON, candid_plan, told
 from tests.support.collectors import unpack
@@ -119,14 +120,14 @@ def test_no_history_makes_two_uploads_overlap(history):
     period_of = {plan.digest: period for period, plan in plans.items()}
     for period, jump, action in history:
         clock.now += jump
-        device = Device(plans[period], [0], Consent(folder, plans[period]), clock)
-        device.open_period(clock.now, 1)
+        device = StoredDevice(Run(plans[period], [0]), Consent(folder, plans[period]), clock)
+        opened = device.tick(clock.now, 1).open
         if action == "opt out and in":
             device.consent.withdraw()
             device.erase(1)
             folder.remove("opted-out")  # a yes would not cover the shorter periods
         elif action != "open":
-            device.seal(lambda each, action=action: action == "flush" or each.end <= clock.now, 1)
+            device.seal([p.key for p in opened if action == "flush" or p.end <= clock.now], 1)
         for waiting in device.files.state().outbox.uploads:
             [upload] = unpack(bytes.fromhex(waiting["body"]))
             spans[upload.id] = (upload.period, period_end(period_of[upload.plan], upload.period))

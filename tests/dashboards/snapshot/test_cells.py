@@ -13,7 +13,7 @@ from hubbub_aggregator import delete_periods, publish
 from hubbub_aggregator.backup import COUNTING
 from hubbub_aggregator.secure import reveal_now
 from hubbub_dashboards.snapshot import _cells, _jitter
-from hubbub_lab.devices import Device, Record
+from hubbub_lab.devices import Record, SimulatedDevice
 from hubbub_store import StoreError, opened
 from hubbub_store.backup import back_up, restore
 from tests.support.filling import fill
@@ -144,7 +144,7 @@ async def test_devices_are_counted_by_day_week_and_month(site, monkeypatch):
     for number in range(320):
         days = [0, 1, *[40] * (number < 150)] if number < 300 else [40]
         records = [Record(MONDAY + day * DAY, {}, held) for day in days]
-        await fill(site.store, Device().use(sent, records), seed=number)
+        await fill(site.store, SimulatedDevice().use(sent, records), seed=number)
     data = await site.take(day=68)
     counts = {
         by: [(cell["count"], cell.get("new")) for cell in cells]

@@ -1,8 +1,8 @@
-"""The steps in a period's life, each one transaction on the state folder. No threads, no sockets.
+"""The device's rule, applied to the files in a state folder. No threads, and no sockets.
 
-`save` and `spill` are the only steps that run because something was recorded, and they write
-nothing but values. Every other step follows from the clock, consent and the state, so whether and
-when an upload is made, and its marks, can't depend on what it holds.
+Each step takes the folder's lock, reads the files, passes an event to `core.rule.events`, and
+writes the result. `save` and `spill` are the only steps that run because something was recorded,
+and they write nothing but values.
 """
 
 from __future__ import annotations
@@ -13,81 +13,77 @@ from contextlib import contextmanager, suppress
 
 from hubbub._device import spills
 from hubbub._device.buffer import Buffer
-from hubbub._device.consent import OffError
 from hubbub._device.environment import lacking
-from hubbub._device.files import Files
-from hubbub._device.folder import DamagedError, MemoryFolder
-from hubbub._device.ledger import Ledger
-from hubbub._device.state import State, new_key
-from hubbub._device.values import Values
-from hubbub.core.history import History
+from hubbub._device.files import Files, fresh_state
+from hubbub._device.folder import DamagedError, MemoryFolder, OffError
 from hubbub.core.periods import period_end, period_start
-from hubbub.core.seal import seal_held
+from hubbub.core.rule import events
+from hubbub.core.rule.ledger import Ledger
+from hubbub.core.rule.values import Values
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterator, Sequence
+    from collections.abc import Callable, Collection, Iterator, Sequence
 
     from hubbub._device.consent import Consent
     from hubbub._device.folder import Folder
-    from hubbub._device.outbox import Upload
     from hubbub._device.post import Reply
-    from hubbub._device.state import Period
-    from hubbub.core.plan import Plan
+    from hubbub.core.rule.events import Run
+    from hubbub.core.rule.outbox import SealedUpload
+    from hubbub.core.rule.state import State
 
 _OWN_SAVE = 0.05  # the seconds that another thread of this process gets to finish its save
 
 
-class Device:
+class StoredDevice:
     """Each `wait` is the longest wait for the folder's lock, in seconds. `formers` are the folders
     of the app's former names.
     """
 
     def __init__(
         self,
-        plan: Plan,
-        segments: list[int],
+        run: Run,
         consent: Consent,
         clock: Callable[[], float],
         formers: Sequence[Folder] = (),
         ephemeral: bool = False,
     ) -> None:
-        self.plan = plan
+        self.run = run
+        self.plan = plan = run.plan
         self.consent = consent
         self.clock = clock
         self.ephemeral = ephemeral
         self.buffer = Buffer(clock)
         self.files = Files(MemoryFolder() if ephemeral else consent.folder, plan)
         self._formers = [Files(folder, plan) for folder in formers]
-        self._segments = segments
         self._had_state = False
         self._saving = False  # records have left the buffer, and are not yet on disk
 
     def opt_in(self, wait: float) -> None:
+        """Save a yes. What an earlier no should have erased is erased first."""
         self.finish_opt_out(wait)
         self.consent.give(wait)
 
     def erase(self, wait: float) -> None:
-        """Everything but the ledger, also of runs that were not ephemeral or had another name."""
+        """Erase all but the ledger, also of runs that were not ephemeral or had another name."""
         self.buffer.take()
         for files in self._all_files():
             files.erase(wait)
 
     def finish_opt_out(self, wait: float) -> None:
-        """If an opt-out was cut short, or saved under an alias of the app's."""
+        """Finish an opt-out that was cut short, or that was saved under an alias of the app."""
         if self.consent.standing()[0] == "out":
             self.consent.keep_refusal()
             if any(files.has_more_than_ledger() for files in self._all_files()):
                 self.erase(wait)
 
-    def open_period(self, now: float, wait: float) -> State:
-        """Open the period that holds `now`, unless part of it is open or sealed already."""
-        start = period_start(self.plan.period, now)
+    def tick(self, now: float, wait: float) -> State:
+        """Open the period that holds `now` if need be, and return the state."""
         self._require_consent()
         state = None
         with suppress(DamagedError):  # most runs have nothing to change, and so need no lock
             state = self.files.state()
-        if not (state and self._is_current(state, start)):
+        if not (state and self._is_current(state, now)):
             with self._locked(wait):
                 state = self._update(now, wait)
         self._had_state = True
@@ -96,7 +92,7 @@ class Device:
         return state
 
     def save(self, wait: float) -> None:
-        """When this returns, earlier records are on disk, even if another thread took them."""
+        """Put the buffered records on disk, or wait for the thread that is doing so."""
         if self.buffer or self._saving:
             with suppress(OffError), self._locked(max(wait, _OWN_SAVE * self._saving)):
                 self._saving = True  # first, so that an exit either sees this or has the buffer
@@ -113,6 +109,7 @@ class Device:
             time.sleep(0.002)
 
     def after_fork(self) -> None:
+        """Forget the unsaved records in a forked child, since its parent saves them."""
         self.buffer.reset()
         self._saving = False
 
@@ -124,47 +121,53 @@ class Device:
                 self.erase(0)
 
     def saved_values(self, state: State) -> Values:
-        """All that is on disk. Nothing is changed there."""
+        """Return all the values that are on disk, without changing anything there."""
         return self._with_spills(state, self.files.values(state), remove=False)
 
-    def seal(self, is_due: Callable[[Period], bool], wait: float) -> None:
+    def seal(self, keys: Collection[str], wait: float) -> None:
+        """Seal the periods with these keys, and put their uploads in the outbox."""
         with self._locked(wait):
             state = self._state()
             values = Values()
             with suppress(OSError):  # a fault in the values must not sway whether this is sent
                 values = self.files.values(state)
             self._with_records(state, values)
-            for period in sorted(filter(is_due, state.open), key=lambda each: each.start):
-                if lacking(period.plan):
-                    state.open.remove(period)
-                    continue
-                header = (period.segments, period.start, period.marks)
-                state.seal(period, seal_held(period.plan, values.covered_by(period), *header))
-                values.use_up(period, state)
+            # A secure plan's libraries may have gone since its period opened.
+            state.open = [p for p in state.open if not (p.key in keys and lacking(p.plan))]
+            sealed = state.ledger.periods()
+            for number, upload in enumerate(events.seal(state, values, keys), sealed + 1):
+                state.outbox.add(
+                    {
+                        "number": number,
+                        "start": upload.start,
+                        "end": period_end(upload.plan.period, upload.start),
+                        "body": upload.seal().hex(),
+                    }
+                )
             # Until this commit nothing has left the process, so a crash costs no privacy.
             self.files.commit(state)
             with suppress(OSError):
                 self.files.tidy(state, values)
 
-    def claim(self, wait: float, *, at_once: bool) -> list[Upload]:
-        """The uploads to send now, if any. `at_once` ignores the wait after a failure."""
+    def claim(self, wait: float, *, at_once: bool) -> list[SealedUpload]:
+        """Return the uploads to send now, if any. `at_once` ignores the wait after a failure."""
         with self._locked(wait):
             state, now = self._state(), self.clock()
             batch = state.outbox.batch(now)
-            if not (batch and state.is_for(self.plan)) or (
-                state.outbox.due_at(now) > now and not at_once
-            ):
+            is_due = at_once or state.outbox.due_at(now) <= now
+            if not (batch and is_due and state.is_for(self.plan)):
                 return []
             state.outbox.expect_failure(now, random_fraction())
             self.files.commit(state)
             return batch
 
-    def settle(self, done: list[Upload], reply: Reply, wait: float) -> None:
+    def settle(self, done: list[SealedUpload], reply: Reply, wait: float) -> None:
+        """Take in a collector's reply, by which the uploads that are `done` need no retry."""
         with self._locked(wait):
             state = self._state()
             state.outbox.settle(done, reply.error, self.clock() + reply.pause)
             if reply.counted:
-                state.history = state.history.changed_to(unconfirmed=False)
+                events.confirm(state)
             self.files.commit(state)
 
     @contextmanager
@@ -191,51 +194,48 @@ class Device:
         state = self.files.state()
         if state is None and self._had_state:
             raise DamagedError("the state was deleted while the app ran")
-        if state is None:
-            state = State(History(new=not self.ephemeral))
-        return state
+        return state or fresh_state(new=not self.ephemeral)
 
-    def _is_current(self, state: State, start: int) -> bool:
-        is_met = state.ran == self.plan.checksum and self.consent.is_settled()
-        return is_met and not state.can_open(self.plan, start)
+    def _is_current(self, state: State, now: float) -> bool:
+        return events.is_up_to_date(state, self.run, now) and self.consent.is_settled()
 
     def _update(self, now: float, wait: float) -> State:
-        start = period_start(self.plan.period, now)
         self.consent.settle()
         try:
             state = self._state()
         except DamagedError:
-            state = State()
-            state.ledger = self._lost_ledger(start)
+            state = self._after_damage(now)
             self.files.commit(state)
             self.files.tidy(state, self.files.values(state))
-        if not self._is_current(state, start):
+        if not self._is_current(state, now):
             if state.ran is None:  # it may be an earlier release's, whose values lean on it
                 with suppress(OSError):
                     self.files.save(self.files.values(state))
             # A later name first, as its ledger holds those of the names before it.
-            for former in [] if self.ephemeral else sorted(self._formers, key=_lineage)[::-1]:
-                self._inherit(state, former, start, wait)
-            state.meet(self.plan, self._segments, now)
-            if state.can_open(self.plan, start):
-                state.open_period(self.plan, start, self._segments, new_key())
+            for former in (
+                [] if self.ephemeral else sorted(self._formers, key=_names_inherited)[::-1]
+            ):
+                self._inherit(state, former, now, wait)
+            events.tick(state, self.run, now)
             self.files.commit(state)
         return state
 
-    def _inherit(self, state: State, former: Files, start: int, wait: float) -> None:
-        """The former name's open periods are given up, so that none is sealed under both."""
+    def _inherit(self, state: State, former: Files, now: float, wait: float) -> None:
+        """Take on a former name's ledger. Its open periods are given up, not sealed twice."""
         if former.folder.app not in state.inherited and former.folder.has("state"):
             with former.folder.locked(wait):
                 try:
-                    inherited = former.state() or State()
+                    inherited = former.state() or fresh_state()
                 except DamagedError:
-                    inherited = State()
-                    inherited.ledger = self._lost_ledger(start)
+                    inherited = self._after_damage(now)
                 former.erase_locked()
             state.inherit(former.folder.app, inherited)
 
-    def _lost_ledger(self, start: int) -> Ledger:
-        return Ledger.after_loss(period_end(self.plan.period, start))
+    def _after_damage(self, now: float) -> State:
+        """Return a state in place of a damaged one, in which all time so far counts as sealed."""
+        state, period = fresh_state(), self.plan.period
+        state.ledger = Ledger.after_loss(period_end(period, period_start(period, now)))
+        return state
 
     def _with_records(self, state: State, values: Values) -> Values:
         """Move the spills and the buffer into the values."""
@@ -244,23 +244,23 @@ class Device:
             self._with_spills(state, values, remove=True)
         for hour, recorded in self.buffer.take().items():
             for metric, held in recorded.items():
-                values.add(state, self.plan, metric, held, hour)
+                events.record(state, values, self.plan, metric, held, hour)
         return values
 
     def _with_spills(self, state: State, values: Values, *, remove: bool) -> Values:
         known = [self.plan, *(period.plan for period in state.open)]
         for plan, hour, recorded in spills.spilled(self.files.folder, known, remove=remove):
             for metric, held in recorded.items():
-                values.add(state, plan, metric, metric.from_json(held), hour)
+                events.record(state, values, plan, metric, metric.from_json(held), hour)
         return values
 
 
-def _lineage(files: Files) -> int:
+def _names_inherited(files: Files) -> int:
     with suppress(DamagedError):
-        return len((files.state() or State()).inherited)
+        return len((files.state() or fresh_state()).inherited)
     return 0
 
 
 def random_fraction() -> float:
-    """For spreading requests over time. It decides no report."""
+    """Return a number from 0 up to 1, for spreading requests over time. It decides no report."""
     return int.from_bytes(os.urandom(4), "big") / 2**32

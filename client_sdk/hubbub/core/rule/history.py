@@ -35,7 +35,7 @@ class History(Value):
     born         The start of the period of its first upload, if that is known.
     unconfirmed  It has marked an upload as new, and no collector has yet accepted any upload.
     uncounted    Sealed spans whose uploads were withdrawn, because the clock was wrong.
-    release      The release that ran last.
+    release      The label of the lock that ran last, or its checksum if it has no label.
     changed      The kinds of period that have seen a change of release since the device's last
                  first upload in such a period.
     """
@@ -62,9 +62,10 @@ class History(Value):
 
     def ran(self, plan: Plan) -> History:
         """Return this history after the app has run with `plan`."""
-        if plan.release == self.release:
+        release = plan.label or f"{plan.checksum:08x}"
+        if release == self.release:
             return self
-        return self.changed_to(release=plan.release, changed=PERIODS if self.release else ())
+        return self.changed_to(release=release, changed=PERIODS if self.release else ())
 
 
 def first_periods(

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterable
     from typing import TypedDict
 
-    class Upload(TypedDict):
+    class SealedUpload(TypedDict):
         number: int  # how many periods the device had sealed, with this one
         start: int
         end: int
@@ -24,9 +24,13 @@ _BATCH_DIGITS = 2 * 256 * 1024
 
 
 class Outbox:
+    """`failures` counts the requests since the last one that settled an upload, `retry_at` is the
+    time before which no request is made, and `error` says what went wrong with the last one.
+    """
+
     def __init__(
         self,
-        uploads: Iterable[Upload] = (),
+        uploads: Iterable[SealedUpload] = (),
         failures: int = 0,
         retry_at: float | None = None,
         error: str | None = None,
@@ -36,18 +40,18 @@ class Outbox:
         self.retry_at = retry_at
         self.error = error
 
-    def add(self, upload: Upload) -> None:
-        """An upload is given up once `MAX_UPLOADS` later ones are sealed, sent or not, or when
-        later ones that wait fill `MAX_BYTES`. No size depends on a value.
+    def add(self, upload: SealedUpload) -> None:
+        """Queue an upload. An older one is given up once `MAX_UPLOADS` later ones are sealed, sent
+        or not, or when later ones that wait fill `MAX_BYTES`. No size depends on a value.
         """
         oldest = upload["number"] - MAX_UPLOADS
         self.uploads = [*(each for each in self.uploads if each["number"] > oldest), upload]
         while sum(len(each["body"]) for each in self.uploads[1:]) >= 2 * MAX_BYTES:
             del self.uploads[0]
 
-    def batch(self, now: float) -> list[Upload]:
-        """The oldest uploads, as many as one request takes, without any from the future."""
-        batch: list[Upload] = []
+    def batch(self, now: float) -> list[SealedUpload]:
+        """Return the oldest uploads, as many as one request takes, but none from the future."""
+        batch: list[SealedUpload] = []
         digits = 0
         for upload in self.uploads:
             if upload["start"] <= now + CLOCK_SLACK and digits < _BATCH_DIGITS:
@@ -56,7 +60,7 @@ class Outbox:
         return batch
 
     def due_at(self, now: float) -> float:
-        """When to send next; infinity if there is nothing to send."""
+        """Return the time of the next request, or infinity if there is nothing to send."""
         if not self.batch(now):
             return float("inf")
         # A wait longer than any that is ever set comes from a clock that has since gone back.
@@ -65,16 +69,16 @@ class Outbox:
         return self.retry_at
 
     def expect_failure(self, now: float, jitter: float) -> None:
-        """Called before each request, so that other processes stay away meanwhile, and later
-        runs back off even if this one exits or dies before the reply. `jitter` is from 0 to 1.
+        """Count a request as failed before it is made. Other processes then stay away meanwhile,
+        and later runs back off even if this one dies before the reply. `jitter` is from 0 to 1.
         """
         wait = FIRST_WAIT * 4 ** min(self.failures, 6) * (1 + jitter)
         self.retry_at = now + min(wait, LONGEST_WAIT)
         self.failures += 1
         self.error = "the collector has not answered"
 
-    def settle(self, done: list[Upload], error: str | None, not_before: float) -> None:
-        """Take in a reply. `done` will never need sending again."""
+    def settle(self, done: list[SealedUpload], error: str | None, not_before: float) -> None:
+        """Take in a reply. The uploads that are `done` will never need sending again."""
         self.uploads = [upload for upload in self.uploads if upload not in done]
         self.error = error
         if done:

@@ -2,18 +2,10 @@
 
 from __future__ import annotations
 
-import os
-
-from hubbub._device.ledger import Ledger
-from hubbub._device.outbox import Outbox
-from hubbub.core.history import History, first_periods, next_upload
-from hubbub.core.periods import (
-    CLOCK_SLACK,
-    LONGEST_CARRY,
-    PERIODS,
-    months_between,
-    period_end,
-)
+from hubbub.core.periods import LONGEST_CARRY, PERIODS, months_between, period_end
+from hubbub.core.rule.history import History, first_periods, next_upload
+from hubbub.core.rule.ledger import Ledger
+from hubbub.core.rule.outbox import Outbox
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -23,14 +15,14 @@ if TYPE_CHECKING:
     from hubbub.core.plan import Plan
     from hubbub.core.protection import Protection
 
-MAX_OPEN = 40
+MAX_OPEN = 40  # periods pile up only in an app whose runs are all killed before they can seal
 
 
 class Period:
     """A period whose upload is yet to be made. Its plan, segments and marks are fixed as it opens.
 
     `key` names its records, and is never sent. `takes` has the keys of the backlogs that its upload
-    covers too, by their kind.
+    covers too, by their kind of period.
     """
 
     def __init__(
@@ -50,12 +42,6 @@ class Period:
         self.marks = marks
         self.takes = dict(takes)
         self.early = plan.send == "early"
-
-    def due_at(self, now: float, began: float, delay: float) -> float:
-        """When a run that `began` then, and keeps running, seals it."""
-        if self.end <= began or self.start > now + CLOCK_SLACK:  # or the clock has gone back
-            return now
-        return (max(began, self.start) if self.early else self.end) + delay
 
 
 class Backlog:
@@ -90,35 +76,41 @@ class Backlog:
 
 
 class State:
-    """One file, so that a ledger entry and its upload are committed together.
+    """It is saved as one file, so that a ledger entry and its upload are committed together.
 
-    `ran` is the checksum of the lock that ran last, and `recipient` is whom that lock named.
-    `inherited` are the app's former names whose ledgers this one has taken on.
+    ran        The checksum of the lock that ran last.
+    recipient  Whom that lock named. All that is open or unsent is meant for them.
+    inherited  The app's former names whose ledgers this state has taken on.
+    last_key   Keys are numbered from here. A real device starts at a random number, so that values
+               which outlive a lost state match no key of the next.
     """
 
-    def __init__(self, history: History | None = None) -> None:
+    def __init__(self, history: History, last_key: int = 0) -> None:
         self.ledger = Ledger()
         self.open: list[Period] = []
         self.outbox = Outbox()
-        self.history = history or History(new=False)
+        self.history = history
         self.ran: int | None = None
         self.recipient: str | None = None
         self.inherited: list[str] = []
-        self.backlogs = {kind: Backlog(new_key()) for kind in PERIODS}
+        self.last_key = last_key
+        self.backlogs = {kind: Backlog(self._new_key()) for kind in PERIODS}
 
     def period_at(self, moment: float) -> Period | None:
+        """Return the open period that holds `moment`, if there is one."""
         return next((each for each in self.open if each.start <= moment < each.end), None)
 
     def backlog_key(self, kind: str, moment: float) -> str:
         """Return the key under which a record from `moment` waits for the next upload in which this
         kind of period is due. That upload's period may be open already.
         """
-        later = (each for each in self.open if each.start > moment and kind in each.takes)
-        period = min(later, key=lambda each: each.start, default=None)
-        return period.takes[kind] if period else self.backlogs[kind].key
+        later = [each for each in self.open if each.start > moment and kind in each.takes]
+        if later:
+            return min(later, key=lambda each: each.start).takes[kind]
+        return self.backlogs[kind].key
 
     def keys(self) -> set[str]:
-        """Those whose values are yet to be sealed."""
+        """Return the keys under which values may still wait for an upload."""
         taken = (key for period in self.open for key in (period.key, *period.takes.values()))
         return {*(backlog.key for backlog in self.backlogs.values()), *taken}
 
@@ -127,11 +119,11 @@ class State:
         return self.recipient in (None, plan.recipient)
 
     def meet(self, plan: Plan, segments: list[int], now: float) -> None:
-        """Note that the app runs with this plan."""
+        """Note that the app runs with `plan`, which may differ from the plan that ran last."""
         if self.ran == plan.checksum:
             return
         if not self.is_for(plan):  # it would be sent to the new recipient's collector
-            self.open, self.outbox = [], Outbox()
+            self._withdraw_all()
         self.ran, self.recipient = plan.checksum, plan.recipient
         self.history = self.history.ran(plan)
         for backlog in self.backlogs.values():
@@ -139,46 +131,49 @@ class State:
                 backlog.protections.append(plan.protection)
         period = self.period_at(now)
         if period and not period.early and not plan.protection.allows(period.plan.protection):
-            self._give_up(period, plan, segments)
+            self._move_or_leave_out(period, plan, segments)
 
     def affords(self, plan: Plan) -> bool:
-        """Whether the dearest upload of `plan` fits. Open periods count as spent: they will be."""
+        """Return whether the dearest upload of `plan` fits in its `lifetime_epsilon`. Open periods
+        count as spent, since they will be.
+        """
         if plan.lifetime_epsilon is None:
             return True
         costs = [each.plan.cost(each.marks.due) for each in self.open]
         return self.ledger.affords([*costs, plan.cost(plan.metric_periods)], plan.lifetime_epsilon)
 
     def can_open(self, plan: Plan, start: int) -> bool:
+        """Return whether the period at `start` is affordable and overlaps none open or sealed."""
         end = period_end(plan.period, start)
         is_free = not any(start < high and low < end for low, high in self._spans())
         return is_free and self.affords(plan)
 
-    def open_period(self, plan: Plan, start: int, segments: list[int], key: str) -> None:
+    def open_period(self, plan: Plan, start: int, segments: list[int], key: str = "") -> None:
+        """Open a period: fix its marks, and give it the backlogs that its upload will cover."""
         self._forget_false_birth(start)
-        first = first_periods(plan, start, self.history, self._spans())
-        # Also the kinds that this plan lacks, which an earlier one may have had.
+        spans = self._spans()
+        first = first_periods(plan, start, self.history, spans)
+        # It also takes the kinds that this plan lacks, which an earlier plan may have had.
         taken = [kind for kind in PERIODS if kind in first or kind not in plan.metric_periods]
-        partial = [kind for kind in taken if not self.backlogs[kind].is_whole(plan, start)]
-        waits = bool(self.open or self.outbox.uploads)
-        marks, self.history = next_upload(plan, start, self.history, self._spans(), partial, waits)
+        due = first & plan.metric_periods
+        partial = [kind for kind in due if not self.backlogs[kind].is_whole(plan, start)]
+        others_wait = bool(self.open or self.outbox.uploads)
+        marks, self.history = next_upload(plan, start, self.history, spans, partial, others_wait)
         takes = {kind: self.backlogs[kind].key for kind in taken}
-        self.backlogs.update({kind: Backlog(new_key(), start, [plan.protection]) for kind in taken})
-        # Periods pile up only in an app whose runs all end before any sealing does.
-        self.open = [*self.open, Period(key, plan, start, segments, marks, takes)][-MAX_OPEN:]
+        for kind in taken:
+            self.backlogs[kind] = Backlog(self._new_key(), start, [plan.protection])
+        period = Period(key or self._new_key(), plan, start, segments, marks, takes)
+        self.open = [*self.open, period][-MAX_OPEN:]
 
-    def seal(self, period: Period, body: bytes) -> None:
+    def close(self, period: Period) -> None:
+        """Move an open period into the ledger, with the cost of its upload."""
         self.ledger.enter(period.start, period.end, period.plan.cost(period.marks.due))
         self.open.remove(period)
-        number = self.ledger.periods()
-        self.outbox.add(
-            {"number": number, "start": period.start, "end": period.end, "body": body.hex()}
-        )
 
     def inherit(self, name: str, former: State) -> None:
-        """Take on the ledger and the unsent uploads that the app had under another name."""
+        """Take on the ledger and the unsent uploads that the app had under a former `name`."""
         self.outbox.uploads += former.outbox.uploads
         self.recipient, self.ran = former.recipient or self.recipient, None
-        former.erase()
         if not self._spans():
             self.history = former.history
         self.ledger.add(former.ledger)
@@ -186,11 +181,15 @@ class State:
         self.inherited += [name, *former.inherited]
 
     def erase(self) -> None:
-        """All but the ledger, and what it takes to mark later uploads truly."""
-        self.open, self.outbox, self.ran = [], Outbox(), None
-        self.backlogs = {kind: Backlog(new_key()) for kind in PERIODS}
+        """Forget all but the ledger, and what it takes to mark later uploads truly."""
+        self._withdraw_all()
+        self.ran = None
+        self.backlogs = {kind: Backlog(self._new_key()) for kind in PERIODS}
 
-    def _give_up(self, period: Period, plan: Plan, segments: list[int]) -> None:
+    def _withdraw_all(self) -> None:
+        self.open, self.outbox = [], Outbox()
+
+    def _move_or_leave_out(self, period: Period, plan: Plan, segments: list[int]) -> None:
         """Deal with an open period that is meant to cover all that happens in it, but may not carry
         what `plan` records. The period moves to `plan` if its records may, and else is left out.
         """
@@ -203,20 +202,20 @@ class State:
 
     def _forget_false_birth(self, start: int) -> None:
         """Withdraw the uploads of a device that no collector has counted, if its clock has since
-        leapt so far that they can't be of its real first days. It is then new again.
+        leapt so far that they can't be of its real first days. The device is then new again.
         """
         history = self.history
         if history.born is None or not history.unconfirmed:
             return
         if not 0 <= months_between(history.born, start) <= LONGEST_CARRY:
-            self.open, self.outbox = [], Outbox()
+            self._withdraw_all()
             later = [(low, high) for low, high in self.ledger.spans if low > start]
             self.history = history.changed_to(uncounted=[*history.uncounted, *later])
 
     def _spans(self) -> list[tuple[int, int]]:
         sealed = [(low, high) for low, high in self.ledger.spans]
-        return sorted([*sealed, *((each.start, each.end) for each in self.open)])
+        return sealed + [(each.start, each.end) for each in self.open]
 
-
-def new_key() -> str:
-    return os.urandom(8).hex()
+    def _new_key(self) -> str:
+        self.last_key += 1
+        return f"{self.last_key:x}"

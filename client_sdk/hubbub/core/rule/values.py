@@ -10,9 +10,9 @@ if TYPE_CHECKING:
     from collections.abc import Collection, Iterable
     from typing import Any
 
-    from hubbub._device.state import Period, State
     from hubbub.core.metrics.base import Metric
     from hubbub.core.plan import Plan
+    from hubbub.core.rule.state import Period, State
 
 # A value that an upload could not carry waits this long for another version of the app that can.
 KEPT_UNUSED = 62 * DAY

@@ -11,12 +11,17 @@ if TYPE_CHECKING:
     from hubbub.core.loss import Cost
 
 MAX_SPANS = 256
-_DAWN = -(2**53)
+_BEFORE_ALL_TIME = -(2**53)
 
 
 class Ledger:
-    """`spans` are sorted, disjoint and half-open. `spent` counts the uploads at each local epsilon,
-    zero included. Secure uploads also add to `rho`, which is an epsilon at their least `delta`.
+    """What a device has sealed, under any plan.
+
+    spans    The [start, end) of the sealed periods, sorted and disjoint.
+    spent    How many uploads were made at each local epsilon, zero included.
+    rho      The zCDP cost of all secure uploads. It is given as an epsilon at `delta`, which is the
+             least that any of their plans named.
+    damaged  An earlier ledger was lost, so more may have been spent than this one says.
     """
 
     def __init__(
@@ -35,27 +40,33 @@ class Ledger:
 
     @classmethod
     def after_loss(cls, until: int) -> Ledger:
-        """In place of a lost ledger: any moment before `until` may have been sealed."""
-        return cls([[_DAWN, until]], damaged=True)
+        """Return a ledger in place of a lost one. All time before `until` counts as sealed."""
+        return cls([[_BEFORE_ALL_TIME, until]], damaged=True)
 
     def stored(self) -> dict[str, object]:
-        local = {"spans": self.spans, "spent": list(self.spent.items()), "damaged": self.damaged}
-        return {**local, "rho": self.rho, "delta": self.delta} if self.rho else local
+        """Return the constructor's arguments, in JSON's types."""
+        return {**vars(self), "spent": list(self.spent.items())}
 
     def overlaps(self, start: int, end: int) -> bool:
+        """Return whether any moment from `start` up to `end` is sealed."""
         return any(start < high and low < end for low, high in self.spans)
 
     def periods(self) -> int:
+        """Return the number of periods that were sealed."""
         return sum(self.spent.values())
 
     def epsilon(self, more: Sequence[Cost] = ()) -> float:
-        """What is spent, once `more` are sealed too."""
+        """Return what is spent once `more` is spent too, adding up the local epsilons."""
         rho = self.rho + sum(each.rho for each in more)
         delta = min([self.delta, *(each.delta for each in more)])
         return self._local() + sum(each.epsilon for each in more) + _secure_epsilon(rho, delta)
 
     def epsilon_at(self, delta: float) -> float:
-        """The least of two bounds: the two trust modes share `delta`, or local losses just add."""
+        """Return what is spent by optimal composition at `delta`.
+
+        If both trust modes were used, it is the lesser of two bounds: each mode gets half of
+        `delta`, or secure mode gets all of it and the local epsilons are simply added.
+        """
         from hubbub.core.composition import optimal_epsilon
 
         local = {epsilon: uploads for epsilon, uploads in self.spent.items() if epsilon}
@@ -67,31 +78,43 @@ class Ledger:
         )
 
     def affords(self, more: Sequence[Cost], lifetime: float) -> bool:
-        """Whether sealing `more` is known to stay within `lifetime`."""
+        """Return whether spending `more` is known to stay within `lifetime`."""
         # Rounded, so that three periods at 0.1 fit in 0.3.
         return not self.damaged and round(self.epsilon(more) - lifetime, 9) <= 0
 
     def enter(self, start: int, end: int, cost: Cost) -> None:
+        """Enter one sealed period. Raises ValueError if any of its time is sealed already."""
         if self.overlaps(start, end):
             raise ValueError("this span of time is already sealed")
         self.add(Ledger([[start, end]], [(cost.epsilon, 1)], rho=cost.rho, delta=cost.delta))
 
     def add(self, other: Ledger) -> None:
+        """Take on all the spans and costs of another ledger."""
         for epsilon, uploads in other.spent.items():
             self.spent[epsilon] = self.spent.get(epsilon, 0) + uploads
         self.rho += other.rho
         self.delta = min(self.delta, other.delta)
         self.damaged |= other.damaged
-        spans = self.spans = sorted([*self.spans, *other.spans])
-        # Spans that touch become one. Past the limit so do the nearest two, which forbids more.
-        while len(spans) > 1:
-            gap, at = min((spans[at + 1][0] - spans[at][1], at) for at in range(len(spans) - 1))
-            if gap > 0 and len(spans) <= MAX_SPANS:
-                break
-            spans[at : at + 2] = [[spans[at][0], max(spans[at][1], spans[at + 1][1])]]
+        self.spans = _joined([*self.spans, *other.spans])
 
     def _local(self) -> float:
         return math.fsum(epsilon * uploads for epsilon, uploads in self.spent.items())
+
+
+def _joined(spans: list[list[int]]) -> list[list[int]]:
+    """Sort the spans and join those that touch. If more than `MAX_SPANS` remain, join the nearest
+    too. That counts the time between them as sealed, which can only forbid more.
+    """
+    joined: list[list[int]] = []
+    for span in sorted(spans):
+        if joined and span[0] <= joined[-1][1]:
+            joined[-1] = [joined[-1][0], max(joined[-1][1], span[1])]
+        else:
+            joined.append(span)
+    while len(joined) > MAX_SPANS:
+        at = min(range(len(joined) - 1), key=lambda at: joined[at + 1][0] - joined[at][1])
+        joined[at : at + 2] = [[joined[at][0], joined[at + 1][1]]]
+    return joined
 
 
 def _secure_epsilon(rho: float, delta: float) -> float:
