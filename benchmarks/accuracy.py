@@ -1,4 +1,4 @@
-"""Every table of docs/accuracy.md. Fails if a target is missed."""
+"""Every table of docs/accuracy.md. Fails if a figure misses its floor."""
 
 from benchmarks import (
     choices,

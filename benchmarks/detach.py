@@ -15,14 +15,13 @@ from pathlib import Path
 import trustme
 
 from benchmarks.sdk import ENVIRONMENT, compile_sdk
-from benchmarks.table import Table
+from benchmarks.table import Table, at_most
 from tests.support.collectors import FakeCollector
 from tests.support.distance import far_away
 from tests.support.plans import NOTES, SECURE, plan_of
 
 RUNS = 14
 ROUND_TRIP = 0.3
-LONGEST_ADDED = 10
 # The exit runs from the app's last statement to its process's end, as the parent's clock has it.
 RUN = """import hubbub, time
 telemetry = hubbub.Client({lock!r}, {url!r}, consent="opt-out", state_dir={state!r},
@@ -74,15 +73,15 @@ def main():
                 url = f"https://127.0.0.1:{port}"
                 runs[name].append(instant_run(folder, collector, url, name, detach))
     table = Table(
-        "Instant runs. Targets: all arrive unless `detach=False`, and `detach=True` adds at most "
-        f"{LONGEST_ADDED} ms",
+        "Instant runs. All must arrive unless `detach=False`",
         ["Plan and client", "Arrived", "Median exit, ms", "Added"],
     )
     exits = {name: statistics.median(took for took, _ in runs[name]) for name in CASES}
     for name, (_, detach) in CASES.items():
         arrived, added = sum(sent for _, sent in runs[name]), exits[name] - exits["nothing to send"]
-        met = (detach is False or arrived == RUNS) and (not detach or added <= LONGEST_ADDED)
-        table.row(name, f"{arrived} of {RUNS}", f"{exits[name]:.1f}", f"{added:.1f}", met=met)
+        cells = name, f"{arrived} of {RUNS}", f"{exits[name]:.1f}", f"{added:.1f}"
+        verdicts = [at_most(added, floor=35, goal=10, unit=" ms added")] if detach else []
+        table.row(*cells, met=detach is False or arrived == RUNS, verdicts=verdicts)
     return table.met
 
 

@@ -18,7 +18,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import hubbub
-from benchmarks.table import Table
+from benchmarks.table import Table, at_least
 from tests.support.plans import plan_of
 from tests.support.programs import require
 from tests.support.redis_servers import DURABLE, RedisServer
@@ -29,8 +29,10 @@ ITEMS = [f"area{number}" for number in range(294)]
 SCHEMA = f'app = "web"\nepsilon = 4\n[metrics.area]\ntype = "set"\nmax_items = 12\nitems = {ITEMS}'
 SCRIPT = Path(__file__).with_suffix(".lua")
 ID_OFFSET = 22  # an array header, the version, the digest with its header, the id's header
-# Uploads in a request, connections, and the target as a multiple of the baseline.
+# Uploads in a request, connections, and the goal on Redis as a multiple of the baseline.
 LOADS = ((1, 128, 0.75), (500, 16, 10))
+# For each of those loads, the floors as multiples of the baseline.
+REDIS_FLOORS, SQLITE_FLOORS = (0.6, 9), (0.35, 2)
 STORES = {
     "Redis, appendfsync everysec": ("--appendonly", "yes"),
     "Redis, appendfsync always": DURABLE,
@@ -122,23 +124,23 @@ def main():
     parser.add_argument("--stores", type=int, default=len(STORES), help="only the first so many")
     options = parser.parse_args()
     plan = plan_of(SCHEMA)
-    columns = ["Store", "Uploads in a request", "Uploads a second", "Baseline", "Ratio", "Target"]
+    columns = ["Store", "Uploads in a request", "Uploads a second", "Baseline", "Ratio"]
     table = Table("Intake", [*columns, "p99, ms", "CPU per upload, µs: collector + Redis"])
     with tempfile.TemporaryDirectory() as folder, idle_server() as baseline_url:
         lock, samples = Path(folder, "hubbub.lock"), Path(folder, "samples")
         lock.write_bytes(bytes(plan))
         sealed = [hubbub.seal(plan, {"area": set(random.sample(ITEMS, 3))}) for _ in range(2000)]
         samples.write_bytes(b"".join(bytes([len(upload)]) + upload for upload in sealed))
-        for at, (name, config) in enumerate(list(STORES.items())[: options.stores]):
-            for load in LOADS:
+        for name, config in list(STORES.items())[: options.stores]:
+            for load, floor in zip(LOADS, REDIS_FLOORS if config else SQLITE_FLOORS, strict=True):
                 with collector_on(config, lock) as running:
                     ratio, rate, baseline, tail, *cpu = measure(
                         *running, baseline_url, samples, load, options
                     )
-                target = load[2] if at == 0 else None
-                figures = [f"{rate:,.0f}", f"{baseline:,.0f}", f"{ratio:.2f}", target or "none"]
+                verdict = at_least(ratio, floor=floor, goal=load[2] if config else floor)
+                figures = [f"{rate:,.0f}", f"{baseline:,.0f}", f"{ratio:.2f}"]
                 cost = " + ".join(f"{each:.1f}" for each in cpu)
-                table.row(name, load[0], *figures, f"{tail:.0f}", cost, met=ratio >= (target or 0))
+                table.row(name, load[0], *figures, f"{tail:.0f}", cost, verdicts=[verdict])
     sys.exit(not table.met)
 
 

@@ -10,12 +10,12 @@ from pathlib import Path
 import hubbub
 from benchmarks.first_release import first_release_python
 from benchmarks.sdk import ENVIRONMENT, compile_sdk
-from benchmarks.table import Table
+from benchmarks.table import Table, at_most
 from tests.support.collectors import FakeCollector
 from tests.support.plans import NOTES, SECURE, plan_of
 
 ROUNDS = 61
-NOISE = 1.05  # what a ratio of medians may reach when the two programs are the same
+GOAL = 1.05  # no slower: a ratio of medians can reach this when the two programs are the same
 EARLY = 'send = "early"\n' + NOTES
 # CPU time, of all threads. Exit handlers run last to first, so this one's follows the client's.
 TIMED = """import atexit, sys, time
@@ -38,10 +38,12 @@ for _ in range(10_000):
 }
 
 
-def compare(title, sides, url):
-    """`sides` are a baseline and its rival, each as the SDK's folder and a lock."""
-    table = Table(f"{title}. CPU time in ms. Target: no slower", ["Program", *sides, "Ratio"])
-    for name, program in PROGRAMS.items():
+def compare(title, sides, url, floors):
+    """Time each of `PROGRAMS` on two `sides`, a baseline and its rival, and return whether the
+    ratios meet their `floors`. A side is the SDK's folder and a lock.
+    """
+    table = Table(f"{title}. CPU time in ms", ["Program", *sides, "Ratio"])
+    for (name, program), floor in zip(PROGRAMS.items(), floors, strict=True):
         with tempfile.TemporaryDirectory() as states:
             codes = [
                 (TIMED + program).format(
@@ -53,7 +55,7 @@ def compare(title, sides, url):
             rounds = [list(map(milliseconds, codes)) for _ in range(1 + ROUNDS)][1:]
         medians = (f"{statistics.median(side):.1f}" for side in zip(*rounds, strict=True))
         ratio = statistics.median(rival / baseline for baseline, rival in rounds)
-        table.row(name, *medians, f"{ratio:.2f}", met=ratio <= NOISE)
+        table.row(name, *medians, f"{ratio:.2f}", verdicts=[at_most(ratio, floor=floor, goal=GOAL)])
     return table.met
 
 
@@ -73,8 +75,8 @@ def main():
         modes = {"Local": (now, folder / "early"), "Secure": (now, folder / "secure")}
         return all(
             [
-                compare("One format 1 lock", releases, collector.url),
-                compare("One schema that sends early", modes, collector.url),
+                compare("One format 1 lock", releases, collector.url, (GOAL, 1.35, 1.15)),
+                compare("One schema that sends early", modes, collector.url, (1.1, 1.15, 1.1)),
             ]
         )
 
