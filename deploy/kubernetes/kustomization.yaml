@@ -7,4 +7,4 @@ apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources: [collector.yaml, aggregator.yaml, dashboard.yaml]
 images:
-  - {name: hubbub, newName: registry.example.com/hubbub, newTag: 0.1.0}
+  - {name: hubbub, newName: registry.example.com/hubbub, newTag: 0.3.0}

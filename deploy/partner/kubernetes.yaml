@@ -22,7 +22,7 @@ spec:
       securityContext: {fsGroup: 10001, fsGroupChangePolicy: OnRootMismatch}
       initContainers:
         - name: init
-          image: registry.example.com/hubbub:0.1.0
+          image: registry.example.com/hubbub:0.3.0
           env:
             - {name: NAME, value: Example Foundation}
             - {name: URL, value: "https://partner.example.org"}
@@ -41,7 +41,7 @@ spec:
             seccompProfile: {type: RuntimeDefault}
       containers:
         - name: partner
-          image: registry.example.com/hubbub:0.1.0
+          image: registry.example.com/hubbub:0.3.0
           # Without --verifiers it would start one for each core of the node.
           args: [partner, serve, --host, 0.0.0.0, --store, /store/partner.db, --verifiers, "2",
                  --metrics-host, 0.0.0.0, --metrics-port, "9472"]
