@@ -26,7 +26,7 @@ from benchmarks.table import Table, at_least
 from hubbub.core.periods import DAY, HOUR
 from hubbub.core.seal import draw_reports
 from hubbub_aggregator import publish, tally_pending
-from hubbub_store import Batch, RowLayout, opened
+from hubbub_store import NewUploads, RowLayout, opened
 from tests.support.plans import NOTES, plan_of
 from tests.support.stores import at
 
@@ -87,7 +87,7 @@ async def fill(path, visits, tallied=False):
                 layout.pack(source.choice(layout.combinations), source.choice(drawn))
                 for _ in range(uploads)
             ]
-            batches.append(Batch(plan, period, [os.urandom(16) for _ in packed], packed))
+            batches.append(NewUploads(plan, period, [os.urandom(16) for _ in packed], packed))
         await store.append(batches, 35 * DAY)
         if tallied:
             await tally_pending(store)

@@ -24,7 +24,7 @@ from hubbub.core.seal import draw_reports
 from hubbub_aggregator import publish, tally_pending
 from hubbub_store import RowLayout
 from hubbub_store._open import opened
-from hubbub_store._protocol import Batch
+from hubbub_store._protocol import NewUploads
 from tests.support.plans import plan_of
 from tests.support.redis_servers import RedisServer
 from tests.support.servers import serving, wait_until
@@ -62,7 +62,7 @@ async def fill(url, plan, periods, per_period, per_batch):
         for period in periods:
             for _ in range(per_period // per_batch):
                 ids = [os.urandom(16) for _ in range(per_batch)]
-                batch = Batch(plan, period, ids, random.choices(rows, k=per_batch))
+                batch = NewUploads(plan, period, ids, random.choices(rows, k=per_batch))
                 await store.append([batch], 35 * DAY)
 
 

@@ -13,7 +13,7 @@ MAX_BUFFERED = 64 << 20  # of all the bodies that are still arriving
 _SMALL_BODY = 1 << 14  # read even then, so that large slow bodies can't shut devices out
 
 
-class Bodies:
+class BodyReader:
     def __init__(self) -> None:
         self._buffered = 0
         self.arriving = 0

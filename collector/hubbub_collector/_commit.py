@@ -10,7 +10,7 @@ from hubbub_collector._reasons import Reason
 from hubbub_collector._receipt import Receipt
 from hubbub_collector._rules import Form
 from hubbub_collector._sorting import Accepted, Sorting
-from hubbub_store import Batch, Store, Stored, StoreError
+from hubbub_store import AppendResult, NewUploads, Store, StoreError
 
 log = logging.getLogger("hubbub.collector")
 
@@ -43,16 +43,16 @@ class GroupCommit:
         self._writers: set[asyncio.Task[None]] = set()
         self._next_complaint = 0.0
 
-    def submit(self, sorting: Sorting, requests: int) -> asyncio.Future[Receipt]:
-        """Enter each upload's fate in the sorting's receipt, and then give it. It never raises.
+    def submit(self, checker: Sorting, requests: int) -> asyncio.Future[Receipt]:
+        """Enter each upload's fate in the checker's receipt, and then give it. It never raises.
 
         Writers are tasks of their own, so a request that goes away disturbs no other.
         """
         settled: asyncio.Future[Receipt] = self._loop.create_future()
-        accepted, size = list(sorting.accepted.values()), requests * _REQUEST_OVERHEAD
+        accepted, size = list(checker.accepted.values()), requests * _REQUEST_OVERHEAD
         for some in accepted:
             size += len(some.ids) * (some.form.row_width + _UPLOAD_OVERHEAD)
-        request = _Request(accepted, sorting.receipt, size, settled)
+        request = _Request(accepted, checker.receipt, size, settled)
         if not accepted:
             _settle(request)
             return settled
@@ -127,14 +127,14 @@ class GroupCommit:
 _Sources = list[tuple[Accepted, Receipt]]
 
 
-def _merge(group: list[_Request]) -> list[tuple[Batch, _Sources]]:
+def _merge(group: list[_Request]) -> list[tuple[NewUploads, _Sources]]:
     """One batch for each form and period, with the uploads that lie end to end in it."""
-    merged: dict[tuple[Form, int], tuple[Batch, _Sources]] = {}
+    merged: dict[tuple[Form, int], tuple[NewUploads, _Sources]] = {}
     for request in group:
         for some in request.accepted:
             key = (some.form, some.period)
             if key not in merged:
-                merged[key] = (Batch(some.form.plan, some.period, [], []), [])
+                merged[key] = (NewUploads(some.form.plan, some.period, [], []), [])
             batch, sources = merged[key]
             batch.ids.extend(some.ids)
             batch.rows.extend(some.rows)
@@ -142,7 +142,7 @@ def _merge(group: list[_Request]) -> list[tuple[Batch, _Sources]]:
     return list(merged.values())
 
 
-def _enter(stored: Stored, sources: _Sources) -> None:
+def _enter(stored: AppendResult, sources: _Sources) -> None:
     if not stored.duplicates and not stored.failed:
         for some, receipt in sources:
             receipt.accepted += len(some.ids)

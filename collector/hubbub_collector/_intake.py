@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from aiohttp import hdrs, web
 
-from hubbub_collector._bodies import Bodies
+from hubbub_collector._bodies import BodyReader
 from hubbub_collector._commit import GroupCommit
 from hubbub_collector._counters import Counters, Totals
 from hubbub_collector._dating import Window
@@ -17,7 +17,7 @@ from hubbub_collector._plans import Plans
 from hubbub_collector._reasons import Reason
 from hubbub_collector._receipt import ONE_ACCEPTED, Receipt
 from hubbub_collector._senders import Network, sender_of
-from hubbub_collector._singles import Singles
+from hubbub_collector._singles import SingleUploads
 from hubbub_collector._sorting import Sorting
 from hubbub_store import Store
 from hubbub_store.clock import Watch
@@ -43,10 +43,10 @@ class Intake:
         self._watch = watch
         self._inherited_until = inherited_until
         self._limiter = Limiter(limits.rate_limit)
-        self._singles = Singles(self._take_singles)
+        self._singles = SingleUploads(self._take_singles)
         self.counters = Counters(store, totals, lambda: watch.read().now)
         self.plans = Plans(store)
-        self.bodies = Bodies()
+        self.bodies = BodyReader()
         self.commit = GroupCommit(store, limits.max_age, self.counters)
 
     async def reports(self, request: web.Request) -> web.Response:
@@ -61,14 +61,14 @@ class Intake:
             self._charge(sender, 1)
             return self._reply(await self._singles.add(only[0]))
         try:
-            sorting = await self._sort(lambda: slices(body), allowance)
+            checker = await self._check(lambda: slices(body), allowance)
         except BrokenFraming:
             self._charge(sender, min(1, allowance))
             return self._reply(Receipt.refusal(Reason.MALFORMED))
-        self._charge(sender, min(sorting.count, allowance))
-        if sorting.periods:
-            self._watch.hear(max(sorting.periods))
-        return self._reply(await self.commit.submit(sorting, requests=1))
+        self._charge(sender, min(checker.count, allowance))
+        if checker.periods:
+            self._watch.hear(max(checker.periods))
+        return self._reply(await self.commit.submit(checker, requests=1))
 
     async def age_limiter(self) -> None:
         self._limiter.age(time.monotonic())
@@ -78,25 +78,25 @@ class Intake:
             self._limiter.charge(sender, uploads, time.monotonic())
 
     async def _take_singles(self, uploads: list[Any]) -> Receipt:
-        sorting = await self._sort(lambda: [uploads.copy()], _NO_LIMIT)
-        for period in sorting.periods:  # each upload had a sender of its own
+        checker = await self._check(lambda: [uploads.copy()], _NO_LIMIT)
+        for period in checker.periods:  # each upload had a sender of its own
             self._watch.hear(period)
-        return await self.commit.submit(sorting, requests=len(uploads))
+        return await self.commit.submit(checker, requests=len(uploads))
 
-    async def _sort(self, decode: Callable[[], Iterable[list[Any]]], allowance: int) -> Sorting:
+    async def _check(self, decode: Callable[[], Iterable[list[Any]]], allowance: int) -> Sorting:
         known = self.plans.known
         window = Window(self._watch.read(), self._limits.max_age, self._inherited_until)
-        sorting = Sorting(known, window, allowance)
+        checker = Sorting(known, window, allowance)
         for uploads in decode():
-            sorting.add(uploads)
+            checker.add(uploads)
             # Decoded junk can be 60 times its size, so no large body is held while others run.
             uploads.clear()
             await asyncio.sleep(0)
-        if sorting.receipt.rejected and Reason.UNKNOWN_PLAN in sorting.receipt.reasons():
+        if checker.receipt.rejected and Reason.UNKNOWN_PLAN in checker.receipt.reasons():
             await self.plans.refresh_early()
             if self.plans.known is not known:
-                return await self._sort(decode, allowance)
-        return sorting
+                return await self._check(decode, allowance)
+        return checker
 
     def _reply(self, receipt: Receipt) -> web.Response:
         if receipt is ONE_ACCEPTED:

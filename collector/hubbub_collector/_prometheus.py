@@ -10,7 +10,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from hubbub_collector._collector import health
 from hubbub_collector._counters import OUTCOMES, Totals
 from hubbub_collector._reasons import Reason
-from hubbub_store import Backlog, Store, StoreError
+from hubbub_store import QueueBacklog, Store, StoreError
 
 _BACKLOG_TIMEOUT = 3.0
 _TEXT_FORMAT = {hdrs.CONTENT_TYPE: "text/plain; version=0.0.4; charset=utf-8"}
@@ -26,7 +26,7 @@ def make_metrics(store: Store, workers: Sequence[Totals]) -> web.Application:
         except (StoreError, TimeoutError):
             backlog = None
         registry = CollectorRegistry()
-        registry.register(_Reading(workers, backlog))
+        registry.register(_IntakeMetrics(workers, backlog))
         ProcessCollector(registry=registry)
         return web.Response(body=generate_latest(registry), headers=_TEXT_FORMAT)
 
@@ -36,8 +36,8 @@ def make_metrics(store: Store, workers: Sequence[Totals]) -> web.Application:
     return app
 
 
-class _Reading:
-    def __init__(self, workers: Sequence[Totals], backlog: Backlog | None) -> None:
+class _IntakeMetrics:
+    def __init__(self, workers: Sequence[Totals], backlog: QueueBacklog | None) -> None:
         self._workers = workers
         self._backlog = backlog
 

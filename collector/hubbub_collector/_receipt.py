@@ -9,7 +9,7 @@ from hubbub_collector._reasons import RETRIED, STATUS, Reason
 NO_APP = ""
 
 
-class Rejection(NamedTuple):
+class RejectedUpload(NamedTuple):
     app: str
     reason: Reason
     detail: str = ""  # for the operator: the plan's digest, the period, or the store's trouble
@@ -19,7 +19,7 @@ class Receipt:
     def __init__(self, accepted: int = 0) -> None:
         self.accepted = accepted
         self.duplicates: set[int] = set()
-        self.rejected: dict[int, Rejection] = {}
+        self.rejected: dict[int, RejectedUpload] = {}
 
     @classmethod
     def refusal(cls, reason: Reason) -> "Receipt":
@@ -29,7 +29,7 @@ class Receipt:
         return receipt
 
     def reject(self, position: int, app: str, reason: Reason, detail: str = "") -> None:
-        self.rejected[position] = Rejection(app, reason, detail)
+        self.rejected[position] = RejectedUpload(app, reason, detail)
 
     def of_one(self, position: int) -> "Receipt":
         """The receipt that this upload would have got alone."""

@@ -11,7 +11,7 @@ from typing import Any
 from hubbub_collector._receipt import Receipt
 
 
-class Singles:
+class SingleUploads:
     def __init__(self, take: Callable[[list[Any]], Awaitable[Receipt]]) -> None:
         self._take = take
         self._uploads: list[Any] = []

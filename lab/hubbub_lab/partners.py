@@ -6,19 +6,19 @@ from collections.abc import AsyncIterator
 from pathlib import Path
 
 from hubbub_collector import bind, listening
-from hubbub_partner import Keys, Limits, create_partner, holding_keys, serving_partner
+from hubbub_partner import PartnerKeys, PartnerLimits, create_partner, holding_keys, serving_partner
 
 _HOST = "127.0.0.1"
 
 
 @contextlib.asynccontextmanager
-async def trial_partner(name: str, workers: int | None = 0) -> AsyncIterator[Keys]:
+async def trial_partner(name: str, workers: int | None = 0) -> AsyncIterator[PartnerKeys]:
     """Its keys are made for this block, and deleted with its store when the block ends."""
     with tempfile.TemporaryDirectory(prefix="hubbub-partner-") as path, bind(_HOST, 0) as listener:
         folder = Path(path)
         await create_partner(folder, name, f"http://{_HOST}:{listener.getsockname()[1]}")
         with holding_keys(folder) as keys:
             pass
-        limits = Limits(keep_days=366, rate_limit=0, workers=workers)
+        limits = PartnerLimits(keep_days=366, rate_limit=0, workers=workers)
         async with serving_partner(folder, limits=limits) as apps, listening(apps.public, listener):
             yield keys

@@ -3,16 +3,16 @@
 Internal to Hubbub: use it through `hubbub partner`.
 """
 
-from hubbub_partner._app import Apps, Limits, create_partner, serving_partner
+from hubbub_partner._app import PartnerApps, PartnerLimits, create_partner, serving_partner
 from hubbub_partner._clock import partner_watch
-from hubbub_partner._folder import STORE, FolderError, Keys, holding_keys
+from hubbub_partner._folder import STORE, FolderError, PartnerKeys, holding_keys
 
 __all__ = [
     "STORE",
-    "Apps",
     "FolderError",
-    "Keys",
-    "Limits",
+    "PartnerApps",
+    "PartnerKeys",
+    "PartnerLimits",
     "create_partner",
     "holding_keys",
     "partner_watch",

@@ -25,7 +25,7 @@ from hubbub_partner._folder import (
     make_private,
     write_keys,
 )
-from hubbub_partner._guards import Pace, guards
+from hubbub_partner._guards import RateLimit, guards
 from hubbub_partner._metrics import Metrics
 from hubbub_partner._refusals import Refused
 from hubbub_partner._routes import Routes
@@ -39,13 +39,13 @@ _UPKEEP_EVERY = 5.0
 _SWEEP_EVERY = 600.0
 
 
-class Limits(NamedTuple):
+class PartnerLimits(NamedTuple):
     keep_days: int = 100  # a month, the 40 days that a small batch may be held, and time to spare
     rate_limit: int = 600_000  # uploads and requests a minute; 0 is off
     workers: int | None = None
 
 
-class Apps(NamedTuple):
+class PartnerApps(NamedTuple):
     """What to serve. `public` has /metrics too, for those with the pairing secret."""
 
     public: web.Application
@@ -70,10 +70,10 @@ async def _open_store(path: Path) -> Database:
 async def serving_partner(
     folder: Path,
     store: Path | None = None,
-    limits: Limits = Limits(),  # noqa: B008 (immutable)
+    limits: PartnerLimits = PartnerLimits(),  # noqa: B008 (immutable)
     clock: Callable[[], float] = time.time,
     uptime: Callable[[], Uptime] = machine_uptime,
-) -> AsyncIterator[Apps]:
+) -> AsyncIterator[PartnerApps]:
     """Raises `FolderError`, `PairingError` or `StoreError`."""
     store = store or folder / STORE
     async with contextlib.AsyncExitStack() as stack:
@@ -81,7 +81,7 @@ async def serving_partner(
         database = await _open_store(store)
         stack.push_async_callback(database.close)
         workers = await stack.enter_async_context(Workers(limits.workers))
-        metrics, pace = Metrics(), Pace(limits.rate_limit)
+        metrics, pace = Metrics(), RateLimit(limits.rate_limit)
         watch = watch_on(database, clock, uptime)
         upkeep = _Upkeep(folder, database, limits, watch)
         metrics.clock_in_doubt.set_function(lambda: watch.read().in_doubt)
@@ -97,7 +97,7 @@ async def serving_partner(
         private = web.Application()
         for app in (public, private):
             app.add_routes([web.get("/metrics", metrics.reply), web.get("/healthz", _alive)])
-        yield Apps(public, private, keys.pairing)
+        yield PartnerApps(public, private, keys.pairing)
 
 
 async def _alive(request: web.Request) -> web.Response:
@@ -122,7 +122,9 @@ def _identity(pairing: Pairing) -> list[web.RouteDef]:
 class _Upkeep:
     """Proves every few seconds that the store takes writes, and forgets old periods."""
 
-    def __init__(self, folder: Path, database: Database, limits: Limits, watch: Watch) -> None:
+    def __init__(
+        self, folder: Path, database: Database, limits: PartnerLimits, watch: Watch
+    ) -> None:
         self._folder, self._database, self._watch = folder, database, watch
         self._keep = limits.keep_days * DAY
         self.is_ready = True

@@ -8,7 +8,7 @@ from pathlib import Path
 from hubbub.core.periods import DAY
 from hubbub_partner._folder import FolderError
 from hubbub_partner._tables import SCHEMA
-from hubbub_store.clock import Period, Sighting, Uptime, Watch, machine_uptime
+from hubbub_store.clock import ClockRecord, Period, Uptime, Watch, machine_uptime
 from hubbub_store.database import Database, one
 
 
@@ -41,15 +41,15 @@ class _Table:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    async def load(self) -> Sighting | None:
+    async def load(self) -> ClockRecord | None:
         rows = await self._database.run(lambda db: db.execute("SELECT * FROM clock").fetchall())
         for at, origin, seconds in rows:
-            return Sighting(at, Uptime(origin, seconds) if origin else None)
+            return ClockRecord(at, Uptime(origin, seconds) if origin else None)
         return None
 
-    async def save(self, sighting: Sighting) -> None:
+    async def save(self, record: ClockRecord) -> None:
         query = "REPLACE INTO clock (rowid, at, uptime_origin, uptime) VALUES (1, ?, ?, ?)"
-        await self._database.write(one, query, sighting.at, *(sighting.uptime or (None, None)))
+        await self._database.write(one, query, record.at, *(record.uptime or (None, None)))
 
     async def newest_period(self) -> Period | None:
         """The store has no period's end, so a day stands in for its length."""

@@ -10,15 +10,15 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from hubbub.core.periods import CLOCK_SLACK
-from hubbub_partner._folder import COUNTER, Counter, read_counter, write_counter
+from hubbub_partner._folder import COUNTER, RevealCounter, read_counter, write_counter
 from hubbub_store.database import Db, one
 
 log = logging.getLogger("hubbub.partner")
 
 
-def stored_counter(db: Db) -> Counter:
+def stored_counter(db: Db) -> RevealCounter:
     reveals, token, latest = db.execute("SELECT reveals, token, latest_start FROM state").fetchone()
-    return Counter(reveals=reveals, token=token, latest_start=latest)
+    return RevealCounter(reveals=reveals, token=token, latest_start=latest)
 
 
 def advance(db: Db, latest_start: int) -> None:
@@ -43,7 +43,9 @@ def _previous_token(db: Db) -> object:
     return one(db, "SELECT previous_token FROM state")
 
 
-def _refuse_begun_periods(db: Db, filed: Counter | None, stored: Counter, now: float) -> None:
+def _refuse_begun_periods(
+    db: Db, filed: RevealCounter | None, stored: RevealCounter, now: float
+) -> None:
     latest = max(stored.latest_start, filed.latest_start if filed else -1)
     until = max(int(now) + CLOCK_SLACK, latest)  # the clock may have gone back as well
     # A file that is ahead is left as it is, so the true store still fits it if it turns up.

@@ -25,7 +25,7 @@ class FolderError(Exception):
     """A file of the partner's is missing or unusable. The message names it and the fix."""
 
 
-class Keys(NamedTuple):
+class PartnerKeys(NamedTuple):
     private_key: bytes
     pairing: Pairing
 
@@ -35,7 +35,7 @@ class _KeyFile(msgspec.Struct):
     private_key: Annotated[str, msgspec.Meta(pattern="^[0-9a-f]{64}$")]
 
 
-class Counter(msgspec.Struct, kw_only=True):
+class RevealCounter(msgspec.Struct, kw_only=True):
     """How far the store had come at the last reveal."""
 
     format: Literal[1] = 1
@@ -44,7 +44,7 @@ class Counter(msgspec.Struct, kw_only=True):
     latest_start: int  # of any period that was revealed
 
 
-FIRST_COUNTER = Counter(reveals=0, token="", latest_start=-1)
+FIRST_COUNTER = RevealCounter(reveals=0, token="", latest_start=-1)
 
 
 def claim_folder(folder: Path, store: Path) -> None:
@@ -73,7 +73,7 @@ def write_keys(folder: Path, name: str, url: str) -> Pairing:
 
 
 @contextlib.contextmanager
-def holding_keys(folder: Path) -> Iterator[Keys]:
+def holding_keys(folder: Path) -> Iterator[PartnerKeys]:
     """Read the keys, and keep any other server out of the folder until the block ends."""
     path = folder / KEY
     if not os.path.lexists(path):
@@ -98,7 +98,7 @@ def holding_keys(folder: Path) -> Iterator[Keys]:
         pairing = Pairing.load(folder / PAIRING)
         if pairing.public_key != public_key(private_key):
             raise FolderError(f"{folder / PAIRING} belongs to another key than {path}.")
-        yield Keys(private_key, pairing)
+        yield PartnerKeys(private_key, pairing)
 
 
 def make_private(path: Path) -> None:
@@ -107,16 +107,16 @@ def make_private(path: Path) -> None:
         os.close(os.open(path, os.O_CREAT | os.O_RDONLY, _PRIVATE))
 
 
-def read_counter(folder: Path) -> Counter | None:
+def read_counter(folder: Path) -> RevealCounter | None:
     """None if it is lost or damaged."""
     with _naming_the_file():
         try:
-            return msgspec.json.decode((folder / COUNTER).read_bytes(), type=Counter)
+            return msgspec.json.decode((folder / COUNTER).read_bytes(), type=RevealCounter)
         except (FileNotFoundError, msgspec.DecodeError):
             return None
 
 
-def write_counter(folder: Path, counter: Counter) -> None:
+def write_counter(folder: Path, counter: RevealCounter) -> None:
     with _naming_the_file():
         _write(folder / COUNTER, counter)
 

@@ -25,7 +25,7 @@ _BODY_TIMEOUT = 60.0
 _HEADERS = {401: {hdrs.WWW_AUTHENTICATE: "Bearer"}, 503: {hdrs.RETRY_AFTER: "1"}}
 
 
-class Pace:
+class RateLimit:
     """Allows a minute's worth at once, and then `per_minute`. One request may overdraw it."""
 
     def __init__(self, per_minute: int) -> None:
@@ -39,9 +39,9 @@ class Pace:
         return math.ceil(max(0.0, self._paid_until - time.monotonic() - 60))
 
 
-def guards(pairing: Pairing, maker: Pace, metrics: Metrics) -> Middleware:
+def guards(pairing: Pairing, maker: RateLimit, metrics: Metrics) -> Middleware:
     """Strangers have a rate limit of their own, so they can't use up the maker's."""
-    strangers = Pace(_STRANGERS_PER_MINUTE)
+    strangers = RateLimit(_STRANGERS_PER_MINUTE)
     under_way = asyncio.Semaphore(AT_ONCE)
 
     async def admit(request: web.Request, handler: Handler) -> web.StreamResponse:

@@ -14,7 +14,7 @@ MAX_LOCKS = 10_000
 _parse = lru_cache(maxsize=16)(Plan)
 
 
-class Lock(NamedTuple):
+class StoredLock(NamedTuple):
     number: int
     plan: Plan
 
@@ -41,9 +41,9 @@ def _insert(db: Db, sha256: bytes, text: bytes) -> None:
         raise Refused(400, "too_many_locks", f"A partner keeps {MAX_LOCKS:,} locks at most.")
 
 
-async def find_lock(database: Database, sha256: bytes) -> Lock:
+async def find_lock(database: Database, sha256: bytes) -> StoredLock:
     query = "SELECT number, lock FROM locks WHERE sha256 = ?"
     found = await database.run(lambda db: db.execute(query, (sha256,)).fetchone())
     if found is None:
         raise Refused(404, UNKNOWN_LOCK, "Send the lock first.")
-    return Lock(found[0], await asyncio.to_thread(_parse, found[1]))
+    return StoredLock(found[0], await asyncio.to_thread(_parse, found[1]))

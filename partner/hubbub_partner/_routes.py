@@ -11,9 +11,9 @@ from hubbub.exchange import messages
 from hubbub.exchange.messages import Verdict
 from hubbub.exchange.workers import Workers
 from hubbub_partner import _batches, _parts, _verifying
-from hubbub_partner._folder import Keys
-from hubbub_partner._guards import Pace
-from hubbub_partner._locks import Lock, add_lock, find_lock
+from hubbub_partner._folder import PartnerKeys
+from hubbub_partner._guards import RateLimit
+from hubbub_partner._locks import StoredLock, add_lock, find_lock
 from hubbub_partner._metrics import Metrics
 from hubbub_store.clock import Period, Watch
 from hubbub_store.database import Database
@@ -24,10 +24,10 @@ _LOCK = "/v1/locks/{sha256:[0-9a-f]{64}}"
 @dataclass(frozen=True, repr=False)
 class Routes:
     folder: Path
-    keys: Keys
+    keys: PartnerKeys
     database: Database
     workers: Workers
-    pace: Pace
+    pace: RateLimit
     metrics: Metrics
     watch: Watch
 
@@ -39,7 +39,7 @@ class Routes:
             web.post(f"{_LOCK}/batches", self._reveal),
         ]
 
-    async def _lock(self, request: web.Request) -> Lock:
+    async def _lock(self, request: web.Request) -> StoredLock:
         return await find_lock(self.database, bytes.fromhex(request.match_info["sha256"]))
 
     async def _take_lock(self, request: web.Request) -> web.Response:

@@ -7,9 +7,9 @@ and with that part into one batch. Its row in `uploads` outlasts them, so it can
 from msgspec import msgpack
 
 from hubbub.exchange.messages import Verdict
-from hubbub_store.database import Db, Schema, one
+from hubbub_store.database import DatabaseSchema, Db, one
 
-SCHEMA = Schema(
+SCHEMA = DatabaseSchema(
     application_id=int.from_bytes(b"HubP"),
     version=1,
     tables={

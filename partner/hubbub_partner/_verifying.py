@@ -15,7 +15,7 @@ from hubbub_store.database import Db, one
 _DIGEST_LENGTH = 16
 
 
-class Checked(NamedTuple):
+class CheckedUpload(NamedTuple):
     start: int
     upload_id: bytes
     request: bytes  # a digest, to tell a retry from a second try with other shares
@@ -25,12 +25,14 @@ class Checked(NamedTuple):
 
 def check(
     plan: Plan, verify_key: bytes, private_key: bytes, requests: Sequence[bytes]
-) -> list[Checked | None]:
+) -> list[CheckedUpload | None]:
     """Run in a worker. None stands for a request too malformed to have an id."""
     return [_check(plan, verify_key, private_key, request) for request in requests]
 
 
-def _check(plan: Plan, verify_key: bytes, private_key: bytes, packed: bytes) -> Checked | None:
+def _check(
+    plan: Plan, verify_key: bytes, private_key: bytes, packed: bytes
+) -> CheckedUpload | None:
     try:
         request = read_request(plan, packed)
     except Rejected:
@@ -40,23 +42,23 @@ def _check(plan: Plan, verify_key: bytes, private_key: bytes, packed: bytes) -> 
     try:
         seeds = partner_share(plan, verify_key, private_key, request)
     except Rejected as rejected:
-        return Checked(*known_by, Verdict.of_rejection(rejected.reason), {})
+        return CheckedUpload(*known_by, Verdict.of_rejection(rejected.reason), {})
     by_period = {
         period: b"".join(seeds[index] for index in metrics)
         for period, metrics in shared_by_period(plan).items()
         if seeds.keys() >= metrics.keys()
     }
-    return Checked(*known_by, Verdict.VALID, by_period)
+    return CheckedUpload(*known_by, Verdict.VALID, by_period)
 
 
-def record(db: Db, lock: int, uploads: Sequence[Checked | None], now: float) -> Verdicts:
+def record(db: Db, lock: int, uploads: Sequence[CheckedUpload | None], now: float) -> Verdicts:
     """The verdicts to give out, once this transaction is committed."""
     found = [_record(db, lock, each, now) if each else (Verdict.BAD_SHARES, []) for each in uploads]
     unspent = {at: periods for at, (_, periods) in enumerate(found) if periods}
     return Verdicts([verdict for verdict, _ in found], unspent)
 
 
-def _record(db: Db, lock: int, upload: Checked, now: float) -> tuple[Verdict, list[str]]:
+def _record(db: Db, lock: int, upload: CheckedUpload, now: float) -> tuple[Verdict, list[str]]:
     # No device sent this, so it uses up no id. The verdict depends on no answer, so it is safe to
     # give in any period, and the maker needs it to take the upload out of its device counts.
     if upload.verdict is Verdict.UNDECRYPTABLE:

@@ -13,10 +13,10 @@ import numpy as np
 
 from hubbub import Plan
 from hubbub_store._ids import DIGITS
-from hubbub_store._protocol import Cells, Copied, Entry, Frozen, Ids, Parcels, Rejections
+from hubbub_store._protocol import Cells, DumpRecord, Entry, Frozen, Ids, Parcels, Rejections
 from hubbub_store.files import replace_durably
 
-Record = Copied | Plan | Rejections
+BackupRecord = DumpRecord | Plan | Rejections
 
 BACKUP_FORMAT = 2  # format 1 is the same, without parcels, frozen cells and later locks
 _MAGIC = "hubbub backup"
@@ -31,7 +31,7 @@ class BackupError(Exception):
 
 
 @contextmanager
-def writing(path: Path) -> Iterator[Callable[[Record], object]]:
+def writing(path: Path) -> Iterator[Callable[[BackupRecord], object]]:
     """The file appears only once it is whole and on disk. Only its owner may read it."""
     try:
         with tempfile.TemporaryDirectory(prefix=f".{path.name}.", dir=path.parent) as folder:
@@ -49,7 +49,7 @@ def writing(path: Path) -> Iterator[Callable[[Record], object]]:
         ) from None
 
 
-def _encode(record: Record) -> list[object]:
+def _encode(record: BackupRecord) -> list[object]:
     match record:
         case Cells():
             return ["cells", *record]
@@ -67,7 +67,7 @@ def _encode(record: Record) -> list[object]:
             return ["plan", bytes(record)]
 
 
-def _decode(fields: object) -> Record:
+def _decode(fields: object) -> BackupRecord:
     match fields:
         case ["cells", bytes(digest), dict(values)] if _all_bytes(values):
             return Cells(digest, values)
@@ -101,7 +101,7 @@ def check_header(path: Path) -> None:
     next(records(path), None)
 
 
-def records(path: Path) -> Iterator[Record]:
+def records(path: Path) -> Iterator[BackupRecord]:
     """Raises `BackupError`, perhaps only after the last record: read it through before use."""
     begun = False
     try:

@@ -32,7 +32,7 @@ class Unavailable(StoreError):
     """A failure that may pass by itself: the store is down, starting or held by another."""
 
 
-class Batch(NamedTuple):
+class NewUploads(NamedTuple):
     """Checked uploads of one period and `RowLayout`. `ids[i]` belongs to `rows[i]`."""
 
     plan: Plan
@@ -41,14 +41,14 @@ class Batch(NamedTuple):
     rows: list[bytes]
 
 
-class Stored(NamedTuple):
+class AppendResult(NamedTuple):
     """What became of a batch, as positions in it. Any other position is newly stored."""
 
     duplicates: list[int]
     failed: list[int]  # perhaps not stored, as when one shard is down: send them again
 
 
-class Backlog(NamedTuple):
+class QueueBacklog(NamedTuple):
     """What is stored but not yet tallied."""
 
     uploads: int
@@ -84,14 +84,14 @@ class Entry(NamedTuple):
     rows: bytes
 
 
-class Waiting(NamedTuple):
+class QueueHead(NamedTuple):
     """The oldest entries of a shard's queue."""
 
     revision: bytes
     entries: list[Entry]
 
 
-class Read(NamedTuple):
+class CellValues(NamedTuple):
     """Cells, None where there is none. Those of one plan are of one moment.
 
     The revision is no newer than any, so a commit at it never overwrites what was not read.
@@ -118,7 +118,7 @@ class Parcels(NamedTuple):
     values: dict[bytes, bytes]
 
 
-class Listing(NamedTuple):
+class ParcelPage(NamedTuple):
     """Parcels as they were at one revision, in the order of their keys."""
 
     revision: bytes
@@ -142,8 +142,10 @@ class Ids(NamedTuple):
     fingerprints: list[int]
 
 
-Wanted = Sequence[tuple[bytes, Sequence[bytes]]]  # plans' digests, each with keys of its cells
-Copied = Cells | Parcels | Frozen | Entry | Ids
+CellKeysByPlan = Sequence[
+    tuple[bytes, Sequence[bytes]]
+]  # plans' digests, each with keys of its cells
+DumpRecord = Cells | Parcels | Frozen | Entry | Ids
 
 
 def end_of_prefix(prefix: bytes) -> bytes | None:
@@ -167,7 +169,7 @@ class Store(Protocol):
     async def plans(self) -> list[Plan]:
         """Every app's plans, oldest first. Cheap when none is new: a plan is parsed once."""
 
-    async def append(self, batches: Sequence[Batch], max_age: int) -> list[Stored]:
+    async def append(self, batches: Sequence[NewUploads], max_age: int) -> list[AppendResult]:
         """Durably store each upload whose id is new in its app and period, in one round trip.
 
         An id is remembered at least until `max_age` seconds after `ages_from` of its period.
@@ -176,7 +178,7 @@ class Store(Protocol):
     async def newest_period(self) -> tuple[int, int] | None:
         """Find the start and end of the latest period whose ids are remembered, in any app."""
 
-    async def backlog(self) -> Backlog: ...
+    async def backlog(self) -> QueueBacklog: ...
 
     async def count_rejections(self, day: int, counts: Mapping[tuple[str, str], int]) -> None:
         """Add to the counts of that day, keyed by (app, reason)."""
@@ -202,12 +204,12 @@ class Store(Protocol):
 
     # For the aggregator.
 
-    async def take(self, shard: int) -> Waiting:
+    async def take(self, shard: int) -> QueueHead:
         """Look at the head of the queue. Only a commit removes it."""
 
-    async def read_cells(self, shard: int, digest: bytes, keys: Sequence[bytes]) -> Read: ...
+    async def read_cells(self, shard: int, digest: bytes, keys: Sequence[bytes]) -> CellValues: ...
 
-    async def read_many(self, shard: int, wanted: Wanted) -> Read:
+    async def read_many(self, shard: int, wanted: CellKeysByPlan) -> CellValues:
         """The cells of several plans, end to end, in one round trip."""
 
     async def read_parcels(
@@ -218,7 +220,7 @@ class Store(Protocol):
         after: bytes = b"",
         limit: int = TAKE_ENTRIES,
         keys_only: bool = False,
-    ) -> Listing:
+    ) -> ParcelPage:
         """The first whose keys have the prefix and come after `after`, up to `TAKE_BYTES`."""
 
     async def commit(
@@ -256,7 +258,7 @@ class Store(Protocol):
     async def drop_data(self, app: str, digests: Sequence[bytes]) -> None:
         """Delete all of an app and of these plans, but for the plans and the queue."""
 
-    def snapshot(self) -> AsyncGenerator[Copied]:
+    def dump(self) -> AsyncGenerator[DumpRecord]:
         """Every upload stored before the call, once, and with its id.
 
         A later upload is there with its id or not at all. Ids may repeat, and so may a cell's

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from hubbub import Plan
-from hubbub_store._backup_file import BackupError, Record, check_header, records, writing
+from hubbub_store._backup_file import BackupError, BackupRecord, check_header, records, writing
 from hubbub_store._protocol import (
     LEASE,
     Cells,
@@ -50,7 +50,7 @@ class Contents:
     plans: list[Plan] = field(default_factory=list)
     uploads: int = 0  # tallied or waiting
 
-    def note(self, record: Record, counting: CellCounting) -> None:
+    def note(self, record: BackupRecord, counting: CellCounting) -> None:
         if isinstance(record, Plan):
             self.plans.append(record)
         elif isinstance(record, Entry):
@@ -63,12 +63,12 @@ async def back_up(store: Store, path: Path, counting: CellCounting) -> Contents:
     """Copy a store, which may be in use. Raises `BackupError` or `StoreError`."""
     contents = Contents()
     with writing(path) as write:
-        async with aclosing(store.snapshot()) as snapshot:
-            async for record in snapshot:
+        async with aclosing(store.dump()) as dump:
+            async for record in dump:
                 if not isinstance(record, Ids) or record.fingerprints:
                     contents.note(record, counting)
                     write(record)
-        # Last, so that every plan that has an upload in the snapshot is among them.
+        # Last, so that every plan that has an upload in the dump is among them.
         for plan in await store.plans():
             contents.note(plan, counting)
             write(plan)

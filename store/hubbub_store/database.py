@@ -37,7 +37,7 @@ _ADVICE = {
 _OTHER_ADVICE = ("not writable", "Check that its folder exists, and that you may write to both.")
 
 
-class Schema(NamedTuple):
+class DatabaseSchema(NamedTuple):
     application_id: int
     version: int  # the newest that can be read
     tables: Mapping[str, str]  # each name and its columns; one that the file lacks is made
@@ -50,7 +50,7 @@ class Database:
 
     _db: Db
 
-    def __init__(self, path: str, schema: Schema) -> None:
+    def __init__(self, path: str, schema: DatabaseSchema) -> None:
         self._path = path
         self._schema = schema
         self._file = Path(path).resolve()
@@ -61,7 +61,7 @@ class Database:
         self._closed = False
 
     @classmethod
-    async def open(cls, path: str, schema: Schema, create: bool = False) -> "Database":
+    async def open(cls, path: str, schema: DatabaseSchema, create: bool = False) -> "Database":
         database = cls(path, schema)
         try:
             await database._in_thread(lambda: database._connect(create))

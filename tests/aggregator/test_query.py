@@ -15,7 +15,7 @@ from hubbub_aggregator import activity, answer, compare, publish, sharing_survey
 from hubbub_analysis._text import showing
 from hubbub_analysis.query import BadQuery, NotFound
 from hubbub_store._open import open_store
-from hubbub_store._protocol import Batch
+from hubbub_store._protocol import NewUploads
 from hubbub_store._rows import RowLayout
 from tests.support.plans import NOTES, plan_of
 
@@ -40,7 +40,7 @@ class Crowd:
         below = self.source.randrange if honest else lambda choices: choices - 1
         rows = [layout.pack(indexes, draw_reports(plan, held, below)) for _ in range(count)]
         ids = [self.source.randbytes(16) for _ in rows]
-        await self.store.append([Batch(plan, FIRST + day * DAY, ids, rows)], CENTURY)
+        await self.store.append([NewUploads(plan, FIRST + day * DAY, ids, rows)], CENTURY)
         await tally_pending(self.store)
 
     async def ask(self, parameters=(), metric="m", app="a", answering=answer):
@@ -68,7 +68,7 @@ async def test_the_two_coin_survey_gives_a_third_back(crowd):
     await publish(crowd.store, plan)
     rows = [RowLayout(plan).pack([], {0: bytes([at >= 500])}) for at in range(1200)]  # 5/12 "yes"
     ids = [crowd.source.randbytes(16) for _ in rows]
-    await crowd.store.append([Batch(plan, FIRST, ids, rows)], CENTURY)
+    await crowd.store.append([NewUploads(plan, FIRST, ids, rows)], CENTURY)
     await tally_pending(crowd.store)
     (item,) = (await crowd.ask())["items"]
     assert (item["name"], item["share"]) == ("true", pytest.approx(1 / 3))

@@ -14,7 +14,7 @@ from hubbub.core.seal import draw_reports
 from hubbub_aggregator import publish, tally_pending
 from hubbub_cli._main import hubbub
 from hubbub_store._open import open_store
-from hubbub_store._protocol import Batch
+from hubbub_store._protocol import NewUploads
 from hubbub_store._rows import RowLayout
 from tests.support.plans import NOTES, plan_of
 
@@ -79,7 +79,9 @@ def test_query_prints_a_table_json_csv_and_a_comparison():
             reports = [draw_reports(plan, held, source.randrange) for _ in range(3000)]
             rows = [RowLayout(plan).pack([system], each) for each in reports]
             ids = [source.randbytes(16) for _ in rows]
-            await store.append([Batch(plan, period_start("day", time.time()), ids, rows)], 86_400)
+            await store.append(
+                [NewUploads(plan, period_start("day", time.time()), ids, rows)], 86_400
+            )
         await tally_pending(store)
         await store.close()
 

@@ -7,7 +7,7 @@ from contextlib import closing
 
 from hubbub_aggregator import publish
 from hubbub_collector import _collector, _commit, _plans, _readiness
-from hubbub_store._protocol import Stored
+from hubbub_store._protocol import AppendResult
 from tests.support.intake import NOW, eventually, head, intake_on, reply, upload, uploads
 from tests.support.plans import plan_of
 
@@ -121,7 +121,7 @@ async def test_a_store_whose_lock_is_held_is_not_ready(intake, tmp_path, monkeyp
 
 async def test_uploads_of_a_shard_that_is_down_are_named_by_position(intake):
     async def append(batches, max_age):
-        return [Stored(duplicates=[0], failed=[2])]
+        return [AppendResult(duplicates=[0], failed=[2])]
 
     intake.store.append = append
     body = upload(at=0) + b"".join(uploads(3))

@@ -16,7 +16,7 @@ from hubbub_aggregator.backup import COUNTING
 from hubbub_store import backup
 from hubbub_store._open import opened
 from hubbub_store._protocol import Cells, Entry, Ids, StoreError
-from hubbub_store._redis import snapshot
+from hubbub_store._redis import dumping
 from hubbub_store.backup import BackupError
 from tests.support.plans import NOTES, plan_of
 from tests.support.stores import PLAN, TODAY, assert_holds, at, fill, send, uploads
@@ -32,7 +32,7 @@ async def load(store, path):
 
 
 async def records_of(store):
-    records = [record async for record in store.snapshot()]
+    records = [record async for record in store.dump()]
     return [record for record in records if record[-1]]
 
 
@@ -92,22 +92,22 @@ async def test_a_backup_under_load_has_each_id_exactly_when_it_has_its_upload(
 async def test_redis_tallies_while_ids_are_copied_and_then_trims(empty_url, redis_server):
     async with opened(empty_url("redis")) as store:
         await fill(store, uploads(20))
-        async with aclosing(store.snapshot()) as records:
+        async with aclosing(store.dump()) as records:
             assert isinstance(await anext(records), Ids)
             with pytest.raises(StoreError, match="another backup"):
                 await records_of(store)
             await send(store, uploads(5))
             assert await tally_pending(store) == 25
             assert sum([each.uploads async for each in records if isinstance(each, Entry)]) == 25
-        assert redis_server.client.xlen(snapshot.KEYS[0].queue) == 0
+        assert redis_server.client.xlen(dumping.KEYS[0].queue) == 0
 
 
 async def test_a_stalled_backup_lets_tallying_go_on_and_then_fails(empty_url, monkeypatch):
     async with opened(empty_url("redis")) as store:
         await fill(store, uploads(20))
         await tally_pending(store)
-        monkeypatch.setattr(snapshot, "LEASE", 1.5)
-        async with aclosing(store.snapshot()) as records:
+        monkeypatch.setattr(dumping, "LEASE", 1.5)
+        async with aclosing(store.dump()) as records:
             assert isinstance(await anext(records), Cells)
             await send(store, uploads(5))
             assert await tally_pending(store) == 5

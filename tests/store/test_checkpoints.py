@@ -13,12 +13,12 @@ import pytest
 from hubbub_aggregator import tally_pending
 from hubbub_store import Unavailable, database, opened
 from hubbub_store._log_lock import locking_log
-from hubbub_store.database import Database, Schema, one, scrub
+from hubbub_store.database import Database, DatabaseSchema, one, scrub
 from tests.support.crowds import DAILY, SCHEMA, Crowd
 from tests.support.partners import running_partner
 from tests.support.stores import MAX_AGE, PLAN, TODAY, fill, uploads
 
-TABLE = Schema(application_id=1, version=1, tables={"blobs": "(value BLOB)"})
+TABLE = DatabaseSchema(application_id=1, version=1, tables={"blobs": "(value BLOB)"})
 WRITES = ("INSERT", "REPLACE", "UPDATE", "DELETE", "CREATE", "BEGIN IMM", "PRAGMA wal_checkpoint")
 
 

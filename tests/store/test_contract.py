@@ -9,7 +9,14 @@ from hubbub.core.periods import DAY, HOUR
 from hubbub_aggregator import tally_pending
 from hubbub_store._ids import fingerprints
 from hubbub_store._open import opened
-from hubbub_store._protocol import Backlog, Batch, Cells, Rejections, Stored, StoreError
+from hubbub_store._protocol import (
+    AppendResult,
+    Cells,
+    NewUploads,
+    QueueBacklog,
+    Rejections,
+    StoreError,
+)
 from tests.support.plans import NOTES, plan_of
 from tests.support.stores import MAX_AGE, PLAN, TODAY, assert_holds, batches, fill, send, uploads
 
@@ -40,7 +47,10 @@ async def test_repeats_are_dropped_within_a_batch_a_call_and_across_calls(store)
     assert await send(store, sent[:20]) == 20
     first = batches([sent[20], sent[3], sent[20], *sent[21:40], sent[19]])
     second = batches([sent[39], *sent[40:]])
-    assert await store.append(first + second, MAX_AGE) == [Stored([1, 2, 22], []), Stored([0], [])]
+    assert await store.append(first + second, MAX_AGE) == [
+        AppendResult([1, 2, 22], []),
+        AppendResult([0], []),
+    ]
     assert await tally_pending(store) == 60
     assert await send(store, sent) == 0
     await assert_holds(store, sent)
@@ -56,8 +66,8 @@ async def test_an_id_belongs_to_an_app_and_period_whatever_the_plan(store):
 
 async def test_nothing_to_append(store):
     assert await store.append([], MAX_AGE) == []
-    assert await store.append([Batch(PLAN, TODAY, [], [])], MAX_AGE) == [Stored([], [])]
-    assert await store.backlog() == Backlog(0, 0)
+    assert await store.append([NewUploads(PLAN, TODAY, [], [])], MAX_AGE) == [AppendResult([], [])]
+    assert await store.backlog() == QueueBacklog(0, 0)
 
 
 async def test_of_many_senders_of_one_upload_one_stores_it(store, url):
@@ -75,7 +85,7 @@ async def test_backlog(store):
     assert waiting == 50
     assert 0.04 < lag < time.time() - before + 0.01
     await tally_pending(store)
-    assert await store.backlog() == Backlog(0, 0)
+    assert await store.backlog() == QueueBacklog(0, 0)
 
 
 async def test_ids_last_for_the_longest_max_age_and_then_go(store):

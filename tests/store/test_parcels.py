@@ -104,7 +104,7 @@ async def test_a_backup_holds_parcels_and_frozen_cells(empty_url, tmp_path, kind
 async def test_no_shard_commits_until_a_backup_has_its_parcels(empty_url):
     async with opened(empty_url("cluster")) as store:
         await put(store, {b"first": b"1"})
-        async with aclosing(store.snapshot()) as records:
+        async with aclosing(store.dump()) as records:
             assert await anext(records) == Parcels(DIGEST, {b"first": b"1"})
             assert not await put(store, {b"last": b"1"}, 15)
         assert await put(store, {b"last": b"1"}, 15)

@@ -84,7 +84,7 @@ async def test_ids_outgrow_their_buckets_and_stay_known_until_they_expire(
     buckets = server.client.keys(HOME.buckets + b"*")
     assert {len(key.rpartition(b":")[2]) for key in buckets} == {4, 5}
     assert server.client.object("encoding", buckets[0]) == b"intset"
-    copied = [f async for record in store.snapshot() for f in getattr(record, "fingerprints", ())]
+    copied = [f async for record in store.dump() for f in getattr(record, "fingerprints", ())]
     assert len(set(copied)) == 12_000
     await store.forget(TODAY + MAX_AGE + 2 * DAY)
     assert server.client.keys(b"hubbub:*:id*") == []
@@ -183,7 +183,7 @@ async def test_the_user_that_the_docs_describe_has_all_it_needs(server):
         await store.check_writable()
         await store.note([Note("topic", "", TODAY)])
         await store.freeze("app", {b"key": b"value"})
-        assert [record async for record in store.snapshot()]
+        assert [record async for record in store.dump()]
         await store.forget(TODAY + 2 * MAX_AGE)
         assert await store.warnings() == []
         server.client.execute_command("ACL", "SETUSER", "hubbub", "-time", "-info")

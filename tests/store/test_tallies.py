@@ -10,7 +10,7 @@ from hubbub_aggregator import _loop, run_aggregator, tally_pending
 from hubbub_aggregator._cells import UPLOADS_INDEX_KEY
 from hubbub_analysis.query import Selection
 from hubbub_store._open import opened
-from hubbub_store._protocol import Batch, Cells, StoreError
+from hubbub_store._protocol import Cells, NewUploads, StoreError
 from tests.support.intake import eventually
 from tests.support.plans import NOTES, plan_of
 from tests.support.stores import (
@@ -106,8 +106,8 @@ async def test_entries_that_cannot_be_tallied_hold_up_no_others(store, caplog):
     short, no_segment, no_metric = row[:-1], b"\xff" + row[1:], row[:2] + b"\xf0" + row[3:]
     no_symbol = row[:2] + b"\2".ljust(len(row) - 2, b"\x7f")
     for number, bad in enumerate([short, no_segment, no_metric, no_symbol]):
-        await store.append([Batch(PLAN, TODAY, [bytes([number]) * 16], [bad])], MAX_AGE)
-    await store.append([Batch(PLAN, TODAY + 1, [bytes(16)], [row])], MAX_AGE)
+        await store.append([NewUploads(PLAN, TODAY, [bytes([number]) * 16], [bad])], MAX_AGE)
+    await store.append([NewUploads(PLAN, TODAY + 1, [bytes(16)], [row])], MAX_AGE)
     await send(store, good[40:])
     assert await tally_pending(store) == 80
     assert await drained(store)

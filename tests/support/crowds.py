@@ -12,7 +12,7 @@ from hubbub.core.periods import DAY, period_start
 from hubbub_aggregator import tallies, tally_pending
 from hubbub_aggregator.secure import reveal_now
 from hubbub_analysis.query import Selection
-from hubbub_store import Batch, layouts_by_marks
+from hubbub_store import NewUploads, layouts_by_marks
 from tests.support.makers import Held
 
 BUCKETS = [f"b{at}" for at in range(60)]
@@ -66,7 +66,7 @@ class Crowd:
         """Store `Held` uploads of one period and set of marks, as a collector does."""
         layout, marks = layouts_by_marks(self.plan)[uploads[0].marks], Marks.of(uploads[0].marks)
         rows = [layout.pack(u.segments, u.reports, marks, u.id, u.envelope) for u in uploads]
-        batch = Batch(self.plan, uploads[0].start, [upload.id for upload in uploads], rows)
+        batch = NewUploads(self.plan, uploads[0].start, [upload.id for upload in uploads], rows)
         [stored] = await self.store.append([batch], 200 * DAY)
         assert not stored.failed
 

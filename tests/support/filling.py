@@ -10,7 +10,7 @@ from hubbub.core.marks import plain_marks
 from hubbub.core.periods import DAY, period_start
 from hubbub.core.seal import Upload, draw_reports, hold_values, segment_indexes
 from hubbub_aggregator import publish, tally_pending
-from hubbub_store._protocol import Batch
+from hubbub_store._protocol import NewUploads
 from hubbub_store._rows import layouts_by_marks
 
 
@@ -33,7 +33,7 @@ async def fill(store, visits, seed=6):
         row = layout.pack(indexes, reports, marks, upload_id, envelope)
         rows[plan, start, marks.due][upload_id] = row
     for (plan, start, _), packed in rows.items():
-        await store.append([Batch(plan, start, list(packed), list(packed.values()))], 35 * DAY)
+        await store.append([NewUploads(plan, start, list(packed), list(packed.values()))], 35 * DAY)
     await tally_pending(store)
 
 

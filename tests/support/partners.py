@@ -6,7 +6,7 @@ import time
 
 from hubbub.exchange.pairing import Pairing
 from hubbub_collector import bind, listening
-from hubbub_partner import Limits, create_partner, serving_partner
+from hubbub_partner import PartnerLimits, create_partner, serving_partner
 from hubbub_store.clock import Uptime
 from tests.support.plans import NOTES, SECURE, plan_of
 from tests.support.programs import free_port
@@ -42,7 +42,7 @@ class Partner:
 
     @contextlib.asynccontextmanager
     async def running(self, **limits):
-        limits = Limits(**{"workers": 0, **limits})
+        limits = PartnerLimits(**{"workers": 0, **limits})
         times = (lambda: self.clock(), lambda: self.uptime())
         async with serving_partner(self.folder, None, limits, *times) as apps:
             with bind("127.0.0.1", self.port) as listener:

@@ -14,7 +14,7 @@ from hubbub_aggregator import publish, tallies
 from hubbub_analysis.counting import count_reports, tally_length
 from hubbub_analysis.query import Selection, period_name
 from hubbub_store import RowLayout
-from hubbub_store._protocol import Batch
+from hubbub_store._protocol import NewUploads
 from tests.support.plans import plan_of
 
 layout_of = lru_cache(RowLayout)
@@ -56,7 +56,7 @@ def uploads(count, plan=PLAN, periods=(TODAY,), seed=None):
 def batches(sent):
     found = {}
     for plan, period, upload_id, segments, reports in sent:
-        batch = found.setdefault((plan, period), Batch(plan, period, [], []))
+        batch = found.setdefault((plan, period), NewUploads(plan, period, [], []))
         batch.ids.append(upload_id)
         batch.rows.append(layout_of(plan).pack(segments, reports))
     return list(found.values())

@@ -15,7 +15,7 @@ from hubbub_aggregator.secure._outcomes import DROP_REASONS, RevealedNow
 from hubbub_aggregator.secure._parcels import parcels_of
 from hubbub_aggregator.secure._standby import WHY_ON_STANDBY, is_on_standby, promote, standby_mark
 from hubbub_aggregator.secure._uncounting import unverified_uploads
-from hubbub_aggregator.secure._waiting import Waiting, waiting_of
+from hubbub_aggregator.secure._waiting import WaitingUploads, waiting_of
 
 __all__ = [
     "DROP_REASONS",
@@ -23,7 +23,7 @@ __all__ = [
     "PartnerError",
     "PartnerLink",
     "RevealedNow",
-    "Waiting",
+    "WaitingUploads",
     "drop_waiting",
     "is_on_standby",
     "parcels_of",

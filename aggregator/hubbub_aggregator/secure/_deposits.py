@@ -17,7 +17,7 @@ from cryptography.hazmat.primitives.ciphers.aead import ChaCha20Poly1305
 from msgspec import Struct, msgpack
 
 from hubbub_aggregator.secure._parcels import DEPOSIT_KEY
-from hubbub_aggregator.secure._shelf import Change, Shelf
+from hubbub_aggregator.secure._plan_parcels import PlanParcels, Transaction
 from hubbub_analysis.batches import BatchKey
 
 _NONCE_LENGTH = 12
@@ -48,18 +48,18 @@ class Deposit(Struct, array_like=True):
         return msgpack.decode(plain, type=cls)
 
 
-async def deposit_key(shelf: Shelf) -> bytes:
+async def deposit_key(parcels: PlanParcels) -> bytes:
     """Return the plan's key, and store one first if it has none.
 
     An aggregator calls this before it verifies uploads, so a backup of those has the key.
     """
     new = ChaCha20Poly1305.generate_key()
 
-    async def if_missing() -> Change | None:
-        return None if await shelf.get(0, DEPOSIT_KEY) else Change({DEPOSIT_KEY: new})
+    async def if_missing() -> Transaction | None:
+        return None if await parcels.get(0, DEPOSIT_KEY) else Transaction({DEPOSIT_KEY: new})
 
-    if stored := await shelf.get(0, DEPOSIT_KEY):
+    if stored := await parcels.get(0, DEPOSIT_KEY):
         return stored
-    await shelf.change(0, if_missing)
+    await parcels.transact(0, if_missing)
     # Nothing is stored if the plan has just been deleted, and then no backup can need the key.
-    return await shelf.get(0, DEPOSIT_KEY) or new
+    return await parcels.get(0, DEPOSIT_KEY) or new

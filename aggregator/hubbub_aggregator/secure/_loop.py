@@ -16,18 +16,20 @@ from hubbub.exchange.workers import Workers
 from hubbub_aggregator.secure._deposits import deposit_key
 from hubbub_aggregator.secure._link import PartnerError, PartnerLink
 from hubbub_aggregator.secure._outcomes import Revealed, RevealedNow
-from hubbub_aggregator.secure._revealing import Reveal
-from hubbub_aggregator.secure._shelf import Shelf
+from hubbub_aggregator.secure._plan_parcels import PlanParcels
+from hubbub_aggregator.secure._revealing import BatchReveal
 from hubbub_aggregator.secure._standby import WHY_ON_STANDBY, check_live, is_on_standby
 from hubbub_aggregator.secure._verifying import Clock, Verifier
-from hubbub_aggregator.secure._waiting import NOTE_EVERY, Verified, note
+from hubbub_aggregator.secure._waiting import NOTE_EVERY, VerifiedParts, note
 from hubbub_analysis.batches import BatchKey, ripe, to_mix
 from hubbub_store import Store, StoreError
 
 log = logging.getLogger("hubbub.aggregator")
 
 POLL = 1.0
-_POLL_PER_SHELF = 0.05  # so that hundreds of plans on many shards don't keep the store busy
+_POLL_PER_PLAN_AND_SHARD = (
+    0.05  # so that hundreds of plans on many shards don't keep the store busy
+)
 _LONGEST_RETRY = 30.0
 _CONNECTIONS = 16  # to one partner, which serves twice as many requests at once
 _TRIES = 20  # at one batch, which a restored store or another aggregator can make several
@@ -85,7 +87,7 @@ class _PartnerLoop:
                     if app not in turns or turns[app].done():
                         own = [plan for plan in plans if plan.app == app]
                         turns[app] = group.create_task(self._turn(app, own, barred))
-                least = _POLL_PER_SHELF * len(plans) * self._store.shards
+                least = _POLL_PER_PLAN_AND_SHARD * len(plans) * self._store.shards
                 await asyncio.sleep(max(POLL, least) * random.uniform(0.5, 1.5))
 
     async def _turn(self, app: str, plans: Sequence[Plan], barred: str) -> None:
@@ -100,7 +102,7 @@ class _PartnerLoop:
 
     async def _trouble_with(self, plan: Plan) -> str:
         try:
-            await self._advance(Shelf(self._store, plan))
+            await self._advance(PlanParcels(self._store, plan))
         except (PartnerError, StoreError) as error:
             return str(error)
         except Exception as error:  # whatever one plan's parcels do, the others must go on
@@ -110,20 +112,22 @@ class _PartnerLoop:
             return trouble
         return ""
 
-    async def _advance(self, shelf: Shelf) -> None:
-        await deposit_key(shelf)
-        verifier = Verifier(shelf, self._link, self._workers, self._clock)
+    async def _advance(self, parcels: PlanParcels) -> None:
+        await deposit_key(parcels)
+        verifier = Verifier(parcels, self._link, self._workers, self._clock)
         await verifier.verify_all()
-        found = await Verified.read(shelf)
-        revealed = {batch: record.revealed for batch, record in found.records.items()}
-        begun = {batch for batch, record in found.records.items() if record.asking}
-        counts = shelf.plan, found.arrivals, revealed, self._clock()
+        found = await VerifiedParts.read(parcels)
+        revealed = {batch: state.revealed for batch, state in found.states.items()}
+        begun = {batch for batch, state in found.states.items() if state.request}
+        counts = parcels.plan, found.arrivals, revealed, self._clock()
         for batch in to_mix(*counts):
-            await Reveal(shelf, self._link, batch, found.records[batch]).mix(self._clock())
+            await BatchReveal(parcels, self._link, batch, found.states[batch]).mix(self._clock())
         for batch in sorted(begun.union(ripe(*counts))):
-            await Reveal(shelf, self._link, batch, found.records[batch]).run()
-        for batch in found.untidy:
-            await Reveal(shelf, self._link, batch, found.records[batch]).tidy()
+            await BatchReveal(parcels, self._link, batch, found.states[batch]).run()
+        for batch in found.with_settled_parts:
+            await BatchReveal(
+                parcels, self._link, batch, found.states[batch]
+            ).delete_settled_parts()
         _check_clocks(verifier, self._link)
 
     def _tell(self, troubles: dict[str, str]) -> None:
@@ -167,18 +171,20 @@ async def reveal_now(
             verifiers = []
             for plan in await store.plans():
                 if plan.app == app and _serves(link, plan):
-                    shelf = Shelf(store, plan, verifying)
-                    verifiers.append(Verifier(shelf, link, pool, clock))
+                    parcels = PlanParcels(store, plan, verifying)
+                    verifiers.append(Verifier(parcels, link, pool, clock))
                     await verifiers[-1].verify_all()
-                    for batch in sorted({part.batch for part in await shelf.parts()}):
-                        await _reveal_all(Shelf(store, plan, by_period[batch.period]), link, batch)
+                    for batch in sorted({part.batch for part in await parcels.parts()}):
+                        await _reveal_all(
+                            PlanParcels(store, plan, by_period[batch.period]), link, batch
+                        )
             for verifier in verifiers:
                 _check_clocks(verifier, link)
     return RevealedNow.of(verifying, by_period)
 
 
-async def _reveal_all(shelf: Shelf, link: PartnerLink, batch: BatchKey) -> None:
+async def _reveal_all(parcels: PlanParcels, link: PartnerLink, batch: BatchKey) -> None:
     for _ in range(_TRIES):
-        if await Reveal(shelf, link, batch, await shelf.record(batch)).run():
+        if await BatchReveal(parcels, link, batch, await parcels.batch_state(batch)).run():
             return
     raise link.error("keeps refusing a batch whose parts it took. Tell its operator.")

@@ -2,7 +2,7 @@
 
     r  received uploads, as rows               on the shard that took them
     p  a part: verified reports, added up      on the same shard
-    b  the record of one `BatchKey`'s batches  on the first shard
+    b  the state of one `BatchKey`'s batches  on the first shard
     k  the verification key's SHA-256          on the first shard
     s  the mark of a restored store            on the first shard
     d  the key that encrypts deposits          on the first shard
@@ -25,7 +25,7 @@ from hubbub.exchange.sums import shared_by_period
 from hubbub_analysis.batches import BatchKey
 from hubbub_store import layout_of
 
-RECEIVED, PART, RECORD, PINNED_KEY = b"r", b"p", b"b", b"k"
+RECEIVED, PART, BATCH_STATE, PINNED_KEY = b"r", b"p", b"b", b"k"
 STANDBY, DEPOSIT_KEY = b"s", b"d"
 PARCEL_UPLOADS, PARCEL_BYTES = 128, 1 << 19  # at most, unless one row is longer
 _RECEIVED = struct.Struct(">c16sqHq")
@@ -52,7 +52,7 @@ class ReceivedKey(NamedTuple):
         return cls(secrets.token_bytes(16), start, uploads, int(time.time()))
 
 
-class Received(Struct, array_like=True):
+class ReceivedUploads(Struct, array_like=True):
     periods: list[str]  # of the metrics to count: those due, unless an operator deleted some
     rows: bytes
 
@@ -74,7 +74,7 @@ class PartKey(NamedTuple):
         return cls(batch_of(key), *_PART.unpack_from(key, _BATCH.size))
 
 
-class Summed(Struct, array_like=True):
+class PartSum(Struct, array_like=True):
     """A part's reports: their ids, and the sum of the maker's shares."""
 
     ids: bytes
@@ -84,7 +84,7 @@ class Summed(Struct, array_like=True):
         return Part(batch.period, start, self.ids)
 
 
-class Asking(Struct, array_like=True):
+class BatchRequest(Struct, array_like=True):
     """A batch that the partner may have revealed, with the maker's share and its noise."""
 
     parts: list[bytes]
@@ -93,14 +93,14 @@ class Asking(Struct, array_like=True):
     deposit: bytes = b""  # for the partner to keep; see `_deposits`
 
 
-class Record(Struct, array_like=True):
+class BatchState(Struct, array_like=True):
     """Parts lie on many shards, and no commit spans two. So a part's fate is decided here, and
     one that is `settled` counts no more, whether or not it has been deleted yet.
     """
 
     settled: tuple[bytes, ...] = ()
     revealed: int = 0
-    asking: Asking | None = None
+    request: BatchRequest | None = None
 
 
 def batch_prefix(kind: bytes, batch: BatchKey) -> bytes:
@@ -138,6 +138,8 @@ def received(plan: Plan, start: int, periods: list[str], rows: bytes) -> dict[by
     size = width * max(1, min(PARCEL_UPLOADS, PARCEL_BYTES // width))
     groups = [rows[at : at + size] for at in range(0, len(rows), size)] if periods else []
     return {
-        bytes(ReceivedKey.new(start, len(group) // width)): msgpack.encode(Received(periods, group))
+        bytes(ReceivedKey.new(start, len(group) // width)): msgpack.encode(
+            ReceivedUploads(periods, group)
+        )
         for group in groups
     }

@@ -6,7 +6,7 @@
     4. Ask for the partner's noisy share. Commit the total to the cells, and settle the parts.
     5. Delete the parts.
 
-Steps 3 and 4 hold only if the batch's record is still as it was read. So of two aggregators one
+Steps 3 and 4 hold only if the batch's state is still as it was read. So of two aggregators one
 wins, and the other's noise is never seen. One that finds a batch at step 4 finishes it.
 
 A restored store may find at step 2 or 4 that the partner has revealed its reports already. It then
@@ -27,47 +27,49 @@ from hubbub_aggregator.secure._deposits import Deposit, deposit_key
 from hubbub_aggregator.secure._link import Conflict, PartnerLink
 from hubbub_aggregator.secure._outcomes import DROP_REASONS, MISMATCH
 from hubbub_aggregator.secure._parcels import (
+    BATCH_STATE,
     PART,
-    RECORD,
-    Asking,
+    BatchRequest,
+    BatchState,
     PartKey,
-    Record,
-    Summed,
+    PartSum,
     batch_prefix,
     closed,
     open_part_prefix,
 )
-from hubbub_aggregator.secure._shelf import Change, Shelf
+from hubbub_aggregator.secure._plan_parcels import PlanParcels, Transaction
 from hubbub_analysis.batches import BatchKey
 
 _PARTS_AT_ONCE = 8
 _WIDEST_NOISE = 40  # times sigma; two honest draws pass it with a chance below 1e-170
 
 
-class Reveal:
+class BatchReveal:
     """It stops quietly when another aggregator is ahead of it."""
 
-    def __init__(self, shelf: Shelf, link: PartnerLink, batch: BatchKey, record: Record) -> None:
-        self._shelf, self._plan, self._link = shelf, shelf.plan, link
-        self._batch, self._record = batch, record
+    def __init__(
+        self, parcels: PlanParcels, link: PartnerLink, batch: BatchKey, state: BatchState
+    ) -> None:
+        self._parcels, self._plan, self._link = parcels, parcels.plan, link
+        self._batch, self._state = batch, state
         self._prefix = batch_prefix(PART, batch)
 
     async def run(self) -> bool:
         """Take the batch as far as it goes, and say whether all that waited is now settled."""
-        if await self._shelf.record(self._batch) != self._record:
+        if await self._parcels.batch_state(self._batch) != self._state:
             return False
-        if is_new := not self._record.asking:
+        if is_new := not self._state.request:
             await self._rename_open(closed)
             await self._prepare(await self._unsettled())
-        if asking := self._record.asking:
-            await self._ask(asking)
-        await self.tidy()
+        if request := self._state.request:
+            await self._ask(request)
+        await self.delete_settled_parts()
         return is_new and not await self._unsettled()
 
-    async def tidy(self) -> None:
-        settled, parts = set(self._record.settled), await self._shelf.parts(self._prefix)
+    async def delete_settled_parts(self) -> None:
+        settled, parts = set(self._state.settled), await self._parcels.parts(self._prefix)
         for shard in {shard for part, shard in parts.items() if part.name in settled}:
-            await self._shelf.delete(shard, [bytes(p) for p in parts if p.name in settled])
+            await self._parcels.delete(shard, [bytes(p) for p in parts if p.name in settled])
 
     async def mix(self, now: float) -> None:
         """Move the open parts, which the partner has never seen, to the period's mixed batch."""
@@ -79,19 +81,19 @@ class Reveal:
         await self._rename_open(moved)
 
     async def _rename_open(self, renamed: Callable[[bytes], bytes]) -> None:
-        async def renaming(shard: int, start: int) -> Change:
-            change, prefix = Change(), open_part_prefix(self._batch, start)
-            async for key, value in self._shelf.items(shard, prefix):
+        async def renaming(shard: int, start: int) -> Transaction:
+            change, prefix = Transaction(), open_part_prefix(self._batch, start)
+            async for key, value in self._parcels.items(shard, prefix):
                 change.parcels[key] = b""
                 change.parcels[renamed(key)] = value
             return change
 
-        parts = await self._shelf.parts(self._prefix)
+        parts = await self._parcels.parts(self._prefix)
         for shard, start in {(shard, p.start) for p, shard in parts.items() if not p.closed}:
-            await self._shelf.change(shard, partial(renaming, shard, start))
+            await self._parcels.transact(shard, partial(renaming, shard, start))
 
     async def _unsettled(self) -> dict[PartKey, int]:
-        settled, parts = set(self._record.settled), await self._shelf.parts(self._prefix)
+        settled, parts = set(self._state.settled), await self._parcels.parts(self._prefix)
         named = {p.name: p for p in parts if p.closed and p.name not in settled}
         return {part: parts[part] for part in list(named.values())[:MAX_PARTS]}
 
@@ -118,45 +120,49 @@ class Reveal:
             grown = [part for part, names in revealed_in.items() if names == earlier]
             if await self._recover(earlier, grown):
                 return
-        asking = None
+        request = None
         if taken:
             shares = await asyncio.to_thread(with_noise, self._plan, self._batch.period, total)
             names, uploads = [p.name for p in taken], sum(p.uploads for p in taken)
-            key, deposit = await deposit_key(self._shelf), Deposit(self._batch, uploads, shares)
-            asking = Asking(names, uploads, shares, deposit.encrypt(key, Batch(names).name()))
+            key, deposit = await deposit_key(self._parcels), Deposit(self._batch, uploads, shares)
+            request = BatchRequest(
+                names, uploads, shares, deposit.encrypt(key, Batch(names).name())
+            )
         if parts:
-            await self._drop(refused, asking)
+            await self._drop(refused, request)
 
     async def _send(self, shard: int, part: PartKey) -> bytes | None:
         """The maker's sum, once the partner has its own. None if the part is gone."""
-        if (value := await self._shelf.get(shard, bytes(part))) is None:
+        if (value := await self._parcels.get(shard, bytes(part))) is None:
             return None
-        summed = msgpack.decode(value, type=Summed)
+        summed = msgpack.decode(value, type=PartSum)
         await self._link.send_part(self._plan, summed.message(self._batch, part.start))
         return summed.total
 
-    async def _ask(self, asking: Asking) -> None:
+    async def _ask(self, request: BatchRequest) -> None:
         try:
-            answer = await self._link.reveal(self._plan, Batch(asking.parts, asking.deposit))
+            answer = await self._link.reveal(self._plan, Batch(request.parts, request.deposit))
         except Conflict as conflict:
             if conflict.refusal.reason == OVERLAP:
-                await self._follow(conflict.refusal.parts, asking)
+                await self._follow(conflict.refusal.parts, request)
             elif conflict.refusal.reason in (UNKNOWN_PART, *DROP_REASONS):
                 await self._drop({}, None)  # the next try finds which parts it still takes
             else:
                 raise
             return
         # If the store from before a restore asked first, its noise counts, and no second draw.
-        own = await self._deposit_in(answer) or Deposit(self._batch, asking.uploads, asking.shares)
-        await self._count(own, answer, asking.parts, asking.uploads)
+        own = await self._deposit_in(answer) or Deposit(
+            self._batch, request.uploads, request.shares
+        )
+        await self._count(own, answer, request.parts, request.uploads)
 
     async def _deposit_in(self, answer: NoisyShare) -> Deposit | None:
-        found = Deposit.decrypt(await deposit_key(self._shelf), answer.batch, answer.deposit)
+        found = Deposit.decrypt(await deposit_key(self._parcels), answer.batch, answer.deposit)
         return found if found and found.batch == self._batch else None
 
     async def _count(self, own: Deposit, answer: NoisyShare, parts: list[bytes], held: int) -> None:
         """Commit a batch's total, and settle `parts`, which have `held` of its uploads."""
-        change = Change()
+        change = Transaction()
         if sums := _totals(self._plan, own, answer):
             change.cells.add_revealed(self._plan, self._batch, own.uploads, sums)
             change.outcome.uploads, change.outcome.batches = own.uploads, 1
@@ -176,7 +182,7 @@ class Reveal:
         `grown` are parts that took more reports after the backup, and so have other names in it.
         Return False if the partner has no deposit for the batch that this store can open.
         """
-        if not earlier or not set(earlier).isdisjoint(self._record.settled):
+        if not earlier or not set(earlier).isdisjoint(self._state.settled):
             return False
         try:
             answer = await self._link.reveal(self._plan, Batch(list(earlier)))
@@ -189,36 +195,38 @@ class Reveal:
         await self._count(own, answer, list(names), held)
         return True
 
-    async def _follow(self, earlier: Sequence[bytes], asking: Asking) -> None:
+    async def _follow(self, earlier: Sequence[bytes], request: BatchRequest) -> None:
         """The partner has revealed some of the parts in a batch that this store knows nothing of,
         so the store was restored. Without a deposit, that batch needs all of its parts.
         """
         if await self._recover(earlier):
             return
-        names = set(earlier) or set(asking.parts)
+        names = set(earlier) or set(request.parts)
         held = {p: shard for p, shard in (await self._unsettled()).items() if p.name in names}
         if len(held) < len(names) or not earlier:
             await self._drop(dict.fromkeys(held, Verdict.REPLAYED.value), None)
         elif await self._drop({}, None):
             await self._prepare(held)
 
-    async def _drop(self, refused: Mapping[PartKey, str], asking: Asking | None) -> bool:
-        change = Change()
+    async def _drop(self, refused: Mapping[PartKey, str], request: BatchRequest | None) -> bool:
+        change = Transaction()
         for part, reason in refused.items():
             change.cells.add_lost(self._plan, self._batch, part.uploads)
             change.outcome.dropped[reason] += part.uploads
-        return await self._commit(change, [part.name for part in refused], asking)
+        return await self._commit(change, [part.name for part in refused], request)
 
-    async def _commit(self, change: Change, settled: list[bytes], asking: Asking | None) -> bool:
-        old = self._record
-        new = Record((*old.settled, *settled), old.revealed + change.outcome.uploads, asking)
-        change.parcels[batch_prefix(RECORD, self._batch)] = msgpack.encode(new)
+    async def _commit(
+        self, change: Transaction, settled: list[bytes], request: BatchRequest | None
+    ) -> bool:
+        old = self._state
+        new = BatchState((*old.settled, *settled), old.revealed + change.outcome.uploads, request)
+        change.parcels[batch_prefix(BATCH_STATE, self._batch)] = msgpack.encode(new)
 
-        async def if_unchanged() -> Change | None:
-            return change if await self._shelf.record(self._batch) == old else None
+        async def if_unchanged() -> Transaction | None:
+            return change if await self._parcels.batch_state(self._batch) == old else None
 
-        if is_done := await self._shelf.change(0, if_unchanged):
-            self._record = new
+        if is_done := await self._parcels.transact(0, if_unchanged):
+            self._state = new
         return is_done
 
 

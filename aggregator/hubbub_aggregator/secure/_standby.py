@@ -7,7 +7,7 @@ those reports. So a restore leaves a mark with each secure plan, and `promote` r
 from hubbub import Plan
 from hubbub_aggregator.secure._link import PartnerError
 from hubbub_aggregator.secure._parcels import STANDBY
-from hubbub_aggregator.secure._shelf import Shelf
+from hubbub_aggregator.secure._plan_parcels import PlanParcels
 from hubbub_store import Parcels, Store
 
 WHY_ON_STANDBY = (
@@ -25,7 +25,7 @@ def standby_mark(plan: Plan) -> Parcels:
 async def is_on_standby(store: Store) -> bool:
     """Say whether the store was restored with a secure plan, and has not been promoted since."""
     for plan in await store.plans():
-        if plan.secure and await Shelf(store, plan).get(0, STANDBY):
+        if plan.secure and await PlanParcels(store, plan).get(0, STANDBY):
             return True
     return False
 
@@ -40,4 +40,4 @@ async def promote(store: Store) -> None:
     """Let a restored store contact its partners."""
     for plan in await store.plans():
         if plan.secure:
-            await Shelf(store, plan).delete(0, [STANDBY])
+            await PlanParcels(store, plan).delete(0, [STANDBY])

@@ -13,7 +13,7 @@ from hubbub_aggregator import _cells as cells
 from hubbub_aggregator._summing import additions_of
 from hubbub_aggregator._survey import survey
 from hubbub_aggregator.secure._parcels import RECEIVED, ReceivedKey
-from hubbub_aggregator.secure._shelf import Change, Shelf
+from hubbub_aggregator.secure._plan_parcels import PlanParcels, Transaction
 from hubbub_analysis.query import Selection
 from hubbub_store import Entry, RowLayout, Store, layout_of
 
@@ -23,17 +23,19 @@ async def unverified_uploads(store: Store, plans: Sequence[Plan]) -> Counter[int
     uploads = Counter[int]()
     for plan in (plan for plan in plans if plan.shared):
         for shard in range(store.shards):
-            async for key, _ in Shelf(store, plan).items(shard, RECEIVED, keys_only=True):
+            async for key, _ in PlanParcels(store, plan).items(shard, RECEIVED, keys_only=True):
                 parcel = ReceivedKey.read(key)
                 uploads[parcel.start] += parcel.uploads
     return uploads
 
 
-async def uncount(shelf: Shelf, start: int, rows: Sequence[bytes], change: Change) -> None:
+async def uncount(
+    parcels: PlanParcels, start: int, rows: Sequence[bytes], change: Transaction
+) -> None:
     """Make `change` take away all that tallying added for these rows of one period: their marks,
     and the reports of any metric that the plan leaves in local mode.
     """
-    plan, alike = shelf.plan, defaultdict[RowLayout, list[bytes]](list)
+    plan, alike = parcels.plan, defaultdict[RowLayout, list[bytes]](list)
     for row in rows:
         alike[layout_of(plan, row)].append(row)
     marks = Counter(layout.unpack(row).marks for layout, some in alike.items() for row in some)
@@ -42,7 +44,7 @@ async def uncount(shelf: Shelf, start: int, rows: Sequence[bytes], change: Chang
     holding = []
     for census in cells.censuses(plan).values():
         first = period_start(census.period, start)
-        found = await survey(shelf.store, Selection((plan,), first, first + 1), [census])
+        found = await survey(parcels.store, Selection((plan,), first, first + 1), [census])
         if found.uploads.sum() >= sum(marks[code] for code in census.strata):
             holding.append(census)
     for layout, some in alike.items():

@@ -26,12 +26,12 @@ from hubbub_aggregator.secure._parcels import (
     PINNED_KEY,
     RECEIVED,
     PartKey,
-    Received,
+    PartSum,
     ReceivedKey,
-    Summed,
+    ReceivedUploads,
     open_part_prefix,
 )
-from hubbub_aggregator.secure._shelf import Change, Shelf
+from hubbub_aggregator.secure._plan_parcels import PlanParcels, Transaction
 from hubbub_aggregator.secure._uncounting import uncount
 from hubbub_analysis.batches import BatchKey, batch_key
 from hubbub_store import layout_of
@@ -42,7 +42,7 @@ Clock = Callable[[], float]
 Job = dict[bytes, bytes]  # received parcels, for one request
 
 
-class Judged(NamedTuple):
+class JudgedUpload(NamedTuple):
     """An upload, its verdict, and the maker's output shares for each batch that it is due in."""
 
     upload_id: bytes
@@ -52,16 +52,18 @@ class Judged(NamedTuple):
 
 
 class Verifier:
-    def __init__(self, shelf: Shelf, link: PartnerLink, workers: Workers, clock: Clock) -> None:
-        self._shelf, self._plan, self._link, self._workers = shelf, shelf.plan, link, workers
+    def __init__(
+        self, parcels: PlanParcels, link: PartnerLink, workers: Workers, clock: Clock
+    ) -> None:
+        self._parcels, self._plan, self._link, self._workers = parcels, parcels.plan, link, workers
         self._clock = clock
-        self._round = -(-_JOBS_PER_WORKER * max(1, workers.count) // shelf.store.shards)
+        self._round = -(-_JOBS_PER_WORKER * max(1, workers.count) // parcels.store.shards)
         self._is_pinned = False
         self.is_early = False  # whether some uploads wait for their period to begin
 
     async def verify_all(self) -> None:
         """One pass over each shard. A failure is raised once the other shards are done."""
-        shards = range(self._shelf.store.shards)
+        shards = range(self._parcels.store.shards)
         _raise_any(await asyncio.gather(*map(self._pass, shards), return_exceptions=True))
 
     async def _pass(self, shard: int) -> None:
@@ -77,7 +79,7 @@ class Verifier:
     async def _jobs(self, shard: int, after: bytes) -> AsyncIterator[Job]:
         job: Job = {}
         uploads = size = 0
-        async for key, value in self._shelf.items(shard, RECEIVED, after):
+        async for key, value in self._parcels.items(shard, RECEIVED, after):
             more = ReceivedKey.read(key).uploads
             if job and (uploads + more > PARCEL_UPLOADS or size + len(value) > PARCEL_BYTES):
                 yield job
@@ -94,7 +96,7 @@ class Verifier:
         results = await asyncio.gather(*map(self._judge, jobs), return_exceptions=True)
         judged = {k: v for result in results if isinstance(result, dict) for k, v in result.items()}
         if judged:
-            await self._shelf.change(shard, partial(self._sort, shard, judged))
+            await self._parcels.transact(shard, partial(self._apply_verdicts, shard, judged))
         _raise_any(results)
 
     async def _pin_key(self) -> None:
@@ -103,24 +105,26 @@ class Verifier:
         """
         own = self._link.pairing.verify_key_sha256
 
-        async def if_unpinned() -> Change | None:
-            return None if await self._shelf.get(0, PINNED_KEY) else Change({PINNED_KEY: own})
+        async def if_unpinned() -> Transaction | None:
+            return (
+                None if await self._parcels.get(0, PINNED_KEY) else Transaction({PINNED_KEY: own})
+            )
 
         if not self._is_pinned:
             await self._link.introduce(self._plan)
-            await self._shelf.change(0, if_unpinned)
-            if await self._shelf.get(0, PINNED_KEY) != own:
+            await self._parcels.transact(0, if_unpinned)
+            if await self._parcels.get(0, PINNED_KEY) != own:
                 raise self._link.error(
                     f"had another verification key for release {self._plan.release}, and a second "
                     "one could expose answers. Both of you must use the first pairing.json's."
                 )
             self._is_pinned = True
 
-    async def _judge(self, job: Job) -> dict[bytes, list[Judged]]:
+    async def _judge(self, job: Job) -> dict[bytes, list[JudgedUpload]]:
         """Each parcel's uploads, unless it is too early for them."""
         places, uploads = [], []
         for key, value in job.items():
-            start, parcel = ReceivedKey.read(key).start, msgpack.decode(value, type=Received)
+            start, parcel = ReceivedKey.read(key).start, msgpack.decode(value, type=ReceivedUploads)
             layout = layout_of(self._plan, parcel.rows)
             for at in range(0, len(parcel.rows), layout.width):
                 packed = parcel.rows[at : at + layout.width]
@@ -142,15 +146,17 @@ class Verifier:
                 at, verdict = next(verdicts)
                 good = share.sums if verdict is Verdict.VALID else reply.unspent.get(at, ())
                 sums |= {each: share.sums[each.period] for each in batches if each.period in good}
-            judged[key].append(Judged(upload_id, packed, verdict, sums))
+            judged[key].append(JudgedUpload(upload_id, packed, verdict, sums))
             if verdict is Verdict.FUTURE_PERIOD:
                 early.add(key)
                 self.is_early = True
         return {key: each for key, each in judged.items() if key not in early}
 
-    async def _sort(self, shard: int, judged: dict[bytes, list[Judged]]) -> Change:
+    async def _apply_verdicts(
+        self, shard: int, judged: dict[bytes, list[JudgedUpload]]
+    ) -> Transaction:
         """Parcels that another aggregator has sorted meanwhile are left out."""
-        change = Change()
+        change = Transaction()
         valid = defaultdict[tuple[BatchKey, int], list[tuple[bytes, bytes]]](list)
         forged = defaultdict[int, list[bytes]](list)
         for key in await self._still_there(shard, list(judged)):
@@ -168,14 +174,14 @@ class Verifier:
                     else:
                         change.cells.add_lost(self._plan, batch, 1)
         for start, rows in forged.items():
-            await uncount(self._shelf, start, rows, change)
+            await uncount(self._parcels, start, rows, change)
         for (batch, start), reports in valid.items():
             await self._extend(shard, batch, start, reports, change)
         return change
 
     async def _still_there(self, shard: int, keys: list[bytes]) -> list[bytes]:
         found, wanted, last = [], set(keys), max(keys)
-        async for key, _ in self._shelf.items(shard, RECEIVED, min(keys)[:-1], keys_only=True):
+        async for key, _ in self._parcels.items(shard, RECEIVED, min(keys)[:-1], keys_only=True):
             if key in wanted:
                 found.append(key)
             if key >= last:
@@ -188,21 +194,21 @@ class Verifier:
         batch: BatchKey,
         start: int,
         reports: list[tuple[bytes, bytes]],
-        change: Change,
+        change: Transaction,
     ) -> None:
         """Fill the open part, and begin others as needed."""
         first = now = int(self._clock())
         ids: dict[bytes, None] = {}
         sums: list[bytes] = []
-        opened = await self._shelf.page(shard, open_part_prefix(batch, start))
+        opened = await self._parcels.page(shard, open_part_prefix(batch, start))
         if key := next(iter(opened), None):
-            summed = msgpack.decode(opened[key], type=Summed)
+            summed = msgpack.decode(opened[key], type=PartSum)
             ids = dict.fromkeys(summed.message(batch, start).split_ids())
             sums, first = [summed.total], PartKey.read(key).first
             change.parcels[key] = b""
 
         def write() -> None:
-            summed = Summed(b"".join(ids), add(sums))
+            summed = PartSum(b"".join(ids), add(sums))
             name = summed.message(batch, start).name(self._plan.sha256)
             key = PartKey(batch, len(ids) == PART_SIZE, start, len(ids), first, now, name)
             change.parcels[bytes(key)] = msgpack.encode(summed)

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from hubbub import Plan
 from hubbub.core.secure.trust import Partner, fingerprint
-from hubbub_aggregator.secure._parcels import RECEIVED, PartKey, ReceivedKey, Record
-from hubbub_aggregator.secure._shelf import Shelf
+from hubbub_aggregator.secure._parcels import RECEIVED, BatchState, PartKey, ReceivedKey
+from hubbub_aggregator.secure._plan_parcels import PlanParcels
 from hubbub_aggregator.secure._standby import WHY_ON_STANDBY, is_on_standby
 from hubbub_analysis.batches import Arrivals, BatchKey, reveal_time
 from hubbub_store import Note, Store
@@ -19,7 +19,7 @@ _NOTE_LASTS = 6 * NOTE_EVERY
 _TOPIC = "partner:"
 
 
-class Waiting(NamedTuple):
+class WaitingUploads(NamedTuple):
     """The uploads of one app that wait for one partner."""
 
     app: str
@@ -33,21 +33,21 @@ class Waiting(NamedTuple):
 
 
 @dataclass
-class Verified:
+class VerifiedParts:
     """A plan's parts, and the records of their periods."""
 
     arrivals: dict[BatchKey, Arrivals]  # of the parts that are not settled
-    records: dict[BatchKey, Record]
-    untidy: set[BatchKey]  # with parts that are
+    states: dict[BatchKey, BatchState]
+    with_settled_parts: set[BatchKey]  # with parts that are
 
     @classmethod
-    async def read(cls, shelf: Shelf) -> "Verified":
+    async def read(cls, parcels: PlanParcels) -> "VerifiedParts":
         parts = defaultdict[BatchKey, list[PartKey]](list)
-        for part in await shelf.parts():
+        for part in await parcels.parts():
             parts[part.batch].append(part)
-        found = cls({}, await shelf.records(parts), set())
+        found = cls({}, await parcels.batch_states(parts), set())
         for batch, listed in parts.items():
-            settled = set(found.records[batch].settled)
+            settled = set(found.states[batch].settled)
             if left := [part for part in listed if part.name not in settled]:
                 found.arrivals[batch] = Arrivals(
                     sum(part.uploads for part in left),
@@ -55,7 +55,7 @@ class Verified:
                     max(part.last for part in left),
                 )
             if len(left) < len(listed):
-                found.untidy.add(batch)
+                found.with_settled_parts.add(batch)
         return found
 
 
@@ -64,7 +64,7 @@ def note(public_key: bytes, app: str, now: float, trouble: str) -> Note:
     return Note(_TOPIC + fingerprint(public_key), app, now, text=trouble)
 
 
-async def waiting_of(store: Store, now: float) -> list[Waiting]:
+async def waiting_of(store: Store, now: float) -> list[WaitingUploads]:
     """One for each app and partner that have a secure plan."""
     notes = {(each.topic, each.app): each for each in await store.notes(_TOPIC)}
     plans = defaultdict[tuple[str, str], list[Plan]](list)
@@ -84,29 +84,29 @@ async def waiting_of(store: Store, now: float) -> list[Waiting]:
 
 async def _waiting(
     store: Store, plans: Sequence[Plan], partner: Partner, latest: Note | None, now: float
-) -> Waiting:
+) -> WaitingUploads:
     unverified = verified = 0
     since, ready = float("inf"), list[int]()
     for plan in plans:
-        shelf = Shelf(store, plan)
+        parcels = PlanParcels(store, plan)
         for shard in range(store.shards):
-            async for key, _ in shelf.items(shard, RECEIVED, keys_only=True):
+            async for key, _ in parcels.items(shard, RECEIVED, keys_only=True):
                 parcel = ReceivedKey.read(key)
                 unverified, since = unverified + parcel.uploads, min(since, parcel.at)
-        arrivals = (await Verified.read(shelf)).arrivals
+        arrivals = (await VerifiedParts.read(parcels)).arrivals
         verified += _uploads(arrivals)
         since = min([since, *(each.first for each in arrivals.values())])
         ready += [reveal_time(plan, batch) for batch in arrivals]
     about = plans[0].app, partner.name, partner.fingerprint, unverified, verified
     if not unverified + verified:
-        return Waiting(*about, None, "", False)
+        return WaitingUploads(*about, None, "", False)
     if latest is None or latest.at < now - _NOTE_LASTS:
         why = (
             f"No aggregator with a pairing for {partner.name} is running. Start `hubbub serve` or "
             "`hubbub aggregator` with --pairing pairing.json."
         )
-        return Waiting(*about, since, why, True)
-    return Waiting(*about, since, latest.text or _why(ready, now), bool(latest.text))
+        return WaitingUploads(*about, since, why, True)
+    return WaitingUploads(*about, since, latest.text or _why(ready, now), bool(latest.text))
 
 
 def _uploads(arrivals: Mapping[BatchKey, Arrivals]) -> int:

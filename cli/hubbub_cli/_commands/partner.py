@@ -16,7 +16,7 @@ from hubbub_collector import listening
 from hubbub_partner import (
     STORE,
     FolderError,
-    Limits,
+    PartnerLimits,
     create_partner,
     partner_watch,
     serving_partner,
@@ -24,7 +24,7 @@ from hubbub_partner import (
 from hubbub_store import is_url
 
 _PORT = click.IntRange(0, 65535)
-_DEFAULTS = Limits()
+_DEFAULTS = PartnerLimits()
 
 
 def _checked(check: Callable[[str], object]) -> Callable[[click.Context, object, str], object]:
@@ -159,7 +159,7 @@ def serve(
     async def main(stop: asyncio.Event) -> None:
         async with contextlib.AsyncExitStack() as stack:
             listener = stack.enter_context(open_port(host, port))
-            limits = Limits(keep_days, rate_limit, verifiers)
+            limits = PartnerLimits(keep_days, rate_limit, verifiers)
             apps = await stack.enter_async_context(serving_partner(Path(), store, limits))
             await stack.enter_async_context(listening(apps.public, listener))
             click.echo(f"Partner:   {url_of(listener)}")

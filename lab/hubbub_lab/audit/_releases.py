@@ -17,7 +17,7 @@ from hubbub.exchange.sums import elements, shared_by_period
 from hubbub_aggregator.secure import PartnerLink
 from hubbub_lab.audit._inputs import Input
 from hubbub_lab.partners import trial_partner
-from hubbub_partner import Keys
+from hubbub_partner import PartnerKeys
 
 
 class Release(NamedTuple):
@@ -50,7 +50,7 @@ async def releases(
 
 
 async def _reveal_alone(
-    plan: Plan, keys: Keys, link: PartnerLink, recorded: Input
+    plan: Plan, keys: PartnerKeys, link: PartnerLink, recorded: Input
 ) -> dict[int, Release]:
     body = seal(plan, recorded.values, recorded.segments)
     *_, upload_id, start, segments, reports, marks, envelope = msgpack.unpackb(

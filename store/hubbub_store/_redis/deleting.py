@@ -9,10 +9,10 @@ from collections.abc import Callable, Sequence
 from hubbub_store._ids import CLOCK_MARGIN
 from hubbub_store._protocol import HISTORY
 from hubbub_store._redis import notes
-from hubbub_store._redis.keys import HOME, KEYS, IdSet, last_part
+from hubbub_store._redis.dumping import hold, id_sets, stream
+from hubbub_store._redis.keys import HOME, KEYS, IdSet, key_suffix
 from hubbub_store._redis.nodes import Nodes
 from hubbub_store._redis.scripts import Command
-from hubbub_store._redis.snapshot import hold, id_sets, stream
 
 _BUCKETS_AT_ONCE = 1000
 
@@ -41,7 +41,7 @@ async def clear(nodes: Nodes) -> None:
     for shard, own in enumerate(KEYS[: nodes.shards]):
         await nodes.one(shard, "UNLINK", own.state, own.queue, own.aside)
         hashes = await nodes.one(shard, "SUNION", own.tallied, own.parcelled)
-        await _drop_tallies(nodes, shard, [bytes.fromhex(last_part(key)) for key in hashes])
+        await _drop_tallies(nodes, shard, [bytes.fromhex(key_suffix(key)) for key in hashes])
         await _drop_ids(nodes, shard, lambda *_: True)
     for key in await nodes.one(0, "SMEMBERS", HOME.snapshotted):
         await _drop_frozen(nodes, key)
@@ -61,10 +61,10 @@ async def _drop_frozen(nodes: Nodes, key: bytes) -> None:
     await nodes.force(0, ("UNLINK", key), ("SREM", HOME.snapshotted, key))
 
 
-async def _drop_ids(nodes: Nodes, shard: int, doomed: Callable[[IdSet, int], bool]) -> None:
+async def _drop_ids(nodes: Nodes, shard: int, should_delete: Callable[[IdSet, int], bool]) -> None:
     own = KEYS[shard]
     for id_set, expires, count in await id_sets(nodes, shard):
-        if doomed(id_set, expires):
+        if should_delete(id_set, expires):
             for buckets in id_set.buckets(shard, nodes.shards, count, _BUCKETS_AT_ONCE):
                 await nodes.one(shard, "UNLINK", *buckets)
             # Last, so that if this is cut short the next call finds the rest.

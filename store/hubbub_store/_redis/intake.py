@@ -8,19 +8,21 @@ from typing import Any, TypeVar
 from hubbub.core.expiry import ages_from
 from hubbub.core.periods import period_end
 from hubbub_store._ids import fingerprints
-from hubbub_store._protocol import Batch, Entry, Ids, Stored, StoreError
+from hubbub_store._protocol import AppendResult, Entry, Ids, NewUploads, StoreError
 from hubbub_store._redis import keys, scripts
 from hubbub_store._redis.keys import ENTRY_HEAD, KEYS, IdSet, as_text, shard_of
 from hubbub_store._redis.nodes import Nodes, pack
 
 T = TypeVar("T")
-_Part = tuple[bytes, int, int, bytes, bytes, bytes]  # the arguments of `store` in append.lua
+_ShardUploads = tuple[
+    bytes, int, int, bytes, bytes, bytes
+]  # the arguments of `store` in append.lua
 
 
-async def append(nodes: Nodes, batches: Sequence[Batch], max_age: int) -> list[Stored]:
-    parts: dict[int, list[_Part]] = defaultdict(list)
-    origins: dict[int, list[tuple[Stored, Sequence[int]]]] = defaultdict(list)
-    results = [Stored([], []) for _ in batches]
+async def append(nodes: Nodes, batches: Sequence[NewUploads], max_age: int) -> list[AppendResult]:
+    parts: dict[int, list[_ShardUploads]] = defaultdict(list)
+    origins: dict[int, list[tuple[AppendResult, Sequence[int]]]] = defaultdict(list)
+    results = [AppendResult([], []) for _ in batches]
     for (plan, period, ids, rows), result in zip(batches, results, strict=True):
         id_set = IdSet(plan.app, period, period_end(plan.period, period))
         expires = ages_from(plan, period) + max_age
@@ -72,7 +74,7 @@ def _pick(values: Sequence[T], positions: Sequence[int]) -> Sequence[T]:
     return values if len(positions) == len(values) else [values[at] for at in positions]
 
 
-async def _send(nodes: Nodes, shard: int, parts: Sequence[_Part]) -> Any:
+async def _send(nodes: Nodes, shard: int, parts: Sequence[_ShardUploads]) -> Any:
     """Run append.lua, and return the positions of each part's repeats.
 
     A script must be given every key that it uses. Which buckets those are depends on how many ids

@@ -16,7 +16,7 @@ ENTRY_HEAD = struct.Struct(">16sqI")  # digest, period, uploads
 _SHARD_PRIME = 1009  # makes a fingerprint's shard independent of the digits that pick its bucket
 
 
-class Keys:
+class ShardKeys:
     """One shard's keys. Those that belong to the whole store are in shard 0."""
 
     def __init__(self, shard: int) -> None:
@@ -54,12 +54,12 @@ class Keys:
         return self._prefix + b"frozen:" + app.encode()
 
 
-def last_part(key: bytes) -> str:
+def key_suffix(key: bytes) -> str:
     """The app, or the digest in hexadecimal, that a key ends with."""
     return key.rpartition(b":")[2].decode()
 
 
-KEYS = [Keys(shard) for shard in range(len(TAGS))]
+KEYS = [ShardKeys(shard) for shard in range(len(TAGS))]
 HOME = KEYS[0]
 
 

@@ -48,14 +48,14 @@ async def read(nodes: Nodes, prefix: str) -> list[Note]:
     return sorted(found)
 
 
-async def drop(nodes: Nodes, doomed: Callable[[float, str], bool]) -> None:
-    """Delete the counts and notes for whose time and app `doomed` is true."""
+async def drop(nodes: Nodes, should_delete: Callable[[float, str], bool]) -> None:
+    """Delete the counts and notes for whose time and app `should_delete` is true."""
     for field in await nodes.one(0, "HKEYS", HOME.rejections):
         day, app, _ = field.decode().split(":", 2)
-        if doomed(int(day), app):
+        if should_delete(int(day), app):
             await nodes.one(0, "HDEL", HOME.rejections, field)
     for note in await read(nodes, ""):
-        if doomed(note.at, note.app):
+        if should_delete(note.at, note.app):
             deletes = (
                 ("HDEL", key, f"{note.topic}\0{note.app}") for key in (HOME.notes, HOME.note_times)
             )

@@ -1,6 +1,6 @@
 """Reading parcels, which are a hash beside a sorted set of its keys."""
 
-from hubbub_store._protocol import TAKE_BYTES, Listing, end_of_prefix
+from hubbub_store._protocol import TAKE_BYTES, ParcelPage, end_of_prefix
 from hubbub_store._redis import scripts
 from hubbub_store._redis.keys import KEYS
 from hubbub_store._redis.nodes import Nodes, as_dict
@@ -14,10 +14,10 @@ async def read_parcels(
     after: bytes,
     limit: int,
     keys_only: bool,
-) -> Listing:
+) -> ParcelPage:
     own, end = KEYS[shard], end_of_prefix(prefix)
     bounds = (b"[" + prefix if after < prefix else b"(" + after, b"(" + end if end else b"+")
     declared = (own.state, *own.parcels(digest))
     command = scripts.PARCELS(declared, *bounds, limit, TAKE_BYTES, int(keys_only))
     revision, *flat = await nodes.one(shard, *command)
-    return Listing(revision, as_dict(flat))
+    return ParcelPage(revision, as_dict(flat))

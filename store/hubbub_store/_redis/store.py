@@ -16,22 +16,22 @@ from hubbub_store._protocol import (
     STORE_FORMAT,
     TAKE_BYTES,
     TAKE_ENTRIES,
-    Backlog,
-    Batch,
+    AppendResult,
+    CellKeysByPlan,
     Cells,
-    Copied,
+    CellValues,
+    DumpRecord,
     Entry,
     Ids,
-    Listing,
+    NewUploads,
     Note,
+    ParcelPage,
     Parcels,
-    Read,
+    QueueBacklog,
+    QueueHead,
     Rejections,
-    Stored,
-    Waiting,
-    Wanted,
 )
-from hubbub_store._redis import deleting, intake, notes, scripts, settings, snapshot, url
+from hubbub_store._redis import deleting, dumping, intake, notes, scripts, settings, url
 from hubbub_store._redis.intake import each, raise_any
 from hubbub_store._redis.keys import HOME, KEYS, read_entry
 from hubbub_store._redis.nodes import Nodes, as_dict, pack
@@ -77,11 +77,11 @@ class RedisStore:
     async def plans(self) -> list[Plan]:
         return await self._plans.plans(await self._nodes.one(0, "LRANGE", HOME.plans, 0, -1))
 
-    async def append(self, batches: Sequence[Batch], max_age: int) -> list[Stored]:
+    async def append(self, batches: Sequence[NewUploads], max_age: int) -> list[AppendResult]:
         return await intake.append(self._nodes, batches, max_age)
 
     async def newest_period(self) -> tuple[int, int] | None:
-        shards = await each([snapshot.id_sets(self._nodes, at) for at in range(self.shards)])
+        shards = await each([dumping.id_sets(self._nodes, at) for at in range(self.shards)])
         periods = ((ids.period, ids.end) for found in raise_any(shards) for ids, _, _ in found)
         return max(periods, default=None)
 
@@ -90,14 +90,14 @@ class RedisStore:
         reply: list[bytes] = await self._nodes.one(shard, *command)
         return reply
 
-    async def backlog(self) -> Backlog:
+    async def backlog(self) -> QueueBacklog:
         uploads, lag = 0, 0.0
         heads = await each([self._head(shard, 1) for shard in range(self.shards)])
         for _, waiting, now, *oldest in raise_any(heads):
             if oldest:
                 uploads += int(waiting)
                 lag = max(lag, float(now) - int(oldest[0].split(b"-")[0]) / 1000)
-        return Backlog(uploads, lag)
+        return QueueBacklog(uploads, lag)
 
     async def count_rejections(self, day: int, counts: Mapping[tuple[str, str], int]) -> None:
         await notes.count_rejections(self._nodes, day, counts)
@@ -129,20 +129,20 @@ class RedisStore:
     async def close(self) -> None:
         await self._nodes.close()
 
-    async def take(self, shard: int) -> Waiting:
+    async def take(self, shard: int) -> QueueHead:
         revision, _, _, *flat = await self._head(shard, TAKE_ENTRIES)
-        return Waiting(revision, list(map(read_entry, flat[::3], flat[1::3], flat[2::3])))
+        return QueueHead(revision, list(map(read_entry, flat[::3], flat[1::3], flat[2::3])))
 
-    async def read_cells(self, shard: int, digest: bytes, keys: Sequence[bytes]) -> Read:
+    async def read_cells(self, shard: int, digest: bytes, keys: Sequence[bytes]) -> CellValues:
         return await self.read_many(shard, [(digest, keys)])
 
-    async def read_many(self, shard: int, wanted: Wanted) -> Read:
+    async def read_many(self, shard: int, wanted: CellKeysByPlan) -> CellValues:
         own = KEYS[shard]
         reads: list[Command] = [
             ("HMGET", own.cells(digest), *keys) for digest, keys in wanted if keys
         ]
         revision, *found = await self._nodes.run(shard, ("HGET", own.state, "revision"), *reads)
-        return Read(revision or b"", [value for values in found for value in values])
+        return CellValues(revision or b"", [value for values in found for value in values])
 
     async def read_parcels(
         self,
@@ -152,7 +152,7 @@ class RedisStore:
         after: bytes = b"",
         limit: int = TAKE_ENTRIES,
         keys_only: bool = False,
-    ) -> Listing:
+    ) -> ParcelPage:
         return await read_parcels(self._nodes, shard, digest, prefix, after, limit, keys_only)
 
     async def commit(
@@ -213,8 +213,8 @@ class RedisStore:
     async def drop_data(self, app: str, digests: Sequence[bytes]) -> None:
         await deleting.drop_data(self._nodes, app, digests)
 
-    def snapshot(self) -> AsyncGenerator[Copied]:
-        return snapshot.copy(self._nodes)
+    def dump(self) -> AsyncGenerator[DumpRecord]:
+        return dumping.copy(self._nodes)
 
     async def claim(self, token: bytes, seconds: float) -> None:
         answer = await self._nodes.one(0, *scripts.CLAIM((HOME.meta, HOME.plans), token, seconds))

@@ -11,11 +11,11 @@ from collections.abc import Sequence
 from hubbub.core.expiry import ages_from
 from hubbub.core.periods import period_end
 from hubbub_store._ids import fingerprints
-from hubbub_store._protocol import Batch, Entry, Ids, Stored
+from hubbub_store._protocol import AppendResult, Entry, Ids, NewUploads
 from hubbub_store.database import Db, one
 
 
-def append(db: Db, batches: Sequence[Batch], max_age: int) -> list[Stored]:
+def append(db: Db, batches: Sequence[NewUploads], max_age: int) -> list[AppendResult]:
     results = []
     for plan, period, ids, rows in batches:
         end, expires = period_end(plan.period, period), ages_from(plan, period) + max_age
@@ -24,7 +24,7 @@ def append(db: Db, batches: Sequence[Batch], max_age: int) -> list[Stored]:
             rows = [row for at, row in enumerate(rows) if at not in repeated]
         if rows:
             enqueue(db, "queue", Entry(b"", plan.digest, period, len(rows), b"".join(rows)))
-        results.append(Stored(duplicates, []))
+        results.append(AppendResult(duplicates, []))
     return results
 
 

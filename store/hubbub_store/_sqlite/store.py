@@ -12,21 +12,21 @@ from hubbub_store._plans import PlanCache
 from hubbub_store._protocol import (
     HISTORY,
     TAKE_ENTRIES,
-    Backlog,
-    Batch,
+    AppendResult,
+    CellKeysByPlan,
     Cells,
-    Copied,
+    CellValues,
+    DumpRecord,
     Entry,
     Ids,
-    Listing,
+    NewUploads,
     Note,
+    ParcelPage,
     Parcels,
-    Read,
+    QueueBacklog,
+    QueueHead,
     Rejections,
-    Stored,
     StoreError,
-    Waiting,
-    Wanted,
 )
 from hubbub_store._sqlite import deleting, intake, tallying, upkeep
 from hubbub_store._sqlite.tables import SCHEMA
@@ -72,7 +72,7 @@ class SqliteStore:
         found = await self._select("SELECT digest FROM plans ORDER BY number")
         return await self._plans.plans([digest for (digest,) in found])
 
-    async def append(self, batches: Sequence[Batch], max_age: int) -> list[Stored]:
+    async def append(self, batches: Sequence[NewUploads], max_age: int) -> list[AppendResult]:
         try:
             return await self._writer.admit(intake.append, batches, max_age)
         except StoreError:
@@ -82,9 +82,11 @@ class SqliteStore:
     async def newest_period(self) -> tuple[int, int] | None:
         return max(await self._select("SELECT period, period_end FROM id_sets"), default=None)
 
-    async def backlog(self) -> Backlog:
+    async def backlog(self) -> QueueBacklog:
         [(uploads, oldest)] = await self._select("SELECT sum(uploads), min(stored_at) FROM queue")
-        return Backlog(uploads, max(time.time() - oldest, 0)) if uploads else Backlog(0, 0)
+        return (
+            QueueBacklog(uploads, max(time.time() - oldest, 0)) if uploads else QueueBacklog(0, 0)
+        )
 
     async def count_rejections(self, day: int, counts: Mapping[tuple[str, str], int]) -> None:
         query = (
@@ -138,15 +140,15 @@ class SqliteStore:
         with suppress(StoreError):
             self._scrubbed = await self._writer.run(scrub)
 
-    async def take(self, shard: int) -> Waiting:
+    async def take(self, shard: int) -> QueueHead:
         if not self._scrubbed:
             await self._scrub()
         return await self._reader.read(tallying.take)
 
-    async def read_cells(self, shard: int, digest: bytes, keys: Sequence[bytes]) -> Read:
+    async def read_cells(self, shard: int, digest: bytes, keys: Sequence[bytes]) -> CellValues:
         return await self._reader.read(tallying.read_cells, [(digest, keys)])
 
-    async def read_many(self, shard: int, wanted: Wanted) -> Read:
+    async def read_many(self, shard: int, wanted: CellKeysByPlan) -> CellValues:
         return await self._reader.read(tallying.read_cells, wanted)
 
     async def read_parcels(
@@ -157,7 +159,7 @@ class SqliteStore:
         after: bytes = b"",
         limit: int = TAKE_ENTRIES,
         keys_only: bool = False,
-    ) -> Listing:
+    ) -> ParcelPage:
         read = tallying.read_parcels
         return await self._reader.read(read, digest, prefix, after, limit, keys_only)
 
@@ -207,9 +209,9 @@ class SqliteStore:
         await self._in_steps(deleting.drop_data, app, digests)
         await self._sweep_ids()
 
-    async def snapshot(self) -> AsyncGenerator[Copied]:
+    async def dump(self) -> AsyncGenerator[DumpRecord]:
         connection = await Database.open(self._path, SCHEMA)
-        records = await connection.look(upkeep.snapshot)
+        records = await connection.look(upkeep.dump)
         try:
             while record := await connection.look(lambda _: next(records, None)):
                 yield record

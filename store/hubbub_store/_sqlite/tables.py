@@ -1,7 +1,7 @@
 """The tables of a store. Nothing here or in any query needs more than SQLite 3.34."""
 
 from hubbub_store._protocol import FIRST_FORMAT, STORE_FORMAT
-from hubbub_store.database import Db, Schema
+from hubbub_store.database import DatabaseSchema, Db
 
 _ENTRIES = (
     "(position INTEGER PRIMARY KEY, stored_at REAL NOT NULL, digest BLOB NOT NULL,"
@@ -9,7 +9,7 @@ _ENTRIES = (
 )
 _BY_PLAN = "(digest BLOB NOT NULL, key BLOB NOT NULL, value BLOB NOT NULL, UNIQUE (digest, key))"
 
-SCHEMA = Schema(
+SCHEMA = DatabaseSchema(
     application_id=int.from_bytes(b"Hbub"),
     version=STORE_FORMAT,
     first_version=FIRST_FORMAT,

@@ -8,13 +8,13 @@ from itertools import chain
 from hubbub_store._protocol import (
     TAKE_BYTES,
     TAKE_ENTRIES,
+    CellKeysByPlan,
     Cells,
+    CellValues,
     Entry,
-    Listing,
+    ParcelPage,
     Parcels,
-    Read,
-    Waiting,
-    Wanted,
+    QueueHead,
     end_of_prefix,
 )
 from hubbub_store.database import Db
@@ -41,17 +41,17 @@ def entries(db: Db, table: str) -> Iterator[Entry]:
         yield from map(Entry._make, found)
 
 
-def take(db: Db) -> Waiting:
+def take(db: Db) -> QueueHead:
     taken, size = [], 0
     for entry in entries(db, "queue"):
         taken.append(entry)
         size += len(entry.rows)
         if size >= TAKE_BYTES or len(taken) == TAKE_ENTRIES:
             break
-    return Waiting(_revision(db), taken)
+    return QueueHead(_revision(db), taken)
 
 
-def read_cells(db: Db, wanted: Wanted) -> Read:
+def read_cells(db: Db, wanted: CellKeysByPlan) -> CellValues:
     values: list[bytes | None] = []
     for digest, keys in wanted:
         found: dict[bytes, bytes] = {}
@@ -61,12 +61,12 @@ def read_cells(db: Db, wanted: Wanted) -> Read:
             query = f"SELECT key, value FROM cells WHERE digest = ? AND key IN ({marks})"
             found.update(db.execute(query, (digest, *some)))
         values += map(found.get, keys)
-    return Read(_revision(db), values)
+    return CellValues(_revision(db), values)
 
 
 def read_parcels(
     db: Db, digest: bytes, prefix: bytes, after: bytes, limit: int, keys_only: bool
-) -> Listing:
+) -> ParcelPage:
     end = end_of_prefix(prefix)
     columns = "key, x''" if keys_only else "key, value"
     query = (
@@ -81,7 +81,7 @@ def read_parcels(
             size += len(value)
             if size >= TAKE_BYTES:
                 break
-    return Listing(_revision(db), found)
+    return ParcelPage(_revision(db), found)
 
 
 def _write(db: Db, table: str, changes: Sequence[Cells | Parcels]) -> None:

@@ -8,7 +8,7 @@ from hubbub import Plan
 from hubbub_store import _refusals
 from hubbub_store._ids import CLOCK_MARGIN
 from hubbub_store._plans import needs_new_format
-from hubbub_store._protocol import HISTORY, Cells, Copied, Frozen, Ids, Parcels
+from hubbub_store._protocol import HISTORY, Cells, DumpRecord, Frozen, Ids, Parcels
 from hubbub_store._sqlite.tables import raise_format
 from hubbub_store._sqlite.tallying import entries, revise
 from hubbub_store.database import Db, one
@@ -59,7 +59,7 @@ def sweep_ids(db: Db) -> bool:
     return False
 
 
-def snapshot(db: Db) -> Generator[Copied]:
+def dump(db: Db) -> Generator[DumpRecord]:
     """Runs its own transaction, which lasts as long as the generator."""
     db.execute("BEGIN")
     for (digest,) in db.execute("SELECT digest FROM plans").fetchall():

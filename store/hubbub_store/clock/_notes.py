@@ -1,16 +1,16 @@
-"""Keeping a store's sighting, and its servers' doubts, in the store's notes."""
+"""Keeping a store's record, and its servers' doubts, in the store's notes."""
 
 import json
 import time
 from collections.abc import Callable, Sequence
 
 from hubbub_store._protocol import Note, Store
+from hubbub_store.clock._evidence import Period
 from hubbub_store.clock._uptime import Uptime, machine_uptime
-from hubbub_store.clock._watch import SAVE_EVERY, Sighting, Watch
-from hubbub_store.clock._witnesses import Period
+from hubbub_store.clock._watch import SAVE_EVERY, ClockRecord, Watch
 
 NEVER_EXPIRES = 2.0**40  # as a note's `at`, from which its 35 days are counted
-_SIGHTING_TOPIC = "clock:sighting"
+_RECORD_TOPIC = "clock:sighting"
 _DOUBT_TOPIC = "clock:doubt:"  # then the role of the server
 _DOUBT_LASTS = 3 * SAVE_EVERY  # unless its server repeats it
 
@@ -30,17 +30,17 @@ def doubts_of(notes: Sequence[Note]) -> list[Note]:
 
     The `at` of each is the time that the store expected.
     """
-    sighting = _sighting_in(notes)
-    oldest = sighting.at - _DOUBT_LASTS if sighting else 0
+    record = _record_in(notes)
+    oldest = record.at - _DOUBT_LASTS if record else 0
     doubts = (note for note in notes if note.topic.startswith(_DOUBT_TOPIC))
     return [note for note in doubts if note.text and note.at >= oldest]
 
 
-def _sighting_in(notes: Sequence[Note]) -> Sighting | None:
+def _record_in(notes: Sequence[Note]) -> ClockRecord | None:
     for note in notes:
-        if note.topic == _SIGHTING_TOPIC:
+        if note.topic == _RECORD_TOPIC:
             at, uptime = json.loads(note.text)
-            return Sighting(at, uptime and Uptime(*uptime))
+            return ClockRecord(at, uptime and Uptime(*uptime))
     return None
 
 
@@ -50,12 +50,12 @@ class _Notes:
     def __init__(self, store: Store, role: str) -> None:
         self._store, self._role = store, role
 
-    async def load(self) -> Sighting | None:
-        return _sighting_in(await self._store.notes(_SIGHTING_TOPIC))
+    async def load(self) -> ClockRecord | None:
+        return _record_in(await self._store.notes(_RECORD_TOPIC))
 
-    async def save(self, sighting: Sighting) -> None:
-        text = json.dumps(sighting)
-        await self._store.note([Note(_SIGHTING_TOPIC, "", NEVER_EXPIRES, text=text)])
+    async def save(self, record: ClockRecord) -> None:
+        text = json.dumps(record)
+        await self._store.note([Note(_RECORD_TOPIC, "", NEVER_EXPIRES, text=text)])
 
     async def newest_period(self) -> Period | None:
         newest = await self._store.newest_period()

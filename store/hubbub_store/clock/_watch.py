@@ -1,8 +1,8 @@
 """The rule by which a clock is believed.
 
-A store keeps one sighting: the last time that a server read from a believed clock. The expected
-time is that sighting plus the uptime that has provably passed since. A clock within `TOLERANCE` of
-the expected time is believed, and renews the sighting. Any other is in doubt and renews nothing,
+A store keeps one record: the last time that a server read from a believed clock. The expected
+time is that record plus the uptime that has provably passed since. A clock within `TOLERANCE` of
+the expected time is believed, and renews the record. Any other is in doubt and renews nothing,
 so it misleads no other server, and it is believed again as soon as it is put right.
 
 A machine that was off for weeks looks just like a leap. Devices' uploads settle that, or else the
@@ -17,8 +17,8 @@ from typing import NamedTuple, Protocol
 
 from hubbub.core.periods import DAY
 from hubbub_store._protocol import StoreError
+from hubbub_store.clock._evidence import DeviceEvidence, Period
 from hubbub_store.clock._uptime import Uptime, machine_uptime
-from hubbub_store.clock._witnesses import Period, Witnesses
 
 log = logging.getLogger("hubbub.clock")
 
@@ -32,7 +32,7 @@ class ClockLeapt(StoreError):
     """A step that can't be undone was refused, because the clock is in doubt."""
 
 
-class Sighting(NamedTuple):
+class ClockRecord(NamedTuple):
     at: float
     uptime: Uptime | None = None  # of the machine that read `at`, at that moment
 
@@ -53,17 +53,17 @@ class Reading(NamedTuple):
         return min(self)
 
 
-class Memory(Protocol):
-    """Where a sighting is kept. Every method may raise `StoreError`."""
+class ClockStorage(Protocol):
+    """Where a record is kept. Every method may raise `StoreError`."""
 
     confirm_command: str  # by which the operator says that the clock is right
 
-    async def load(self) -> Sighting | None: ...
+    async def load(self) -> ClockRecord | None: ...
 
-    async def save(self, sighting: Sighting) -> None: ...
+    async def save(self, record: ClockRecord) -> None: ...
 
     async def newest_period(self) -> Period | None:
-        """Find the newest period with uploads, which dates a store that has no sighting."""
+        """Find the newest period with uploads, which dates a store that has no record."""
 
     async def report(self, doubt: str, at: float) -> None:
         """Show the operator this doubt, or with an empty one, that there is none."""
@@ -74,15 +74,15 @@ class Watch:
 
     def __init__(
         self,
-        memory: Memory,
+        memory: ClockStorage,
         role: str,
         clock: Callable[[], float] = time.time,
         uptime: Callable[[], Uptime] = machine_uptime,
     ) -> None:
         self._memory, self._role, self._clock, self._uptime = memory, role, clock, uptime
-        self._witnesses = Witnesses()
-        self._sighting: Sighting | None = None
-        self._first_loaded_at = 0.0  # the uptime at which this process first had that sighting
+        self._evidence = DeviceEvidence()
+        self._record: ClockRecord | None = None
+        self._first_loaded_at = 0.0  # the uptime at which this process first had that record
         self._offset = -time.monotonic()  # the expected time, less `time.monotonic()`
         self._reported: Reading | None = None
 
@@ -98,17 +98,17 @@ class Watch:
     def hear(self, newest: Period) -> None:
         """Take in the newest period that one sender has uploads for."""
         if (reading := self.read()).in_doubt:
-            self._witnesses.hear(newest, *reading)
+            self._evidence.hear(newest, *reading)
 
     async def check(self) -> Reading:
-        """Judge the clock as a server does: renew the sighting, or report the doubt."""
+        """Judge the clock as a server does: renew the record, or report the doubt."""
         reading = await self.compare()
-        if reading.in_doubt and self._witnesses.bear_out_clock(reading.expected):
+        if reading.in_doubt and self._evidence.confirms_clock(reading.expected):
             log.info("Devices' uploads agree with the %s's clock.", self._role)
             await self.confirm()
             reading = self.read()
         if not reading.in_doubt:
-            self._witnesses = Witnesses()
+            self._evidence = DeviceEvidence()
         with suppress(StoreError):  # a full store can still be read, and trimmed
             await self._report(reading)
         return reading
@@ -125,16 +125,16 @@ class Watch:
 
     async def confirm(self) -> None:
         """Make the store take this clock as right."""
-        sighting = Sighting(self._clock(), self._uptime())
-        await self._memory.save(sighting)
-        self._expect(sighting)
+        record = ClockRecord(self._clock(), self._uptime())
+        await self._memory.save(record)
+        self._expect(record)
 
     async def compare(self) -> Reading:
-        """Judge the clock by the store's sighting, and renew that if the clock is believed."""
-        sighting = await self._memory.load() or await self._first_sighting()
-        self._expect(sighting or Sighting(self._clock()))
+        """Judge the clock by the store's record, and renew that if the clock is believed."""
+        record = await self._memory.load() or await self._first_record()
+        self._expect(record or ClockRecord(self._clock()))
         reading = self.read()
-        if sighting and not reading.in_doubt and abs(reading.now - sighting.at) >= SAVE_EVERY:
+        if record and not reading.in_doubt and abs(reading.now - record.at) >= SAVE_EVERY:
             with suppress(StoreError):
                 await self.confirm()
         return reading
@@ -148,27 +148,27 @@ class Watch:
             f"time switched off, run `{self._memory.confirm_command}`."
         )
 
-    async def _first_sighting(self) -> Sighting | None:
+    async def _first_record(self) -> ClockRecord | None:
         """Date a store that is new, restored or from an earlier release, by its uploads."""
         now, newest = self._clock(), await self._memory.newest_period()
         if newest is None or newest.fits(now):
-            sighting = Sighting(now, self._uptime())
+            record = ClockRecord(now, self._uptime())
         elif now > newest.end:
-            sighting = Sighting(newest.end)
+            record = ClockRecord(newest.end)
         else:
             return None  # either the clock is behind or the upload was ahead, so neither is kept
         with suppress(StoreError):
-            await self._memory.save(sighting)
-        return sighting
+            await self._memory.save(record)
+        return record
 
-    def _expect(self, sighting: Sighting) -> None:
+    def _expect(self, record: ClockRecord) -> None:
         uptime = self._uptime()
-        if sighting != self._sighting:
-            self._sighting, self._first_loaded_at = sighting, uptime.seconds
+        if record != self._record:
+            self._record, self._first_loaded_at = record, uptime.seconds
         since = self._first_loaded_at
-        if sighting.uptime and sighting.uptime.origin == uptime.origin:
-            since = sighting.uptime.seconds
-        self._offset = sighting.at + (uptime.seconds - since) - time.monotonic()
+        if record.uptime and record.uptime.origin == uptime.origin:
+            since = record.uptime.seconds
+        self._offset = record.at + (uptime.seconds - since) - time.monotonic()
 
     async def _report(self, reading: Reading) -> None:
         last = self._reported

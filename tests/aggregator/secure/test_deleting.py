@@ -43,7 +43,7 @@ async def delete(url, days):
 async def what_is_left(store):
     """The first byte of each key, which tells its kind."""
     left = {Cells: set(), Parcels: set()}
-    async for record in store.snapshot():
+    async for record in store.dump():
         if type(record) in left:
             left[type(record)] |= {key[:1] for key in record.values}
     return left[Cells], left[Parcels]

@@ -13,7 +13,7 @@ import pytest
 from hubbub.core.periods import DAY
 from hubbub_aggregator import _deleting, delete_app, delete_periods, publish, tally_pending
 from hubbub_aggregator.secure import PartnerError
-from hubbub_store import Batch, Parcels, StoreError, layouts_by_marks, opened
+from hubbub_store import NewUploads, Parcels, StoreError, layouts_by_marks, opened
 from tests.support.crowds import DAILY, SCHEMA, Crowd
 from tests.support.makers import Held
 from tests.support.redis_servers import RedisServer
@@ -77,7 +77,7 @@ async def fill_with_copies(crowd):
             ids = [os.urandom(16) for _ in range(50)]
             parts = upload.segments, upload.reports, DAILY
             rows = [layout.pack(*parts, each, upload.envelope) for each in ids]
-            await crowd.store.append([Batch(crowd.plan, upload.start, ids, rows)], DAY)
+            await crowd.store.append([NewUploads(crowd.plan, upload.start, ids, rows)], DAY)
             await tally_pending(crowd.store)
     assert caught.value.cause == "the store is full"
 

@@ -14,10 +14,10 @@ from hubbub.core.periods import period_start
 from hubbub_aggregator._additions import Additions
 from hubbub_aggregator.secure._outcomes import Revealed
 from hubbub_aggregator.secure._parcels import (
+    BATCH_STATE,
     PART,
-    RECORD,
+    BatchState,
     PartKey,
-    Record,
     batch_of,
     batch_prefix,
     period_prefix,
@@ -29,7 +29,7 @@ _LONGEST_PAUSE = 0.25
 
 
 @dataclass
-class Change:
+class Transaction:
     """One commit. An empty value deletes its parcel."""
 
     parcels: dict[bytes, bytes] = field(default_factory=dict)
@@ -38,7 +38,7 @@ class Change:
 
 
 @dataclass
-class Shelf:
+class PlanParcels:
     store: Store
     plan: Plan
     outcome: Revealed = field(default_factory=Revealed)  # of the changes made through it
@@ -65,20 +65,22 @@ class Shelf:
             async for key, _ in self.items(shard, prefix, keys_only=True)
         }
 
-    async def record(self, batch: BatchKey) -> Record:
-        value = await self.get(0, batch_prefix(RECORD, batch))
-        return msgpack.decode(value, type=Record) if value else Record()
+    async def batch_state(self, batch: BatchKey) -> BatchState:
+        value = await self.get(0, batch_prefix(BATCH_STATE, batch))
+        return msgpack.decode(value, type=BatchState) if value else BatchState()
 
-    async def records(self, batches: Mapping[BatchKey, object]) -> dict[BatchKey, Record]:
+    async def batch_states(self, batches: Mapping[BatchKey, object]) -> dict[BatchKey, BatchState]:
         """Those of these batches, and of all others in the same periods."""
         stored = {
-            batch_of(key): msgpack.decode(value, type=Record)
-            for prefix in {period_prefix(RECORD, batch) for batch in batches}
+            batch_of(key): msgpack.decode(value, type=BatchState)
+            for prefix in {period_prefix(BATCH_STATE, batch) for batch in batches}
             async for key, value in self.items(0, prefix)
         }
-        return {batch: Record() for batch in batches} | stored
+        return {batch: BatchState() for batch in batches} | stored
 
-    async def change(self, shard: int, prepare: Callable[[], Awaitable[Change | None]]) -> bool:
+    async def transact(
+        self, shard: int, prepare: Callable[[], Awaitable[Transaction | None]]
+    ) -> bool:
         """Commit what `prepare` makes of what it reads from the shard, as one transaction.
 
         It is called again whenever the shard has changed meanwhile, and gives up by returning None.
@@ -98,10 +100,10 @@ class Shelf:
             pause = min(2 * pause, _LONGEST_PAUSE)
 
     async def delete(self, shard: int, keys: list[bytes]) -> None:
-        async def prepare() -> Change:
-            return Change(dict.fromkeys(keys, b""))
+        async def prepare() -> Transaction:
+            return Transaction(dict.fromkeys(keys, b""))
 
-        await self.change(shard, prepare)
+        await self.transact(shard, prepare)
 
     async def _count_reasons(self, dropped: Counter[str]) -> None:
         if dropped:

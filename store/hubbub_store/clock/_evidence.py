@@ -27,7 +27,7 @@ class Period(NamedTuple):
         return self.start - CLOCK_SLACK <= moment < self.end + (self.end - self.start)
 
 
-class Witnesses:
+class DeviceEvidence:
     def __init__(self) -> None:
         self._agrees: dict[int, bool] = {}  # by minute of the expected time, oldest first
         self._since: float | None = None
@@ -43,7 +43,7 @@ class Witnesses:
         if len(self._agrees) > _MINUTES_KEPT:
             del self._agrees[next(iter(self._agrees))]
 
-    def bear_out_clock(self, expected: float) -> bool:
+    def confirms_clock(self, expected: float) -> bool:
         """Say whether enough devices have agreed with the server's clock, for long enough."""
         if self._since is None or expected < self._since + _LEAST_WAIT:
             return False

@@ -15,7 +15,7 @@ from hubbub_store._protocol import (
     LEASE,
     TAKE_ENTRIES,
     Cells,
-    Copied,
+    DumpRecord,
     Entry,
     Frozen,
     Ids,
@@ -23,7 +23,7 @@ from hubbub_store._protocol import (
     StoreError,
 )
 from hubbub_store._redis import scripts
-from hubbub_store._redis.keys import HOME, KEYS, IdSet, last_part, read_entry
+from hubbub_store._redis.keys import HOME, KEYS, IdSet, key_suffix, read_entry
 from hubbub_store._redis.nodes import Nodes, as_dict
 from hubbub_store._redis.parcels import read_parcels
 from hubbub_store._redis.scripts import Command
@@ -74,7 +74,7 @@ async def _scan(nodes: Nodes, shard: int, key: bytes) -> AsyncGenerator[dict[byt
         yield as_dict(flat)
 
 
-async def copy(nodes: Nodes) -> AsyncGenerator[Copied]:
+async def copy(nodes: Nodes) -> AsyncGenerator[DumpRecord]:
     shards = [_ShardCopy(nodes, shard) for shard in range(nodes.shards)]
     try:
         for shard in shards:
@@ -94,7 +94,7 @@ async def copy(nodes: Nodes) -> AsyncGenerator[Copied]:
                 await shard.end()
     for key in await nodes.one(0, "SMEMBERS", HOME.snapshotted):
         async for values in _scan(nodes, 0, key):
-            yield Frozen(last_part(key), values)
+            yield Frozen(key_suffix(key), values)
 
 
 class _ShardCopy:
@@ -140,9 +140,9 @@ class _ShardCopy:
         nodes, shard = self._nodes, self._shard
         for key in await nodes.one(shard, "SMEMBERS", self._keys.tallied):
             async for values in _scan(nodes, shard, key):
-                yield Cells(bytes.fromhex(last_part(key)), values)
+                yield Cells(bytes.fromhex(key_suffix(key)), values)
         for key in await nodes.one(shard, "SMEMBERS", self._keys.parcelled):
-            digest, after = bytes.fromhex(last_part(key)), b""
+            digest, after = bytes.fromhex(key_suffix(key)), b""
             while values := (
                 await read_parcels(nodes, shard, digest, b"", after, TAKE_ENTRIES, False)
             ).values:
