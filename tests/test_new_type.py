@@ -29,6 +29,8 @@ from hubbub_analysis.kinds import KINDS
 from hubbub_analysis.kinds.choice import design_choice
 from hubbub_analysis.kinds.listed import ListedKind, estimate_division
 from hubbub_analysis.shapes import Ranking
+from hubbub_analysis.value_formats import NUMBER
+from hubbub_analysis.variables import Variable
 from hubbub_cli._main import hubbub as command
 from hubbub_dashboards.app import make_dashboard
 from hubbub_store import opened
@@ -59,6 +61,9 @@ class DaypartMetric(Metric):
     def symbols(self, held, below):
         return [len(self.items) if held is None else int(held // self.hours)]
 
+    def part_value(self, held, item):
+        return None if held is None else self.items[int(held // self.hours)]
+
     def question(self):
         return f"which {self.hours} hours of the day"
 
@@ -68,6 +73,7 @@ class DaypartKind(ListedKind):
 
     title = "Part of the day"
     schema_keys = ("hours",)
+    value_format = NUMBER
 
     def read(self, fields):
         return {"hours": fields.integer("hours", 1, 12)}
@@ -83,8 +89,11 @@ class DaypartKind(ListedKind):
             answer.unrecorded = share
 
     def held_figures(self, metric, held):
-        name = None if held is None else metric.items[int(held // metric.hours)]
-        return super().held_figures(metric, name)
+        return super().held_figures(metric, metric.part_value(held, None))
+
+    def variables(self, metric, answer):
+        first_hours = range(0, 24, metric.hours)
+        return [Variable(metric.name, (*metric.items, None), (*first_hours, None))]
 
     def probes(self, metric):
         return 0, 23, None
@@ -168,6 +177,18 @@ async def test_it_is_tallied_and_shown_on_every_surface(trust, tmp_path):
                     return await reply.text()
 
             await check_surfaces(text, trust)
+        check_synthetic_devices()
+
+
+def check_synthetic_devices():
+    """They have hours, which read back as an events file and follow each segment's estimates."""
+    run("synthesize", "clock", "-o", "made.csv", "--rows", "500")
+    rows = list(csv.DictReader(io.StringIO(Path("made.csv").read_text())))
+    assert {row["started"] for row in rows} <= {"0", "8", "16", ""}
+    on_linux = [row["started"] == "16" for row in rows if row["os"] == "linux"]
+    assert sum(on_linux) / len(on_linux) == pytest.approx(0.9, abs=0.15)
+    scored = run("synthesize", "clock", "-o", "again.csv", "--test", "made.csv", "--target", "os")
+    assert re.search(r"\b0\.[89]\d", scored), scored
 
 
 async def check_surfaces(text, trust):

@@ -8,8 +8,11 @@ from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 from hubbub.core.fields import Fields
 from hubbub.core.metrics.base import Metric
 from hubbub_analysis.arrays import Floats
+from hubbub_analysis.figures import Item
 from hubbub_analysis.sample import M, Sample
 from hubbub_analysis.shapes import AnyAnswer
+from hubbub_analysis.value_formats import ValueFormat
+from hubbub_analysis.variables import Variable
 
 Json = dict[str, Any]
 Truth = dict[tuple[str, str], float]  # by a `Figure`'s `figure` and `name`
@@ -48,6 +51,7 @@ class Kind(ABC, Generic[M, A]):
     """Pure functions for one type of metric, whose answers have the shape A."""
 
     title: str  # what a page calls the type
+    value_format: ValueFormat | None  # of its values in an events file; None if none is recorded
     schema_keys: tuple[str, ...] = ()  # this type's own keys in a schema
     has_parts = False  # whether it reads other metrics, so that its keys depend on theirs
     shared_keys: ClassVar[Json] = {}  # its further keys in secure mode
@@ -103,6 +107,18 @@ class Kind(ABC, Generic[M, A]):
         """The exact figures of these devices' held values (None for nothing), which it reads
         once. A share that is absent is 0.
         """
+
+    @abstractmethod
+    def variables(self, metric: M, answer: A) -> list[Variable]:
+        """Return the variables that stand for `metric` in synthetic data, given its estimates."""
+
+    def item_values(self, metric: M, item: Item) -> Mapping[str, str | None]:
+        """Return the values, by variable name, of the devices that an answer's `item` counts."""
+        return item.values or {metric.name: item.name}
+
+    def variable_value(self, metric: M, variable: Variable, held: Any) -> object:
+        """Return which of the variable's values a real device with this held value has."""
+        return metric.part_value(held, variable.item)
 
     @abstractmethod
     def probes(self, metric: M) -> tuple[object, object, object]:

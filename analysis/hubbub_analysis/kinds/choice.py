@@ -11,6 +11,8 @@ from hubbub_analysis.kinds.base import Design, Json
 from hubbub_analysis.kinds.listed import ListedKind, estimate_division, read_items, unlisted
 from hubbub_analysis.sample import Sample
 from hubbub_analysis.shapes import Ranking
+from hubbub_analysis.value_formats import ITEM
+from hubbub_analysis.variables import Variable
 
 
 def design_choice(symbols: int, odds: Fraction) -> Design:
@@ -21,6 +23,7 @@ def design_choice(symbols: int, odds: Fraction) -> Design:
 
 class ChoiceKind(ListedKind[ChoiceMetric, Ranking]):
     title = "One of a list"
+    value_format = ITEM
     schema_keys = ("items", "other")
 
     def read(self, fields: Fields) -> Json:
@@ -35,6 +38,10 @@ class ChoiceKind(ListedKind[ChoiceMetric, Ranking]):
     def estimate(self, sample: Sample[ChoiceMetric], answers: Sequence[Ranking]) -> None:
         for answer, share in zip(answers, estimate_division(sample, answers)[1], strict=True):
             answer.unrecorded = share
+
+    def variables(self, metric: ChoiceMetric, answer: Ranking) -> list[Variable]:
+        values = (*metric.items, None)
+        return [Variable(metric.name, values, values)]
 
     def probes(self, metric: ChoiceMetric) -> tuple[object, object, object]:
         return metric.items[0], metric.items[-1] if metric.items[1:] else None, unlisted(metric)

@@ -10,12 +10,15 @@ from hubbub_analysis.kinds.base import Design, Json
 from hubbub_analysis.kinds.listed import ListedKind, estimate_apart, unlisted
 from hubbub_analysis.sample import Sample
 from hubbub_analysis.shapes import Share
+from hubbub_analysis.value_formats import BOOLEAN
+from hubbub_analysis.variables import Variable
 
 _ASSUMED_SHARE = 0.2
 
 
 class FlagKind(ListedKind[FlagMetric, Share]):
     title = "Yes or no"
+    value_format = BOOLEAN
 
     def read(self, fields: Fields) -> Json:
         return {}
@@ -32,6 +35,9 @@ class FlagKind(ListedKind[FlagMetric, Share]):
 
     def held_figures(self, metric: FlagMetric, held: bool | None) -> list[tuple[str, str]]:
         return [("item", "true")] if held else []
+
+    def variables(self, metric: FlagMetric, answer: Share) -> list[Variable]:
+        return [Variable(metric.name, ("true", "false"), (True, False))]
 
     def probes(self, metric: FlagMetric) -> tuple[object, object, object]:
         return True, False, unlisted(metric)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from fractions import Fraction
 from functools import partial
+from itertools import pairwise
 
 import numpy as np
 
@@ -22,12 +23,15 @@ from hubbub_analysis.kinds.listed import UNRECORDED, ListedKind, estimate_divisi
 from hubbub_analysis.kinds.number import FAR, read_combining
 from hubbub_analysis.sample import Sample
 from hubbub_analysis.shapes import Distribution
+from hubbub_analysis.value_formats import NUMBER
+from hubbub_analysis.variables import Variable
 
 _COMPARED = ("median", "p90")
 
 
 class HistogramKind(ListedKind[HistogramMetric, Distribution]):
     title = "Distribution"
+    value_format = NUMBER
     schema_keys = ("buckets", "combine", "default")
 
     def read(self, fields: Fields) -> Json:
@@ -65,5 +69,19 @@ class HistogramKind(ListedKind[HistogramMetric, Distribution]):
             figures["quantile", name] = float(np.quantile(numbers, quantile, method="inverted_cdf"))
         return figures | {UNRECORDED: 1 - len(numbers) / len(every)}
 
+    def variables(self, metric: HistogramMetric, answer: Distribution) -> list[Variable]:
+        values = metric.part_values(None)
+        written = (*_bucket_middles(answer.edges), None)
+        return [Variable(metric.name, values, written[: len(values)])]
+
     def probes(self, metric: HistogramMetric) -> tuple[object, object, object]:
         return metric.buckets[0], metric.buckets[-1] + 1, -FAR
+
+
+def _bucket_middles(edges: Sequence[float]) -> list[float]:
+    """Return the middle of each bucket. The first bucket is taken to start at 0 if its edge is
+    positive, and the last to be as wide as the one before it.
+    """
+    bounds = [min(edges[0], 0), *edges]
+    bounds.append(edges[-1] + (bounds[-1] - bounds[-2] or 1))
+    return [(low + high) / 2 for low, high in pairwise(bounds)]

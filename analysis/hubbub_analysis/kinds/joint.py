@@ -19,6 +19,7 @@ from hubbub_analysis.kinds.choice import design_choice
 from hubbub_analysis.kinds.listed import ListedKind, estimate_division
 from hubbub_analysis.sample import Sample
 from hubbub_analysis.shapes import Table
+from hubbub_analysis.variables import Variable
 
 
 def _conditions(metric: JointMetric) -> list[Conditional]:
@@ -42,6 +43,7 @@ def _sums(metric: JointMetric, shares: Floats) -> tuple[Floats, Floats]:
 
 class JointKind(ListedKind[JointMetric, Table]):
     title = "Combinations"
+    value_format = None
     schema_keys = ("of",)
     has_parts = True
 
@@ -92,6 +94,10 @@ class JointKind(ListedKind[JointMetric, Table]):
         return figures | {
             ("conditional", each.name): share / whole for each, share, whole in rows if whole
         }
+
+    def variables(self, metric: JointMetric, answer: Table) -> list[Variable]:
+        """Return none, because a joint's estimates are about the variables of its parts."""
+        return []
 
     def probes(self, metric: JointMetric) -> tuple[object, object, object]:
         return None, None, None

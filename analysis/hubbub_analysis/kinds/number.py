@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterable, Sequence
 from fractions import Fraction
 from functools import lru_cache, partial
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -20,7 +20,10 @@ from hubbub_analysis.kinds.base import IF_ALL_RECORD, Design, Estimates, Forecas
 from hubbub_analysis.listing import warn_if_forged
 from hubbub_analysis.sample import Sample
 from hubbub_analysis.shapes import Mean
+from hubbub_analysis.value_formats import NUMBER
+from hubbub_analysis.variables import Variable
 
+_MOST_STEPS = 32  # between the levels of a synthetic number
 FAR = 1e18  # past any range or bucket
 _MAX_LEVELS = 64
 _LAPLACE_LEVELS = 33  # rounding to these adds under 5% to the jitter's variance at any epsilon
@@ -65,6 +68,7 @@ def _design_laplace(odds: Fraction) -> Design:
 
 class NumberKind(Kind[NumberMetric, Mean]):
     title = "Average"
+    value_format = NUMBER
     schema_keys = ("min", "max", "combine", "default", "mechanism")
     shared_keys: ClassVar[Json] = {"levels": MAX_LEVELS}
 
@@ -120,6 +124,20 @@ class NumberKind(Kind[NumberMetric, Mean]):
     def true_figures(self, metric: NumberMetric, held: Iterable[list[float] | None]) -> Truth:
         numbers = np.fromiter((n for n in map(metric.number, held) if n is not None), float)
         return {("mean", "mean"): math.fsum(numbers) / len(numbers)} if numbers.size else {}
+
+    def variables(self, metric: NumberMetric, answer: Mean) -> list[Variable]:
+        """Return evenly spaced levels: steps of 1 if the range is short, and otherwise 32 steps."""
+        span = answer.max - answer.min
+        steps = int(span) if float(span).is_integer() and span <= _MOST_STEPS else _MOST_STEPS
+        levels = np.linspace(answer.min, answer.max, steps + 1).tolist()
+        return [Variable(metric.name, levels, levels, is_number=True)]
+
+    def variable_value(self, metric: NumberMetric, variable: Variable, held: Any) -> object:
+        """Return the level that is nearest to the device's number."""
+        number, levels = metric.number(held), variable.values
+        if number is None:
+            return None
+        return levels[round(float(np.interp(number, levels, range(len(levels)))))]
 
     def probes(self, metric: NumberMetric) -> tuple[object, object, object]:
         return metric.max, metric.min, FAR

@@ -1,6 +1,6 @@
 """Sets: for each item, the share of devices that used it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from fractions import Fraction
 from functools import partial
 
@@ -11,11 +11,14 @@ from hubbub.core.metrics.set import SetMetric
 from hubbub_analysis._statistics.shares import Shares
 from hubbub_analysis._statistics.subsets import best_subset
 from hubbub_analysis._statistics.tails import critical_score
+from hubbub_analysis.figures import Item
 from hubbub_analysis.kinds.base import Design, Json
 from hubbub_analysis.kinds.listed import ListedKind, estimate_apart, read_items, unlisted
 from hubbub_analysis.listing import intervals
 from hubbub_analysis.sample import Sample
 from hubbub_analysis.shapes import Ranking
+from hubbub_analysis.value_formats import ITEM
+from hubbub_analysis.variables import Variable
 
 _ASSUMED_ITEMS = 2  # sets are sparse; the best parameters barely move with the true shares
 _MANY_AT_CAP = 0.1
@@ -29,6 +32,7 @@ def _is_capped(metric: SetMetric) -> bool:
 
 class SetKind(ListedKind[SetMetric, Ranking]):
     title = "Any of a list"
+    value_format = ITEM
     schema_keys = ("items", "max_items", "other")
 
     def read(self, fields: Fields) -> Json:
@@ -83,6 +87,14 @@ class SetKind(ListedKind[SetMetric, Ranking]):
         items = [("item", name) for name in held or ()]
         is_full = len(items) >= metric.max_items and _is_capped(metric)
         return [*items, ("at_cap", "at_cap")] if is_full else items
+
+    def variables(self, metric: SetMetric, answer: Ranking) -> list[Variable]:
+        return [
+            Variable(metric.name, ("true", "false"), (item, None), item) for item in metric.items
+        ]
+
+    def item_values(self, metric: SetMetric, item: Item) -> Mapping[str, str | None]:
+        return {f"{metric.name}:{item.name}": "true"}
 
     def probes(self, metric: SetMetric) -> tuple[object, object, object]:
         items, cap = metric.items, metric.max_items

@@ -22,6 +22,8 @@ from hubbub_analysis.kinds.listed import UNRECORDED, true_shares
 from hubbub_analysis.listing import Listing, intervals, list_items, warn_if_forged
 from hubbub_analysis.sample import Sample
 from hubbub_analysis.shapes import Ranking
+from hubbub_analysis.value_formats import TEXT
+from hubbub_analysis.variables import Variable
 
 DEFAULT_LENGTH = 24
 _COUNTING = 0.25  # of the reports
@@ -34,6 +36,7 @@ _TAIL_VARIANCE = 0.0008**2
 
 class TextKind(Kind[TextMetric, Ranking]):
     title = "Free text"
+    value_format = TEXT
     schema_keys = ("max_length",)
     open_ended = True
 
@@ -78,6 +81,14 @@ class TextKind(Kind[TextMetric, Ranking]):
 
     def true_figures(self, metric: TextMetric, held: Iterable[str | None]) -> Truth:
         return true_shares([("item", text) if text else UNRECORDED] for text in held)
+
+    def variables(self, metric: TextMetric, answer: Ranking) -> list[Variable]:
+        """Return a variable of the strings that were found. All others count as unrecorded."""
+        values = (*(item.name for item in answer.items), None)
+        return [Variable(metric.name, values, values)]
+
+    def variable_value(self, metric: TextMetric, variable: Variable, held: str | None) -> object:
+        return held
 
     def probes(self, metric: TextMetric) -> tuple[object, object, object]:
         return "z" * 300, "a", "語é\x1b" * 100

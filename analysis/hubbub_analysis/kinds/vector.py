@@ -16,10 +16,13 @@ from hubbub_analysis.figures import Interval
 from hubbub_analysis.kinds.base import Design, Estimates, Forecast, Json, Kind, Truth
 from hubbub_analysis.sample import Sample
 from hubbub_analysis.shapes import Vector
+from hubbub_analysis.value_formats import NUMBERS
+from hubbub_analysis.variables import Variable
 
 
 class VectorKind(Kind[VectorMetric, Vector]):
     title = "Vector"
+    value_format = NUMBERS
     schema_keys = ("length", "clip")
     needs_secure = (
         "randomized on each device, its noise would drown the mean of any crowd that an app has"
@@ -63,6 +66,10 @@ class VectorKind(Kind[VectorMetric, Vector]):
         for vector in held:
             total, devices = total + metric.clipped(vector), devices + 1
         return {("vector", str(at)): mean for at, mean in enumerate((total / devices).tolist())}
+
+    def variables(self, metric: VectorMetric, answer: Vector) -> list[Variable]:
+        """Return none, because a mean vector says too little about any one device."""
+        return []
 
     def probes(self, metric: VectorMetric) -> tuple[object, object, object]:
         even = metric.clip / math.sqrt(metric.length)

@@ -19,7 +19,8 @@ class Input(NamedTuple):
 
 def contrasting_inputs(plan: Plan) -> list[Input]:
     """Each gives every metric a value at once, so every upload is a sample for all it carries."""
-    probes = {name: kind_of(each).probes(each) for name, each in plan.metrics.items() if each.takes}
+    recordable = [metric for metric in plan.metrics.values() if kind_of(metric).value_format]
+    probes = {metric.name: kind_of(metric).probes(metric) for metric in recordable}
     names = list(probes)
     recorded = {
         "one extreme": {name: probes[name][0] for name in names},

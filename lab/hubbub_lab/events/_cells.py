@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from hubbub import Plan
 from hubbub.core.metrics.base import OTHER, Metric
 from hubbub.core.segments import loosely
+from hubbub_analysis.kinds import kind_of
 from hubbub_lab.events._json_lines import as_cell, decode
 from hubbub_lab.events._problems import BadCell
 
@@ -53,33 +54,53 @@ def segment_reader(plan: Plan, name: str) -> Reader:
     return read
 
 
-def metric_reader(metric: Metric, number: NumberReader) -> Reader:
-    """A cell is one record, or several in a JSON list."""
-    match = _item_matcher(metric.items)
-    parsers: dict[str | None, tuple[Callable[[str], object], str]] = {
-        "item": (match, "not among its items"),
-        "items": (match, "not among its items"),
-        "number": (number, "not a finite number"),
-        "boolean": (lambda cell: _FLAGS.get(_loosely(cell)), "not true or false"),
-        "text": (str.strip, "not a value that it takes"),
-        "numbers": (_vector, "not a list of as many finite numbers as its length"),
-    }
-    parse, fault = parsers[metric.takes]
+class _CellTextReader:
+    """The `TextReader` for the cells of one metric's column."""
 
-    def record(text: str, value: object) -> Content:
+    def __init__(self, items: Sequence[str], read_number: NumberReader) -> None:
+        self._match_item = _item_matcher(items)
+        self._read_number = read_number
+
+    def item(self, text: str) -> str | None:
+        return self._match_item(text)
+
+    def number(self, text: str) -> float | None:
+        return self._read_number(text)
+
+    def boolean(self, text: str) -> bool | None:
+        return _FLAGS.get(_loosely(text))
+
+    def numbers(self, text: str) -> list[float] | None:
+        with suppress(ValueError):
+            return list(map(float, _json_list(text) or text.strip().strip("[]").split()))
+        return None
+
+
+def metric_reader(metric: Metric, number: NumberReader) -> Reader:
+    """Return a function that reads a cell of this metric's column, in the format of its type.
+
+    A cell has one record, or several in a JSON list.
+    """
+    value_format = kind_of(metric).value_format
+    if value_format is None:
+        raise ValueError(f"nothing is recorded for {metric.name!r}, so it has no column")
+    reader = _CellTextReader(metric.items, number)
+
+    def record(text: str) -> Content:
+        value = value_format.parse(reader, text)
         with suppress(ValueError):
             if value is not None:
                 return Content(metric.hold(value))
             if metric.other:
-                outcome = f"{fault}, counted as {OTHER!r}"
+                outcome = f"{value_format.problem}, counted as {OTHER!r}"
                 return Content(metric.hold(text.strip()), ((text.strip(), outcome),))
-        return Content(None, ((text.strip(), f"{fault}, left out"),))
+        return Content(None, ((text.strip(), f"{value_format.problem}, left out"),))
 
     def read(cell: str) -> Content:
-        members = None if metric.takes == "numbers" else _json_list(cell)
-        if members is None or match(cell) is not None:
-            return record(cell, parse(cell))
-        records = [record(text, parse(text)) for text in members if text.strip()]
+        members = None if value_format.is_list else _json_list(cell)
+        if members is None or reader.item(cell) is not None:
+            return record(cell)
+        records = [record(text) for text in members if text.strip()]
         held = [each.value for each in records if each.value is not None]
         unread = tuple(part for each in records for part in each.unread)
         return Content(reduce(metric.merge, held) if held else None, unread)
@@ -91,13 +112,6 @@ def _json_list(cell: str) -> list[str] | None:
     if cell.lstrip().startswith("["):
         with suppress(ValueError, RecursionError):
             return list(map(as_cell, decode(cell)))
-    return None
-
-
-def _vector(cell: str) -> list[float] | None:
-    """A JSON list, or numbers with spaces between them, as numpy prints them."""
-    with suppress(ValueError):
-        return list(map(float, _json_list(cell) or cell.strip().strip("[]").split()))
     return None
 
 

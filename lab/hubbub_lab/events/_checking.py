@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from hubbub import Plan
 from hubbub.core.metrics.base import Metric
+from hubbub_analysis.kinds import kind_of
 from hubbub_lab.events import _spellings
 from hubbub_lab.events._cells import Reader, metric_reader, segment_reader
 from hubbub_lab.events._columns import Columns
@@ -109,9 +110,9 @@ class Checker:
         return moments.pop() if len(moments) == 1 else cell
 
     def _check(self, reader: ColumnReader, lines: Sequence[int], cells: list[str]) -> None:
-        numeric = reader.metric is not None and reader.metric.takes == "number"
+        value_format = kind_of(reader.metric).value_format if reader.metric else None
         for line, cell, count in _distinct(lines, cells):
-            if numeric:
+            if value_format and value_format.has_decimal_mark:
                 self._numbers.observe(line, reader.name, cell)
             try:
                 content = reader.read(cell)

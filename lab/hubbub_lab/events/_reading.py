@@ -11,6 +11,7 @@ from typing import Any
 from hubbub import Plan
 from hubbub.core.periods import period_start
 from hubbub.core.seal import Upload
+from hubbub_analysis.kinds import kind_of
 from hubbub_analysis.words import listed
 from hubbub_lab.devices import DevicePeriod, Held, Record, SimulatedDevice, by_period
 from hubbub_lab.events._checking import Checker
@@ -87,7 +88,8 @@ def read_events(
     is one of `DECIMAL_MARKS`, and `date_order` one of `DATE_ORDERS`. A row without a time is `now`.
     """
     unread = Unread()
-    names = [*(name for name, metric in plan.metrics.items() if metric.takes), *plan.segments]
+    recordable = [name for name, metric in plan.metrics.items() if kind_of(metric).value_format]
+    names = [*recordable, *plan.segments]
     try:
         matched = Columns(names, columns)
         with text_lines(path) as lines:

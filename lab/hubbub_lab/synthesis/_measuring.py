@@ -5,12 +5,13 @@ from statistics import NormalDist
 from typing import NamedTuple
 
 from hubbub.core.metrics.base import Metric
-from hubbub_analysis.figures import Interval, Item
-from hubbub_analysis.shapes import AnyAnswer, Itemized, Mean, Ranking
+from hubbub_analysis.figures import Interval
+from hubbub_analysis.kinds import kind_of
+from hubbub_analysis.shapes import AnyAnswer, Distribution, Itemized, Mean, Ranking
+from hubbub_analysis.variables import Variable
 from hubbub_lab.synthesis._errors import SynthesisError
 from hubbub_lab.synthesis._estimates import Estimates
 from hubbub_lab.synthesis._model import Measurement
-from hubbub_lab.synthesis._variables import Variable, variables_of
 
 MAX_VARIABLES = 1000
 _ITEMS_KEPT = 100  # beyond these, an item of a set must be told from zero, or be in a joint
@@ -72,7 +73,7 @@ def _variables(estimates: Estimates) -> Iterator[Variable]:
     for name, answer in estimates.answers.items():
         ranked = enumerate(answer.items if isinstance(answer, Ranking) else ())
         kept = {None, *(item.name for rank, item in ranked if rank < _ITEMS_KEPT or item.is_seen)}
-        for variable in variables_of(metrics[name], answer):
+        for variable in kind_of(metrics[name]).variables(metrics[name], answer):
             if variable.item in kept or variable.name in joined:
                 yield variable
 
@@ -98,20 +99,15 @@ def _of_answer(
         yield Measurement((metric.name,), range(len(levels)), weights, value, error)
     if not isinstance(answer, Itemized) or not answer.items:
         return
-    shares = [(_values(metric, item), item.unbiased, item.std_error) for item in answer.items]
-    if metric.items and isinstance(rest := getattr(answer, "unrecorded", None), Interval):
+    kind = kind_of(metric)
+    shares = [(kind.item_values(metric, it), it.unbiased, it.std_error) for it in answer.items]
+    rest = answer.unrecorded if isinstance(answer, Ranking | Distribution) else None
+    if metric.items and isinstance(rest, Interval):
         error = max(_error(answer, rest), min(item.std_error for item in answer.items))
         shares.append(({metric.name: None}, rest.value, error))
     for values, share, error in shares:
         if (cell := _cell(variables, values)) is not None:
             yield Measurement(tuple(values), [cell], [1], share, error)
-
-
-def _values(metric: Metric, item: Item) -> Mapping[str, str | None]:
-    """The variables that an item speaks of, and the value of each."""
-    if metric.takes == "items":
-        return {f"{metric.name}:{item.name}": "true"}
-    return item.values or {metric.name: item.name}
 
 
 def _cell(variables: Mapping[str, Variable], values: Mapping[str, str | None]) -> int | None:

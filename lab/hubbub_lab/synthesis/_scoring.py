@@ -8,9 +8,10 @@ import numpy as np
 from scipy.sparse import csr_array, hstack
 
 from hubbub_analysis.arrays import Counts
+from hubbub_analysis.variables import Variable
 from hubbub_analysis.words import listed
 from hubbub_lab.synthesis._errors import SynthesisError
-from hubbub_lab.synthesis._variables import Devices, Variable
+from hubbub_lab.synthesis._variables import Devices
 
 _LEAST_REAL = 20
 
