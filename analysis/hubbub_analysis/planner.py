@@ -10,7 +10,7 @@ from hubbub.core.fields import decimal
 from hubbub.core.loss import USUAL_DELTA
 from hubbub.core.metrics import METRIC_TYPES
 from hubbub.core.metrics.base import Metric
-from hubbub.core.plan import needs_format_2
+from hubbub.core.plan import LOCK_FORMATS
 from hubbub.core.secure.trust import Partner, Secure
 from hubbub_analysis.budget import Budget, best_budget, due_shares, even_chance, odds_of
 from hubbub_analysis.kinds.base import Json
@@ -30,7 +30,7 @@ def make_plan(schema: Schema, label: str | None = None, budget: Budget | None = 
     lock["metrics"] = [
         _metric_table(metric, schema.period) | _design(metric, budget) for metric in schema.metrics
     ]
-    return Plan(json.dumps(_with_draws(lock, budget)), schema.source)
+    return Plan(json.dumps(lock | {"draws": _draw_tables(budget)}), schema.source)
 
 
 def in_other_mode(schema: Schema) -> Plan | None:
@@ -74,7 +74,7 @@ def metric_with_odds(metric: MetricSchema, odds: tuple[int, int]) -> Metric:
 
 
 def _header(schema: Schema, label: str | None) -> Json:
-    """A key at its default is left out, so that it does not call for format 2."""
+    """Return the lock's top-level keys, in the newest format. Keys at their default are omitted."""
     optional = {
         "label": label,
         "lifetime_epsilon": schema.lifetime_epsilon and decimal(schema.lifetime_epsilon),
@@ -85,6 +85,7 @@ def _header(schema: Schema, label: str | None) -> Json:
         "privacy_url": schema.privacy_url,
     }
     return {
+        "format": max(LOCK_FORMATS),
         "app": schema.app,
         "period": schema.period,
         "epsilon": decimal(schema.epsilon),
@@ -115,14 +116,8 @@ def _design(metric: MetricSchema, budget: Budget) -> Json:
     return KINDS[metric.type].design(metric.keys, odds_of(budget.epsilons[metric.name])).keys
 
 
-def _with_draws(lock: Json, budget: Budget) -> Json:
-    """The lock in the oldest format that can hold it."""
-    if needs_format_2(lock):
-        draws = [
-            {"due": in_order(due), "metrics_per_upload": count, "tickets": tickets}
-            for due, (count, tickets) in budget.draws.items()
-        ]
-        return lock | {"format": 2, "draws": draws}
-    [(count, tickets)] = budget.draws.values()
-    metrics = [table | {"tickets": tickets[table["name"]]} for table in lock["metrics"]]
-    return lock | {"format": 1, "metrics_per_upload": count, "metrics": metrics}
+def _draw_tables(budget: Budget) -> list[Json]:
+    return [
+        {"due": in_order(due), "metrics_per_upload": count, "tickets": tickets}
+        for due, (count, tickets) in budget.draws.items()
+    ]

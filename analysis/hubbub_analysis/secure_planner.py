@@ -27,7 +27,7 @@ _MARGIN = 1 + 1e-9  # for the last bits of a float
 
 def secure_plan(schema: Schema, secure: Secure, lock: Json) -> Plan:
     """The plan for a `lock` that lacks only its mechanisms and its `secure` table."""
-    lock = lock | {"format": 2, "secure": _table(secure)}
+    lock = lock | {"secure": _table(secure)}
     designs = _local_designs(schema, secure)
     lock["metrics"] = [
         table | designs.get(metric.name, _drowned(metric))

@@ -12,6 +12,7 @@ from collections import Counter
 import aiohttp
 import msgpack
 
+from hubbub.core.marks import plain_marks
 from hubbub.core.periods import DAY, period_start
 from hubbub_aggregator import publish
 from hubbub_analysis.query import Selection
@@ -76,8 +77,9 @@ class Senders:
         rest, item = divmod(self._unused.pop(), ITEMS)
         days, system = divmod(rest, len(SYSTEMS))
         period = self._today - days * DAY
-        fields = [1, PLAN.digest, self._random.randbytes(16), period, [system]]
-        return (period, SYSTEMS[system], item), msgpack.packb([*fields, {0: item.to_bytes(2)}])
+        fields = [2, PLAN.digest, self._random.randbytes(16), period, [system]]
+        fields += [{0: item.to_bytes(2)}, plain_marks(PLAN).code]
+        return (period, SYSTEMS[system], item), msgpack.packb(fields)
 
     async def _send(self, session, done):
         while not done.is_set():

@@ -17,26 +17,27 @@ from hubbub_collector._rules import Rules
 from hubbub_collector._sorting import Sorting
 from hubbub_store._rows import RowLayout
 from hubbub_store.clock import Reading
-from tests.support.intake import NOW, PLAN, TODAY, reply
+from tests.support.intake import NOW, PLAN, TODAY, fields_of, reply, upload
 
 KNOWN = {PLAN.digest: Rules(PLAN)}
 MECHANISMS = [metric.mechanism for metric in PLAN.metrics.values()]
+MARKS = fields_of(upload())["marks"]
 PROPERTY = settings(derandomize=True, deadline=None, database=None, max_examples=300)
 
 
 def honest(seed):
     rng = random.Random(seed)
     reports = draw_reports(PLAN, {}, rng.randrange)
-    return [1, PLAN.digest, rng.randbytes(16), TODAY, [rng.randrange(4)], reports]
+    return [2, PLAN.digest, rng.randbytes(16), TODAY, [rng.randrange(4)], reports, MARKS]
 
 
 def is_good(value):
     """The wire format, restated without regard for speed."""
     if type(value) is not list or [type(part) for part in value] != [type(p) for p in honest(0)]:
         return False
-    version, digest, upload_id, period, segments, reports = value
+    version, digest, upload_id, period, segments, reports, marks = value
     return (
-        (version, digest, len(upload_id)) == (1, PLAN.digest, 16)
+        (version, digest, len(upload_id), marks) == (2, PLAN.digest, 16, MARKS)
         and period in range(TODAY - 35 * DAY, TODAY + 1, DAY)
         and all(type(index) is int for index in (*segments, *reports))
         and segments in ([0], [1], [2], [3])
@@ -89,9 +90,9 @@ values = st.recursive(
 )
 honest_uploads = st.integers(0, 1000).map(honest)
 altered_uploads = st.builds(
-    lambda upload, at, value: [*upload[:at], value, *upload[at + 1 :]],
+    lambda fields, at, value: [*fields[:at], value, *fields[at + 1 :]],
     honest_uploads,
-    st.integers(0, 6),
+    st.integers(0, 7),
     values,
 )
 batches = st.lists(honest_uploads | altered_uploads | values, min_size=1, max_size=6)
@@ -107,7 +108,7 @@ def test_exactly_the_good_uploads_are_kept_and_every_other_is_counted(batch):
     assert not set(kept) & set(sorting.receipt.retry())
     for some in sorting.accepted.values():
         assert some.ids == [batch[at][2] for at in some.positions]
-        assert some.rows == [RowLayout(PLAN).pack(*batch[at][4:]) for at in some.positions]
+        assert some.rows == [RowLayout(PLAN).pack(*batch[at][4:6]) for at in some.positions]
 
 
 @PROPERTY
@@ -128,7 +129,7 @@ def mutated(rng):
     )
     for _ in range(rng.randint(1, 3)):
         at = rng.randrange(len(body))
-        marker = bytes([rng.choice([*range(0xC0, 0xE0), 0x00, 0x01, 0x80, 0x81, 0x90, 0x96])])
+        marker = bytes([rng.choice([*range(0xC0, 0xE0), 0x00, 0x01, 0x80, 0x81, 0x90, 0x96, 0x97])])
         body[at : at + rng.choice([0, 1, 1, 1, 4])] = rng.choice([b"", marker, rng.randbytes(1)])
     return bytes(body)
 

@@ -12,7 +12,8 @@ from hubbub_collector._rules import Rules
 from hubbub_collector._sorting import Sorting
 from hubbub_store import layout_of
 from hubbub_store.clock import Reading
-from tests.support.intake import NOW, PLAN, TODAY, intake_on, reply, upload
+from tests.support.intake import NOW, TODAY, intake_on, reply
+from tests.support.plans import NOTES_FORMAT_1 as FIRST
 from tests.support.plans import SECURE, plan_of
 
 HEAD = 'app = "people"\nepsilon = 2\nsend = "early"\ncount_devices = true\n'
@@ -81,7 +82,10 @@ BAD = {
     "no report, though one is due": (changed(5, {}), "invalid"),
     "an envelope in local mode": (changed(7, b""), "invalid"),
     "format 1 for a plan of format 2": (msgpack.packb([1, *fields(MIXED, DAILY)[1:6]]), "invalid"),
-    "format 2 for a plan of format 1": (b"\x97" + upload(version=2)[1:] + b"\x02", "invalid"),
+    "format 2 for a plan of format 1": (
+        msgpack.packb([2, *fields(FIRST, plain_marks(FIRST))[1:], 2]),
+        "invalid",
+    ),
     "marks as a float": (changed(6, float(DAILY.code)), "malformed"),
     "marks as an array": (changed(6, [DAILY.code]), "malformed"),
 }
@@ -89,6 +93,6 @@ BAD = {
 
 @pytest.mark.parametrize(("body", "reason"), BAD.values(), ids=BAD)
 async def test_what_no_device_sends_is_refused(tmp_path, body, reason):
-    async with intake_on(tmp_path, PLAN, MIXED, SHARED) as intake:
+    async with intake_on(tmp_path, FIRST, MIXED, SHARED) as intake:
         good = msgpack.packb(fields(MIXED, DAILY))
         assert await intake.post(good + body) == (202, reply(1, **{reason: 1}))

@@ -26,13 +26,15 @@ from tests.support.plans import plan_of
 FLAGS = plan_of(
     'app = "flags"\nepsilon = 20\n[metrics.a]\ntype = "flag"\n[metrics.b]\ntype = "flag"'
 )
+FIELDS = list(fields_of(upload()).values())
 REPORTS = fields_of(upload())["reports"]
 FIRST = next(iter(REPORTS))
 
 
 def flags_with(*pairs):
     """An upload of FLAGS whose map has exactly these pairs, in this order."""
-    return upload(FLAGS, reports={})[:-1] + msgpack.Packer().pack_map_pairs(pairs)
+    empty = upload(FLAGS, reports={})  # it ends with a byte for the map and a byte for the marks
+    return empty[:-2] + msgpack.Packer().pack_map_pairs(pairs) + empty[-1:]
 
 
 def with_first_report(report):
@@ -41,14 +43,14 @@ def with_first_report(report):
 
 BAD = {
     "version true": (upload(version=True), 400, "malformed"),
-    "version 1.0": (upload(version=1.0), 400, "malformed"),
+    "version 2.0": (upload(version=2.0), 400, "malformed"),
     "short digest": (upload(plan=PLAN.digest[:15]), 400, "malformed"),
     "short id": (upload(id=bytes(15)), 400, "malformed"),
     "id as text": (upload(id="x" * 16), 400, "malformed"),
     "period as float": (upload(period=float(TODAY)), 400, "malformed"),
     "segments as map": (upload(segments={}), 400, "malformed"),
     "reports as array": (upload(reports=list(REPORTS.items())), 400, "malformed"),
-    "seventh field": (msgpack.packb([*fields_of(upload()).values(), 0]), 400, "malformed"),
+    "ninth field": (msgpack.packb([*FIELDS, b"", 0]), 400, "malformed"),
     "not an array": (msgpack.packb({1: 2}), 400, "malformed"),
     "empty array": (msgpack.packb([]), 400, "malformed"),
     "text": (msgpack.packb("hello"), 400, "malformed"),
@@ -75,7 +77,8 @@ BAD = {
     "tomorrow": (upload(at=NOW + DAY), 409, "future_period"),
     "end of time": (upload(period=2**64 - 1), 409, "future_period"),
     "unknown plan": (upload(plan=bytes(16)), 409, "unknown_plan"),
-    "version 2 without marks": (upload(version=2), 400, "malformed"),
+    "version 2 without marks": (msgpack.packb(FIELDS[:-1]), 400, "malformed"),
+    "version 1 with marks": (upload(version=1), 400, "malformed"),
     "version 3": (upload(version=3), 409, "unknown_version"),
     "version 3, bare": (msgpack.packb([3]), 409, "unknown_version"),
     "version 3, any shape": (

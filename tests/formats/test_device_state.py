@@ -43,6 +43,8 @@ def first_release(app, tmp_path):
     if subprocess.run(git, cwd=SAMPLE, capture_output=True).returncode:
         pytest.skip("this clone lacks the first release")
 
+    app.ship(hubbub.Plan.load(Path(__file__).with_name("candid_format_1.lock")))
+
     def run(code):
         python = first_release_python(tmp_path / "first", f"exec({app.source(code)!r})")
         return subprocess.check_output(python, text=True).strip()

@@ -21,7 +21,7 @@ from tests.support.plans import plan_of
 PLAN = plan_of()
 TODAY = 1_900_022_400  # the start of a UTC day
 NOW = TODAY + DAY // 2
-_FIELDS = ("version", "plan", "id", "period", "segments", "reports")
+_FIELDS = ("version", "plan", "id", "period", "segments", "reports", "marks")
 
 
 def fields_of(sealed):

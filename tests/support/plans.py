@@ -1,7 +1,9 @@
 """Plans for tests, made by the real planner."""
 
 import json
+from pathlib import Path
 
+from hubbub import Plan
 from hubbub.core.secure.envelope import public_key
 from hubbub_analysis.planner import make_plan
 from hubbub_analysis.schema import parse_schema
@@ -38,7 +40,8 @@ default = 0
 type = "histogram"
 buckets = [100, 250, 500, 1000]
 """
-
+# NOTES as the first release planned it. Today's planner writes only the newest format.
+NOTES_FORMAT_1 = Plan.load(Path(__file__).with_name("notes_format_1.lock"))
 
 SECURE = '\n[secure]\npartner = "partner.json"\n'  # to add at the end of a schema
 PARTNER_KEY = bytes(range(32))

@@ -162,14 +162,6 @@ class Plan:
         return f"<Plan {self.app} {self.release}>"
 
 
-def needs_format_2(lock: dict[str, Any]) -> bool:
-    """Whether a lock has any key that the readers of format 1 would refuse."""
-    tables = (*lock["segments"], *lock["metrics"])
-    return any(key in lock for key in _LATER_KEYS) or any(
-        key in table for table in tables for key in _LATER_TABLE_KEYS
-    )
-
-
 def read_sending(fields: Fields) -> tuple[str, bool]:
     """`send` and `count_devices`, of a lock or a schema."""
     send, count_devices = fields.one_of("send", SENDS, "after"), fields.boolean("count_devices")

@@ -5,9 +5,9 @@ import json
 import pytest
 
 from hubbub import Plan, PlanError
-from tests.support.plans import PEOPLE, plan_of
+from tests.support.plans import NOTES_FORMAT_1, PEOPLE, plan_of
 
-FIRST = bytes(plan_of())
+FIRST = bytes(NOTES_FORMAT_1)
 SECOND = bytes(plan_of(PEOPLE))
 JOINT = bytes(
     plan_of(
