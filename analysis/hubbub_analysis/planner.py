@@ -7,10 +7,10 @@ from fractions import Fraction
 from hubbub import Plan, PlanError
 from hubbub.core.draws import in_order
 from hubbub.core.fields import decimal
+from hubbub.core.lock_formats import NEWEST_LOCK_FORMAT
 from hubbub.core.loss import USUAL_DELTA
 from hubbub.core.metrics import METRIC_TYPES
 from hubbub.core.metrics.base import Metric
-from hubbub.core.plan import LOCK_FORMATS
 from hubbub.core.secure.trust import Partner, Secure
 from hubbub_analysis.budget import Budget, best_budget, due_shares, even_chance, odds_of
 from hubbub_analysis.kinds.base import Json
@@ -85,7 +85,7 @@ def _header(schema: Schema, label: str | None) -> Json:
         "privacy_url": schema.privacy_url,
     }
     return {
-        "format": max(LOCK_FORMATS),
+        "format": NEWEST_LOCK_FORMAT,
         "app": schema.app,
         "period": schema.period,
         "epsilon": decimal(schema.epsilon),

@@ -14,9 +14,9 @@ class Rules:
         self.plan = plan
         layouts = layouts_by_marks(plan)
         forms = {layout: Form(layout) for layout in set(layouts.values())}
-        # Format 1 sends no marks, and only one set of them is possible.
+        # A plan whose uploads carry no marks has only one possible set of them.
         self.by_marks = {
-            code if plan.format > 1 else None: (forms[layout], layout.packed(Marks.of(code)))
+            code if plan.has_marks else None: (forms[layout], layout.packed(Marks.of(code)))
             for code, layout in layouts.items()
         }
 
@@ -28,7 +28,7 @@ class Form:
         self.plan = plan = layout.plan
         self.row_width = layout.width
         self._secure = layout.upload_id.stop > layout.upload_id.start
-        self._fields = FIRST_FIELDS + (plan.format > 1) + self._secure
+        self._fields = FIRST_FIELDS + plan.has_marks + self._secure
         self._envelope_length = layout.envelope.stop - layout.envelope.start
         self._prefixes = layout.prefixes
         self._report_count = layout.draw.count

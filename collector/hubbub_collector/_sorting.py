@@ -3,8 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
+from hubbub.core.lock_formats import UPLOAD_VERSIONS
 from hubbub.core.periods import period_end
-from hubbub.core.seal import ID_LENGTH, WIRE_FORMATS
+from hubbub.core.seal import ID_LENGTH
 from hubbub_collector._dating import CLOCK_BEHIND, Window
 from hubbub_collector._reasons import Reason
 from hubbub_collector._receipt import NO_APP, Receipt
@@ -100,5 +101,5 @@ class Sorting:
 def _fault_of_shape(upload: Any) -> Reason:
     """Of another format, all that is known is that it is an array that starts with its version."""
     version = upload[0] if type(upload) is tuple and upload else None
-    known = type(version) is not int or version in WIRE_FORMATS
+    known = type(version) is not int or version in UPLOAD_VERSIONS
     return Reason.MALFORMED if known else Reason.UNKNOWN_VERSION

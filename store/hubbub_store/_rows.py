@@ -45,7 +45,7 @@ class RowLayout:
         self.draw = draw = plan.draw_for(self.due)
         self.report_lengths = [metric.mechanism.report_length for metric in plan.metrics.values()]
         secure = plan.secure is not None
-        self.marks = _after(slice(COMBINATION_LENGTH), _MARKS_LENGTH if plan.format > 1 else 0)
+        self.marks = _after(slice(COMBINATION_LENGTH), _MARKS_LENGTH if plan.has_marks else 0)
         self.upload_id = _after(self.marks, ID_LENGTH if secure else 0)
         self.envelope = _after(self.upload_id, plan.envelope_length(draw.indexes) if secure else 0)
         self.indexes = _after(self.envelope, draw.count)
@@ -85,7 +85,7 @@ def layout_of(plan: Plan, rows: bytes) -> RowLayout:
     """The layout of an entry's rows, which all have the same periods due. Raises ValueError."""
     code = rows[COMBINATION_LENGTH : COMBINATION_LENGTH + _MARKS_LENGTH]
     layouts = layouts_by_marks(plan)
-    layout = layouts.get(int.from_bytes(code) if plan.format > 1 else next(iter(layouts)))
+    layout = layouts.get(int.from_bytes(code) if plan.has_marks else next(iter(layouts)))
     if layout is None:
         raise ValueError("a row has marks that its plan does not allow")
     return layout

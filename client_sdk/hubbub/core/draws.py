@@ -51,12 +51,6 @@ def in_order(periods: Collection[str]) -> list[str]:
     return [period for period in PERIODS if period in periods]
 
 
-def read_only_draw(lock: Fields, metrics: Sequence[Metric], epsilon: float) -> Draw:
-    """The draw of a format 1 lock, which has the tickets in the metrics' own tables."""
-    tickets = [table.integer("tickets", 1, MAX_TICKETS) for table in lock.children("metrics")]
-    return _checked(lock, lock, dict(enumerate(tickets)), metrics, epsilon)
-
-
 def read_draws(
     lock: Fields, period: str, metrics: Sequence[Metric], epsilon: float
 ) -> dict[frozenset[str], Draw]:
@@ -73,7 +67,7 @@ def read_draws(
         given = table.child("tickets")
         given.allow_only(names.values())
         tickets = {at: given.integer(name, 1, MAX_TICKETS) for at, name in names.items()}
-        draws[due] = _checked(lock, table, tickets, metrics, epsilon)
+        draws[due] = checked_draw(lock, table, tickets, metrics, epsilon)
     for due in sets:
         if due not in draws:
             raise lock.error("draws", f"there is none for {' and '.join(in_order(due))}. {REPLAN}")
@@ -91,10 +85,12 @@ def carry_all(lock: Fields, period: str, metrics: Sequence[Metric]) -> dict[froz
     return draws
 
 
-def _checked(
+def checked_draw(
     lock: Fields, table: Fields, tickets: dict[int, int], metrics: Sequence[Metric], epsilon: float
 ) -> Draw:
-    """An upload holds `count` independent reports, drawn without looking at the values, so its
+    """Return the draw that `table` describes, or raise PlanError if it can lose over `epsilon`.
+
+    An upload holds `count` independent reports, drawn without looking at the values, so its
     loss is at most the sum of that many of the largest losses.
     """
     count = table.integer("metrics_per_upload", 1, len(tickets))

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from binascii import crc32
 
-from hubbub.core.draws import NO_DRAW, carry_all, read_draws, read_only_draw
+from hubbub.core.draws import NO_DRAW, carry_all
 from hubbub.core.fields import Fields, PlanError
+from hubbub.core.lock_formats import LockReader
 from hubbub.core.loss import MAX_EPSILON, MIN_EPSILON, Cost
 from hubbub.core.mechanisms import SHARED
 from hubbub.core.metrics import METRIC_TYPES
@@ -23,7 +24,6 @@ if TYPE_CHECKING:
     from hubbub.core.secure.shared import Shared
     from hubbub.core.secure.trust import Secure
 
-LOCK_FORMATS = (1, 2)
 MAX_METRICS = 200
 MAX_CROWD = 10**9
 MAX_LABEL = 64
@@ -32,14 +32,6 @@ MAX_RECIPIENT = 100
 MAX_URL = 200
 _MOST_FRAMING = 64  # bytes of an upload that are no report, segment or envelope
 SENDS = ("after", "early")
-_KEYS = ("format", "app", "label", "period", "epsilon", "lifetime_epsilon", "min_crowd")
-_KEYS_BY_FORMAT = {
-    1: ("segments", "metrics", "metrics_per_upload"),
-    2: ("segments", "metrics", "draws"),
-}
-# What a reader of format 1 does not know: keys at the top, and in a segment's or a metric's table.
-_LATER_KEYS = ("send", "count_devices", "formerly", "recipient", "privacy_url", "secure")
-_LATER_TABLE_KEYS = ("auto", "period", "other", "of")
 
 
 class Plan:
@@ -66,7 +58,11 @@ class Plan:
         # For telling the locks on one device apart, without the slow import of hashlib.
         self.checksum = crc32(self._canonical)
         fields = Fields(document, source)
-        self.format = _read_format(fields)
+        reader = LockReader(fields)
+        self.upload_version = reader.upload_version  # the first field of each upload
+        self.format = self.upload_version
+        # Whether an upload says which periods are due. If not, every metric is due in each one.
+        self.has_marks = reader.has_marks
         self.app = fields.name("app")
         self.formerly = read_formerly(fields)
         self.label = fields.text("label", MAX_LABEL, "") or None
@@ -92,10 +88,8 @@ class Plan:
 
             self.secure, self.shared = read_secure(fields, metrics, self.epsilon)
             self.draws = carry_all(fields, self.period, metrics)
-        elif self.format == 1:
-            self.draws = {self.metric_periods: read_only_draw(fields, metrics, self.epsilon)}
         else:
-            self.draws = read_draws(fields, self.period, metrics, self.epsilon)
+            self.draws = reader.draws(self.period, metrics, self.epsilon)
         self.metrics_per_upload = max(draw.count for draw in self.draws.values())
         self.protection = Protection.of(self)
 
@@ -205,18 +199,6 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
             raise ValueError(f"{key!r:.60} is given twice")
         table[key] = value
     return table
-
-
-def _read_format(fields: Fields) -> int:
-    version = fields.integer("format", 1, 2**31)
-    if version not in LOCK_FORMATS:
-        raise fields.error("format", "this lock is from a newer Hubbub. Upgrade Hubbub.")
-    fields.allow_only(_KEYS + _KEYS_BY_FORMAT[version] + (_LATER_KEYS if version > 1 else ()))
-    for table in fields.children("segments") + fields.children("metrics"):
-        for key in _LATER_TABLE_KEYS if version == 1 else ("tickets",):
-            if key in table:
-                raise table.error(key, f"unknown key in a lock of format {version}. Plan it anew.")
-    return version
 
 
 def _read_metrics(fields: Fields, period: str, send: str) -> dict[str, Metric]:

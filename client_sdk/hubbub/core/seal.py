@@ -15,7 +15,6 @@ if TYPE_CHECKING:
     from hubbub.core.marks import Marks
     from hubbub.core.plan import Plan
 
-WIRE_FORMATS = (1, 2)  # an upload has the format of its plan's lock
 ID_LENGTH = 16
 
 
@@ -72,7 +71,7 @@ def seal_held(
 
     marks = marks or plain_marks(plan)
     upload_id = secrets.token_bytes(ID_LENGTH)
-    upload = [plan.format, plan.digest, upload_id, start, segments]
+    upload = [plan.upload_version, plan.digest, upload_id, start, segments]
     if plan.secure:
         from hubbub.core.secure.sharing import Header, share
 
@@ -81,7 +80,7 @@ def seal_held(
         upload += [reports, marks.code, envelope]
     else:
         upload.append(draw_reports(plan, held, secrets.randbelow, marks.due))
-        if plan.format > 1:
+        if plan.has_marks:
             upload.append(marks.code)
     body: bytes = msgpack.packb(upload)
     return body

@@ -34,7 +34,7 @@ def life_faults(plan: Plan, inputs: Sequence[Input]) -> list[str]:
             )
         # A device makes fewer if its lifetime_epsilon runs out, or it has a period still open.
         for sent, upload in zip(life, expected, strict=False):
-            marks = (upload.marks.code,) if plan.format > 1 else ()
+            marks = (upload.marks.code,) if plan.has_marks else ()
             if (sent.clear[2:3], sent.clear[4:]) != ((upload.start,), marks):
                 faults.append("A device's upload had another period or other marks than are due.")
             if not is_drawn_by(plan.draw_for(upload.marks.due), sent.reports):
