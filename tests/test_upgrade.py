@@ -1,0 +1,109 @@
+"""Devices that upgrade between two monthly reports, from their clients to the answer to a query.
+
+All of them use every feature in November, and first run the new release on 1 December. December's
+reports cover November. If the new plan may not carry those records, December must have no figure,
+and never one that says that nothing was used.
+"""
+
+from datetime import UTC, datetime
+
+import pytest
+
+from hubbub.testing import Clock, FakeClient
+from hubbub_aggregator import answer, count_devices, tally_pending
+from hubbub_aggregator.secure import reveal_now
+from tests.support.intake import intake_on
+from tests.support.partners import running_partner
+from tests.support.plans import plan_of
+
+DEVICES = 30
+NOVEMBER = datetime(2026, 11, 1, 12, tzinfo=UTC).timestamp()
+DECEMBER = datetime(2026, 12, 1, 12, tzinfo=UTC).timestamp()
+RECORDS = {"features": "export", "crashed": True, "notes": 8, "theme": "dark"}
+# Each metric's one figure that the records make large, and its true value.
+TRUTHS = {
+    "features": ("export", 1),
+    "crashed": ("true", 1),
+    "notes": ("mean", 8),
+    "theme": ("dark", 1),
+}
+METRICS = """
+[metrics.features]
+type = "set"
+items = ["export", "sync"]
+period = "month"
+[metrics.crashed]
+type = "flag"
+period = "month"
+[metrics.notes]
+type = "number"
+min = 0
+max = 10
+default = 0
+period = "month"
+[metrics.theme]
+type = "choice"
+items = ["light", "dark"]
+sticky = true
+period = "month"
+"""
+
+
+def release(label, trust, epsilon, partner):
+    top = f'app = "notes"\nepsilon = {epsilon}\nsend = "early"\ncount_devices = true\nmin_crowd = 1'
+    make = partner.plan if trust == "secure" else plan_of
+    return make(top + METRICS, label)
+
+
+def uploads_of_one_device(old, new):
+    """Return the uploads of 1 November and 1 December. The records come after the first."""
+    clock = Clock(NOVEMBER)
+    client = FakeClient(old, clock=clock)
+    client.restart()
+    for name, value in RECORDS.items():
+        client.record(name, value)
+    client.close()
+    clock.now = DECEMBER
+    client.restart(new)
+    client.close()
+    return client.uploads
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "is_carried"),
+    [
+        (("local", 4), ("local", 4.1), False),
+        (("local", 4), ("secure", 1), False),
+        (("secure", 1), ("secure", 1.1), False),
+        (("secure", 4), ("local", 1), False),
+        (("local", 20), ("local", 19), True),
+        (("secure", 20), ("secure", 19), True),
+    ],
+    ids=str,
+)
+async def test_december_is_right_or_left_out(tmp_path, before, after, is_carried):
+    async with running_partner(tmp_path / "partner") as partner:
+        partner.clock = lambda: DECEMBER
+        old, new = release("1", *before, partner), release("2", *after, partner)
+        async with intake_on(tmp_path, old, new, clock=lambda: DECEMBER) as intake:
+            uploads = [each for _ in range(DEVICES) for each in uploads_of_one_device(old, new)]
+            _, receipt = await intake.post(b"".join(uploads))
+            assert receipt["accepted"] == 2 * DEVICES
+            store = intake.store.real
+            await tally_pending(store)
+            if old.secure or new.secure:
+                await reveal_now(store, [partner.pairing], "notes", 0, lambda: DECEMBER)
+
+            months = (await count_devices(store, "notes", [("by", "month")], DECEMBER)).groups
+            assert [(each.active, each.new) for each in months] == [
+                (DEVICES, DEVICES),
+                (DEVICES, 0),
+            ]
+            for metric, (name, truth) in TRUTHS.items():
+                found = await answer(store, "notes", metric, [("from", "2026-12-01")], DECEMBER)
+                if is_carried:
+                    # The noise is not seeded, but at these epsilons it is far less than this.
+                    figure = next(each for each in found.figures() if each.name == name)
+                    assert figure.value == pytest.approx(truth, rel=0.5), metric
+                else:
+                    assert (found.suppressed, found.reports) == (True, 0), metric
