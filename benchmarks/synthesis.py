@@ -17,7 +17,7 @@ from benchmarks.data import REAL_DATA
 from benchmarks.events import measured
 from benchmarks.table import Table
 from hubbub_lab.events import read_events
-from hubbub_lab.synthesis import Estimates, Model, Scorer, encode, measure
+from hubbub_lab.synthesis import AppEstimates, Model, PredictionScorer, encode, measure
 from hubbub_lab.tallying import draw_selected
 from hubbub_store import opened
 from tests.support.filling import fill
@@ -42,7 +42,7 @@ def estimates_of(plan, devices, source):
     for device in devices:
         held.setdefault(device.segments.get(SEGMENT, "other"), []).append(device.held)
     drawn = {value: draw_selected(plan, own, source) for value, own in held.items()}
-    return Estimates(
+    return AppEstimates(
         plan,
         {name: answer_of(together(*(of[name] for of in drawn.values()))) for name in plan.metrics},
         {
@@ -63,7 +63,7 @@ def aucs(plan, devices, seed):
     real, left = (
         encode(plan, found.variables, it) for it in (devices[:DEVICES], devices[DEVICES:])
     )
-    scorer = Scorer(found.variables, "purchased")
+    scorer = PredictionScorer(found.variables, "purchased")
     return [scorer.auc(train, left) for train in (synthetic, independent, real)]
 
 

@@ -15,6 +15,7 @@ _PROVISIONAL = "Provisional: uploads for recent periods are still arriving."
 
 
 def lines(answer: Answer | Comparison | Devices) -> list[str]:
+    """Return the lines that show an answer, a comparison or a count of devices."""
     if isinstance(answer, Comparison):
         return _comparison_lines(answer)
     if isinstance(answer, Devices):

@@ -24,6 +24,7 @@ Command = Callable[..., None]
 
 
 def read_pairs(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]) -> Pairs:
+    """Split each NAME=VALUE of a repeated option. This is a Click callback."""
     for text in given:
         if "=" not in text:
             raise click.BadParameter(f"write {param.metavar}, not {text!r}.")
@@ -31,11 +32,14 @@ def read_pairs(ctx: click.Context, param: click.Parameter, given: tuple[str, ...
 
 
 def given(named: Iterable[tuple[str, str | None]]) -> Pairs:
+    """Return the pairs whose value is not None."""
     return [(name, value) for name, value in named if value is not None]
 
 
 def filter_options(command: Command) -> Command:
-    """The command gets them as `filters`, in the query API's words."""
+    """Add --from, --to, --segment and --plan to a command. It gets them as `filters`, which are
+    parameters of the query API.
+    """
 
     @click.option("--from", "first", metavar="DATE", help="The first day, like 2026-12-01.")
     @click.option("--to", "last", metavar="DATE", help="The last day.")
@@ -66,7 +70,7 @@ devices_option = click.option(
 
 
 def format_options(command: Command) -> Command:
-    """The command gets `show`, which prints an answer in the chosen form."""
+    """Add --json and --csv to a command. It gets `show`, which prints an answer in that form."""
 
     @click.option("--json", "as_json", is_flag=True, help="Print the query API's object.")
     @click.option("--csv", "as_csv", is_flag=True, help="Print CSV.")
@@ -80,6 +84,10 @@ def format_options(command: Command) -> Command:
 
 
 def ask(store_url: str, question: Callable[[Store], Awaitable[T]]) -> T:
+    """Open an existing store, and return the result of `question` on it. A bad query becomes an
+    error message.
+    """
+
     async def run() -> T:
         async with opened(store_url, create=False) as store:
             return await question(store)

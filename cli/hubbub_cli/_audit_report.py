@@ -9,6 +9,7 @@ from hubbub_lab.audit import CONFIDENCE, MAX_UPLOADS, Audit, Finding, NoiseFindi
 
 
 def audit_lines(plan: Plan, result: Audit) -> list[str]:
+    """Return the tables of claimed and measured privacy loss, and of noise in secure mode."""
     lines = [f"Sealed {result.uploads:,} uploads of {plan.app}.", ""]
     if plan.secure:
         lines += [*paragraph("The maker's share of an upload must tell nothing by itself."), ""]
@@ -32,6 +33,7 @@ def audit_lines(plan: Plan, result: Audit) -> list[str]:
 
 
 def all_clear(result: Audit, uploads: int) -> list[str]:
+    """Return the closing lines of an audit that found no leak, with advice if it was too small."""
     lines = ["No leak was found. An audit can show a leak, but not that there is none."]
     if all(each.refutable for each in result.findings):
         return lines
@@ -45,7 +47,7 @@ def all_clear(result: Audit, uploads: int) -> list[str]:
 
 
 def proofs(result: Audit) -> list[str]:
-    """What was seen of each broken claim."""
+    """Return a sentence of evidence for each claim that the audit showed to be false."""
     return [
         *(_proof(name, each) for name, each in _findings(result).items() if each.broken),
         *(_noise_proof(name, each) for name, each in result.noise.items() if each.broken),

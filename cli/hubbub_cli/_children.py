@@ -34,18 +34,23 @@ _EXIT_TIMEOUT = 25.0
 
 
 def shared_totals() -> Totals:
-    """For a collector in a child. A replacement carries on its forerunner's."""
+    """Return a collector's counters in shared memory. The parent can read them, and they carry on
+    when a child is restarted.
+    """
     totals: Totals = _SPAWN.RawArray(ctypes.c_int64, len(OUTCOMES))
     return totals
 
 
 class Child:
+    """A process that runs `role` with the settings, the store and `arguments`."""
+
     def __init__(self, role: Role, settings: Settings, *arguments: object) -> None:
         self._name = role.__name__
         self._arguments = (role, settings, arguments)
         self._process: Any = None
 
     def start(self) -> None:
+        """Start the process, without waiting until it serves."""
         self._pipe, theirs = _SPAWN.Pipe()
         with theirs:
             process = _SPAWN.Process(target=_run, args=(*self._arguments, theirs))
@@ -53,7 +58,7 @@ class Child:
         self._process = process
 
     async def failure(self) -> str | None:
-        """Waits until it serves, or gives why it does not."""
+        """Wait until the process serves and return None, or return why it could not start."""
         try:
             while not self._pipe.poll():  # noqa: ASYNC110 (Windows can't wait on a pipe)
                 await asyncio.sleep(_POLL_INTERVAL)
@@ -63,6 +68,7 @@ class Child:
             return f"The {self._name} could not start; the lines above say why."
 
     async def keep_running(self) -> None:
+        """Restart the process whenever it ends, until this task is cancelled."""
         while True:
             await self._exit(_WATCH_INTERVAL)
             # The delay also lets the parent see a signal that was sent to the whole group.
@@ -79,6 +85,7 @@ class Child:
                     log.error("%s", failure)
 
     async def stop(self) -> None:
+        """Ask the process to finish its work and exit, and kill it if that takes too long."""
         if self._process is None:
             return
         self._pipe.close()
@@ -94,7 +101,7 @@ class Child:
 
 @contextlib.asynccontextmanager
 async def running(children: Sequence[Child]) -> AsyncIterator[None]:
-    """They start together, all serve within the block, and they stop together."""
+    """Start the children, keep them all serving for the length of the block, and then stop them."""
     keepers: list[asyncio.Task[None]] = []
     try:
         for child in children:

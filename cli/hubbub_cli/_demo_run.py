@@ -54,7 +54,7 @@ _IN_LOCAL_MODE = [
 
 
 def usual_or_any(port: int) -> int:
-    """This port if it is free, and otherwise 0, which asks for any."""
+    """Return `port` if it is free, and otherwise 0, which asks the system for any free port."""
     try:
         with open_port(Settings.host, port):
             return port
@@ -72,6 +72,10 @@ async def run_demo(
     stay: bool,
     browse: bool,
 ) -> None:
+    """Start servers on a temporary store, send them the example app's uploads, and print results.
+
+    With `stay` they go on serving until `stop` is set, and `browse` opens the dashboard.
+    """
     async with contextlib.AsyncExitStack() as stack:
         pairings: tuple[Pairing, ...] = ()
         if secure:

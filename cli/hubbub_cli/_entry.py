@@ -4,6 +4,7 @@ import sys
 
 
 def main() -> None:
+    """Run the `hubbub` command, or say which Python or package it lacks."""
     if sys.version_info < (3, 11):  # noqa: UP036  # the SDK installs on older ones
         sys.exit("The hubbub command needs Python 3.11 or later. Only the SDK runs on older ones.")
     try:

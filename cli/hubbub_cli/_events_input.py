@@ -24,7 +24,9 @@ def _pairs(
 
 
 def reading_options(command: F) -> F:
-    """Adds `columns`, `decimal` and `date_order`, for `load_events`."""
+    """Add the options that say how to read an events file. The command gets `columns`, `decimal`
+    and `date_order`, to pass to `load_events`.
+    """
     for add in (
         click.option(
             "--date-order",
@@ -51,7 +53,7 @@ def reading_options(command: F) -> F:
 
 
 def load_events(path: Path, plan: Plan, **options: Any) -> Events:
-    """Reads the file, and says on standard error what it set aside."""
+    """Read an events file, and print warnings of what was set aside on standard error."""
     try:
         events = read_events(path, plan, **options)
     except EventsError as error:

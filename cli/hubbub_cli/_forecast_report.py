@@ -14,6 +14,9 @@ from hubbub_cli._columns import columns, paragraph
 
 
 def accuracy_lines(schema: Schema, plan: Plan, devices: int, periods: int) -> list[str]:
+    """Return a table of each metric's expected margin, with notes, for `devices` devices in each of
+    `periods` periods.
+    """
     other = in_other_mode(schema)
     beside = "In local mode" if plan.secure else "In secure mode"
     rows = [["Metric", "Type", "Over", "Reports", "Margin (95%)", "Smallest share", beside]]

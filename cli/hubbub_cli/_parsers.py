@@ -15,7 +15,9 @@ _FORM = "Give package.module:name, like todo.cli:parser."
 
 
 def items_by_set(reference: str) -> dict[str, list[str]]:
-    """The parser's `commands` and its `flags`, but for a set that would be empty."""
+    """Import the parser that `reference` names, like "todo.cli:parser", and return its items under
+    the keys `commands` and `flags`. A key with no items is left out.
+    """
     module, _, name = reference.partition(":")
     if not all(part.isidentifier() for part in (*module.split("."), *name.split("."))):
         raise _refusal(f"{reference!r} is not a name in a module. {_FORM}")
@@ -44,7 +46,7 @@ def _items(reference: str) -> list[str]:
 
 @contextlib.contextmanager
 def _as_the_app() -> Iterator[None]:
-    """Its modules can be imported from this folder, and it sees none of Hubbub's arguments."""
+    """Let the app's modules be imported from this folder, and hide Hubbub's arguments from them."""
     path, argv = sys.path, sys.argv
     sys.path, sys.argv = [str(Path.cwd()), str(Path.cwd() / "src"), *path], argv[:1]
     try:

@@ -20,11 +20,12 @@ SPANS = {
 
 
 def _up(number: float, places: int = 1) -> float:
-    """Rounded so as not to flatter the privacy, beyond the last bits of a float."""
+    """Round up, so that a privacy loss is never understated. Floating-point error is ignored."""
     return math.ceil(round(10.0**places * number, 6)) / 10.0**places
 
 
 def budget_lines(plan: Plan) -> list[str]:
+    """Return the lines that say when a device uploads, and how many metrics an upload carries."""
     when = "sent early" if plan.send == "early" else "sent after it"
     lead = f"Plan {plan.release} of {plan.app}: one upload each {plan.period}, {when}"
     if len(plan.draws) == 1:
@@ -45,6 +46,7 @@ def _carried(draw: Draw) -> str:
 
 
 def privacy_lines(plan: Plan) -> list[str]:
+    """Return the lines that explain a local plan's epsilon, and how it adds up over time."""
     lines = paragraph(
         f"Epsilon {plan.epsilon:g}: whatever a device recorded, its upload is at most "
         f"{rounded_up(math.exp(plan.epsilon))} times as likely as if it had recorded anything "
@@ -70,7 +72,10 @@ def privacy_lines(plan: Plan) -> list[str]:
 
 
 def _surest(epsilon: float) -> str:
-    """A percentage, with the places that it takes to stay below 100."""
+    """Return how sure one upload can make someone who started at 50:50, as a percentage.
+
+    By Bayes' rule that is e**epsilon / (1 + e**epsilon). It gets enough decimals to stay below 100.
+    """
     doubt = 100 / (1 + math.exp(epsilon))
     places = max(1, -math.floor(math.log10(doubt)))
     return f"{_up(100 - doubt, places):.15g}%"

@@ -11,7 +11,9 @@ from hubbub_collector import bind
 
 
 def open_port(host: str, port: int, flag_prefix: str = "") -> socket.socket:
-    """The flags are `--{flag_prefix}host` and `--{flag_prefix}port`."""
+    """Return a listening socket. An error tells the user to change `--{flag_prefix}host` or
+    `--{flag_prefix}port`.
+    """
     try:
         return bind(host, port)
     except OSError as error:
@@ -34,11 +36,12 @@ def _bad_host(host: str, flag_prefix: str) -> click.ClickException:
 
 
 def is_public(listener: socket.socket) -> bool:
+    """Return whether the socket listens on more than loopback."""
     return not ip_address(listener.getsockname()[0]).is_loopback
 
 
 def url_of(listener: socket.socket) -> str:
-    """A URL that works on this machine."""
+    """Return a URL by which this machine can reach the socket."""
     host, port = listener.getsockname()[:2]
     if ip_address(host).is_unspecified:
         host = "127.0.0.1"

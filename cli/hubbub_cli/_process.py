@@ -48,7 +48,7 @@ def run_server(main: Callable[[asyncio.Event], Awaitable[None]]) -> None:
 
 
 def _give_up() -> None:
-    """All that was acknowledged is in the store, so this loses nothing."""
+    """End this process and its children at once. Every acknowledged upload is already stored."""
     logging.getLogger("hubbub").error("Still busy after %g seconds; exiting.", STOP_TIMEOUT)
     for child in multiprocessing.active_children():
         child.kill()

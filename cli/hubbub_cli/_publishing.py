@@ -10,7 +10,7 @@ from hubbub_store.clock import watch_of
 
 
 async def publish_all(store: Store, plans: Sequence[Plan]) -> list[bool]:
-    """Whether each is new. All are checked first, so that one conflict publishes none."""
+    """Publish the plans, and return whether each was new. If any conflicts, none is published."""
     earlier = list(await store.plans())
     for plan in plans:
         try:
@@ -24,4 +24,5 @@ async def publish_all(store: Store, plans: Sequence[Plan]) -> list[bool]:
 
 
 def describe(plan: Plan) -> str:
+    """Return the words that name a plan in a message."""
     return f"plan {plan.release} of {plan.app}"

@@ -25,12 +25,13 @@ _READERS_DRAIN = 2.0  # a query that is cut off can be asked again
 def collector(
     settings: Settings, store: Store, listener: socket, totals: Totals
 ) -> contextlib.AbstractAsyncContextManager[None]:
+    """Take uploads on `listener` during the block, and count their outcomes in `totals`."""
     return collecting(store, listener, settings.limits, totals)
 
 
 @contextlib.asynccontextmanager
 async def aggregator(settings: Settings, store: Store, finish: bool) -> AsyncIterator[None]:
-    """With `finish`, it tallies what still waits before it ends."""
+    """Tally and reveal during the block. With `finish`, tally what still waits as it ends."""
     from hubbub_aggregator import run_aggregator, tally_pending
 
     stop = asyncio.Event()
@@ -57,6 +58,7 @@ async def aggregator(settings: Settings, store: Store, finish: bool) -> AsyncIte
 async def dashboard(
     settings: Settings, store: Store, listener: socket, collector_url: str
 ) -> AsyncIterator[None]:
+    """Serve the pages and the query API on `listener` during the block."""
     from hubbub_dashboards.app import LONGEST_REQUEST_LINE, RUNNING_QUERIES, make_dashboard
 
     try:

@@ -11,6 +11,7 @@ from hubbub_cli._plan_report import SPANS
 
 
 def secure_privacy_lines(plan: Plan, secure: Secure) -> list[str]:
+    """Return the lines that name a plan's partner, and explain its epsilon and how that adds up."""
     partner = secure.partner
     lines = paragraph(
         f"Secure mode, with {partner.name} at {partner.url} as the partner. Check that it shows "

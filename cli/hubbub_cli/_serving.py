@@ -27,7 +27,7 @@ ALL_ROLES: tuple[Role, ...] = ("collector", "aggregator", "dashboard")
 
 @dataclass
 class Served:
-    """The URL of a part that is not running is empty."""
+    """The store and the URLs of running servers. The URL of a role that is not running is empty."""
 
     store: Store
     collector_url: str = ""
@@ -93,6 +93,8 @@ async def serving(
 def serve_until_stopped(
     settings: Settings, plans: Sequence[Plan] = (), roles: Collection[Role] = ALL_ROLES
 ) -> None:
+    """Publish the plans, print the URLs, and run the roles until Ctrl-C or SIGTERM."""
+
     async def main(stop: asyncio.Event) -> None:
         async with _unless_stopped(stop) as started, serving(settings, plans, roles) as served:
             started.set()
@@ -112,7 +114,9 @@ def serve_until_stopped(
 
 @contextlib.asynccontextmanager
 async def _unless_stopped(stop: asyncio.Event) -> AsyncIterator[asyncio.Event]:
-    """Until the block sets the event, a stop cuts it short, as while it waits for the store."""
+    """Yield an event for the block to set once it has started. Until then, `stop` cancels the
+    block, so that Ctrl-C works while a server waits for its store.
+    """
     started = asyncio.Event()
 
     async def cut_short(scope: asyncio.Timeout) -> None:
@@ -136,7 +140,7 @@ async def _unless_stopped(stop: asyncio.Event) -> AsyncIterator[asyncio.Event]:
 async def _collectors(
     settings: Settings, store: Store, listener: socket
 ) -> AsyncIterator[list[Totals]]:
-    """One in this process, or with `--workers`, children that share the socket."""
+    """Run a collector in this process, or with `--workers` several children on one socket."""
     if is_public(listener) and not settings.rate_limit:
         log.warning("The collector is open to the network with no --rate-limit. Try 600.")
     if settings.workers == 1:

@@ -48,9 +48,11 @@ class Settings:
 
     @property
     def limits(self) -> Limits:
+        """Return the limits that the collector puts on uploads."""
         return Limits(self.max_age * DAY, self.rate_limit, self.trusted_proxies, self.allow_origin)
 
     def open_store(self, create: bool = True) -> AbstractAsyncContextManager[Store]:
+        """Return a context that opens the store, waiting for it as long as --wait-store allows."""
         return opened(
             self.store_url,
             create=create,
@@ -94,7 +96,7 @@ def _origins(
 
 
 def _origin(text: str) -> str:
-    """As a browser spells it."""
+    """Return a web origin as a browser writes it in the Origin header, or "*"."""
     with suppress(ValueError):
         url = URL(text)
         if url.scheme and url.host and "*" not in text and url.raw_path_qs == "/":

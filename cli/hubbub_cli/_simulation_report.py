@@ -15,7 +15,7 @@ _WORTH_CHANGING = 0.97  # of the present error
 
 
 def truth_table(figures: Sequence[Compared]) -> list[str]:
-    """Each figure's estimate and interval beside its truth, marking the intervals that miss."""
+    """Return a table of each estimate beside its truth, which marks the intervals that miss."""
     early = any(figure.sent is not UNSET for figure in figures)
     rows = [["", "Truth", *["Sent"] * early, "Estimate", "95% interval", ""]]
     for figure in figures:
@@ -31,6 +31,7 @@ def truth_table(figures: Sequence[Compared]) -> list[str]:
 
 
 def simulation_lines(result: Simulation) -> list[str]:
+    """Return the report of a simulation: for each metric a table, its error, and advice."""
     mode = " in secure mode" if result.trust == "secure" else ""
     lines = paragraph(
         f"{result.app} at epsilon {result.epsilon:g}{mode}: {counted(result.uploads, 'upload')}, "

@@ -4,10 +4,11 @@ from collections.abc import Iterator
 
 from hubbub_analysis.words import listed
 from hubbub_cli._columns import columns, paragraph
-from hubbub_lab.synthesis import Estimates, Measured, Scores
+from hubbub_lab.synthesis import AppEstimates, Measured, PredictionScores
 
 
-def model_lines(estimates: Estimates, measured: Measured) -> list[str]:
+def model_lines(estimates: AppEstimates, measured: Measured) -> list[str]:
+    """Return the lines that say which relations the synthetic rows keep, and what they lack."""
     lines = paragraph(
         f"They are drawn from a model of the estimates of {estimates.plan.app}. None is a real "
         "device, and more rows are no more exact."
@@ -22,7 +23,7 @@ def model_lines(estimates: Estimates, measured: Measured) -> list[str]:
     return [*lines, "", *notes] if notes else lines
 
 
-def _relations(estimates: Estimates, measured: Measured) -> Iterator[str]:
+def _relations(estimates: AppEstimates, measured: Measured) -> Iterator[str]:
     column = {variable.name: variable.column for variable in measured.variables}
     by_segment: dict[str, list[str]] = {}
     for *others, last in measured.relations:
@@ -34,7 +35,7 @@ def _relations(estimates: Estimates, measured: Measured) -> Iterator[str]:
         yield f"{segment} with each of: {', '.join(dict.fromkeys(names))}"
 
 
-def _notes(estimates: Estimates, measured: Measured) -> Iterator[str]:
+def _notes(estimates: AppEstimates, measured: Measured) -> Iterator[str]:
     metrics, variables = estimates.plan.metrics, measured.variables
     written = {variable.column for variable in variables}
     missing = [
@@ -56,7 +57,8 @@ def _notes(estimates: Estimates, measured: Measured) -> Iterator[str]:
         yield from (f"Warning: {name}: {warning}" for warning in answer.warnings)
 
 
-def score_lines(target: str, scores: Scores) -> list[str]:
+def score_lines(target: str, scores: PredictionScores) -> list[str]:
+    """Return the table that compares training on synthetic devices with training on real ones."""
     rows = [
         ["Trained on", "AUC"],
         ["the synthetic devices", f"{scores.synthetic:.3f}"],

@@ -13,7 +13,9 @@ _HOST = "127.0.0.1"
 
 @contextlib.asynccontextmanager
 async def trial_partner(name: str, workers: int | None = 0) -> AsyncIterator[PartnerKeys]:
-    """Its keys are made for this block, and deleted with its store when the block ends."""
+    """Run a partner for the length of the block, and yield its keys. The keys and the partner's
+    store are deleted when the block ends.
+    """
     with tempfile.TemporaryDirectory(prefix="hubbub-partner-") as path, bind(_HOST, 0) as listener:
         folder = Path(path)
         await create_partner(folder, name, f"http://{_HOST}:{listener.getsockname()[1]}")

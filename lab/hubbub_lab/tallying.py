@@ -22,36 +22,41 @@ Due = frozenset[str]
 _CHUNK = 2000  # uploads that are randomized, then counted together
 
 
-class Census:
-    """What some uploads say in the clear, which no randomizing changes."""
+class UploadCounts:
+    """Counts uploads by what they say in the clear, which randomizing does not change."""
 
     def __init__(self, plan: Plan) -> None:
         self.plan = plan
         self._uploads: Counter[tuple[Due, int, tuple[int, ...], bool]] = Counter()
 
     def add(self, upload: Upload) -> None:
+        """Count one upload. Its segments matter only in secure mode, where they split batches."""
         segments = upload.segments if self.plan.secure else ()
         self._uploads[upload.marks.due, upload.start, tuple(segments), upload.marks.new] += 1
 
     @property
     def uploads(self) -> int:
+        """Return the number of uploads that were added."""
         return self._uploads.total()
 
     def by_due(self, period: str) -> Counter[Due]:
-        """The uploads in which this period is due, by all that is due in them."""
+        """Count the uploads in which `period` is due, by the whole set of periods due in them."""
         found = Counter[Due]()
         for (due, *_), uploads in self._due(period):
             found[due] += uploads
         return found
 
     def turnout(self, period: str) -> Counts:
+        """Return the number of uploads in each period of this kind, such as in each month."""
         found = Counter[int]()
         for (_, start, *_), uploads in self._due(period):
             found[period_start(period, start)] += uploads
         return np.array(list(found.values()), np.int64)
 
     def batches(self, period: str) -> int:
-        """How many the aggregator reveals, if no upload comes late."""
+        """Return how many batches the aggregator would reveal for this kind of period, if no upload
+        came late.
+        """
         combinations: dict[tuple[int, ...], int] = {}
         keys: set[BatchKey] = {
             batch_key(period, start, combinations.setdefault(segments, len(combinations)), new)
@@ -59,27 +64,38 @@ class Census:
         }
         return len(keys)
 
-    def chance_drawn(self, name: str) -> float:
-        """The one chance that would give the variance that a metric's several chances do."""
-        at, by_due = (
-            list(self.plan.metrics).index(name),
-            self.by_due(self.plan.metrics[name].period),
-        )
-        return by_due.total() / sum(
-            n / self.plan.draws[due].chance(at) for due, n in by_due.items()
-        )
+    def effective_draw_probability(self, name: str) -> float:
+        """Return one probability of being drawn that stands for all of a metric's uploads.
+
+        The metric is drawn with probability p[d] in the n[d] uploads whose due periods are d. Each
+        such stratum is estimated apart and weighted by n[d] / n, so the noise variance is
+        proportional to sum(n[d] / p[d]) / n**2. A single probability p gives 1 / (n * p). The two
+        are equal at the weighted harmonic mean:
+
+            p = n / sum(n[d] / p[d])
+        """
+        index = list(self.plan.metrics).index(name)
+        by_due = self.by_due(self.plan.metrics[name].period)
+        weighted = (uploads / self.plan.draws[due].chance(index) for due, uploads in by_due.items())
+        return by_due.total() / sum(weighted)
 
     def _due(self, period: str) -> Iterator[tuple[tuple[Due, int, tuple[int, ...], bool], int]]:
         return (entry for entry in self._uploads.items() if period in entry[0][0])
 
 
-class Tallies:
-    """The census's uploads, each randomized once."""
+class SimulatedTallies:
+    """Randomizes each of `uploads` once and adds up the reports, as the servers would.
+
+    `upload_counts` must have counted the same uploads.
+    """
 
     def __init__(
-        self, census: Census, uploads: Iterable[tuple[Due, Held]], source: random.Random
+        self,
+        upload_counts: UploadCounts,
+        uploads: Iterable[tuple[Due, Held]],
+        source: random.Random,
     ) -> None:
-        self._census, self._plan, self._source = census, census.plan, source
+        self._upload_counts, self._plan, self._source = upload_counts, upload_counts.plan, source
         self._metrics = list(self._plan.metrics.values())
         # By metric index and stratum. Shared reports have one stratum, as every upload has them.
         self._reports: Counter[tuple[int, Due | None]] = Counter()
@@ -91,20 +107,20 @@ class Tallies:
             self._add_noise()
 
     def selected(self, name: str) -> Selected:
-        """What a query of all the uploads would read from the store."""
+        """Return the tally of a metric that a query of all the uploads would read from a store."""
         plan, period = self._plan, self._plan.metrics[name].period
         indexes = {source: list(plan.metrics).index(source) for source in sources(plan, name)}
-        by_due = self._census.by_due(period)
+        by_due = self._upload_counts.by_due(period)
         strata: Sequence[tuple[Due | None, int, int]]
         if plan.shared.keys() & indexes.values():
-            strata = [(None, by_due.total(), self._census.batches(period))]
+            strata = [(None, by_due.total(), self._upload_counts.batches(period))]
         else:
             strata = [(due, uploads, 0) for due, uploads in by_due.items()]
         rows = [
             (uploads, {each: self._counted(at, due) for each, at in indexes.items()}, batches)
             for due, uploads, batches in strata
         ]
-        return replace(selected_of(plan, name, rows), turnout=self._census.turnout(period))
+        return replace(selected_of(plan, name, rows), turnout=self._upload_counts.turnout(period))
 
     def _add(self, chunk: Iterable[tuple[Due, Held]]) -> None:
         plan, below = self._plan, self._source.randrange
@@ -127,12 +143,15 @@ class Tallies:
             self._count(at, None, devices, devices * np.array(plan.shared[at].summand(alike)))
 
     def _add_noise(self) -> None:
-        """Two servers add noise to each batch. The sum of so many discrete Gaussians is as good as
-        one rounded Gaussian, which unlike the servers' own can be seeded.
+        """Add the noise of both servers for every batch.
+
+        The sum of k = 2 * batches discrete Gaussians of scale sigma is drawn as one rounded
+        Gaussian with standard deviation sigma * sqrt(k). Unlike the servers' noise, that can be
+        seeded.
         """
         generator = np.random.default_rng(self._source.getrandbits(128))
         for at, mechanism in self._plan.shared.items():
-            draws = 2 * self._census.batches(self._metrics[at].period)
+            draws = 2 * self._upload_counts.batches(self._metrics[at].period)
             noise = generator.normal(0, mechanism.sigma * draws**0.5, mechanism.length)
             self._count(at, None, 0, np.rint(noise).astype(np.int64))
 
@@ -148,9 +167,9 @@ class Tallies:
 def draw_selected(
     plan: Plan, devices: Sequence[Held], source: random.Random
 ) -> dict[str, Selected]:
-    """Each metric's tally, when these devices all upload everything in one period."""
-    census, marks = Census(plan), plain_marks(plan)
+    """Return each metric's tally, if these devices each send one upload with all metrics due."""
+    upload_counts, marks = UploadCounts(plan), plain_marks(plan)
     for held in devices:
-        census.add(Upload(plan, 0, segment_indexes(plan, {}), marks, held))
-    tallies = Tallies(census, ((marks.due, held) for held in devices), source)
+        upload_counts.add(Upload(plan, 0, segment_indexes(plan, {}), marks, held))
+    tallies = SimulatedTallies(upload_counts, ((marks.due, held) for held in devices), source)
     return {name: tallies.selected(name) for name in plan.metrics}

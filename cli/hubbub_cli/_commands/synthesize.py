@@ -16,7 +16,7 @@ from hubbub_lab.events import EventsError
 from hubbub_lab.synthesis import (
     Devices,
     Model,
-    Scorer,
+    PredictionScorer,
     SynthesisError,
     encode,
     measure,
@@ -95,7 +95,7 @@ def command(
     try:
         estimates = ask(store_url, lambda store: read_estimates(store, app, filters, now, without))
         plan, measured = estimates.plan, measure(estimates)
-        scorer = None if target is None else Scorer(measured.variables, target)
+        scorer = None if target is None else PredictionScorer(measured.variables, target)
         real = list(load_events(test, plan, **reading).periods()) if test else []
         model = Model(measured.sizes, measured.measurements)
         write_devices(output, measured.variables, _batches(model, rows, seed))

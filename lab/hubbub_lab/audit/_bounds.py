@@ -9,18 +9,24 @@ from scipy.special import betaincinv
 
 from hubbub_analysis.arrays import Floats
 
-_NORMAL_SCORE = 4.0  # a normal score near that of the test, so that what looks best tests best
+_NORMAL_SCORE = 4.0  # about as strict as the exact test, so that both rank candidates alike
 
 
 class Seen(NamedTuple):
+    """A pattern was seen `times` times among `among` uploads."""
+
     times: int
     among: int
 
 
 def loss_bound(likelier: Seen, rarer: Seen, risk: float) -> float:
-    """A bound on the logarithm of the ratio of two chances, too high with chance `risk` at most.
+    """Return a lower bound on ln(p / q), where p and q are the true rates behind the two counts.
 
-    Clopper and Pearson's exact bounds, below for the first and above for the second.
+    The bound is too high with probability at most `risk`. It takes the exact binomial bounds of
+    Clopper and Pearson (1934), each at half of the risk. For k times among n uploads:
+
+        p is at least the risk / 2 quantile of Beta(k, n - k + 1)
+        q is at most the 1 - risk / 2 quantile of Beta(k + 1, n - k)
     """
     if likelier.times == 0 or rarer.times == rarer.among:
         return 0.0
@@ -32,7 +38,12 @@ def loss_bound(likelier: Seen, rarer: Seen, risk: float) -> float:
 def rough_bound(
     likelier: ArrayLike, among_likelier: int, rarer: ArrayLike, among_rarer: int
 ) -> Floats:
-    """Roughly the `loss_bound` of many candidates at once (Wilson's bounds). It only ranks them."""
+    """Approximate `loss_bound` for many candidates at once, in order to rank them.
+
+    It uses the score bounds of Wilson (1927). For k times among n, at the normal score z:
+
+        (k + z**2 / 2 + z * sqrt(k * (1 - k / n) + z**2 / 4)) / (n + z**2)
+    """
 
     def bound(times: ArrayLike, among: int, score: float) -> Floats:
         seen = np.asarray(times, dtype=float)

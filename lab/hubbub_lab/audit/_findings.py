@@ -19,6 +19,8 @@ class Observation(NamedTuple):
 
 @dataclass(frozen=True)
 class Finding:
+    """The privacy loss that the plan claims for one part of an upload, and what was measured."""
+
     claim: float
     bound: float  # the loss is at least this
     ceiling: float  # the largest bound that so many uploads could have given
@@ -26,16 +28,18 @@ class Finding:
 
     @property
     def broken(self) -> bool:
+        """Return whether the measured loss is above the claim."""
         return self.bound > self.claim
 
     @property
     def refutable(self) -> bool:
+        """Return whether there were enough uploads that a false claim could have been shown."""
         return self.ceiling > self.claim
 
 
 @dataclass(frozen=True)
 class NoiseFinding:
-    """What a partner released to a maker who knew every value, and took them out."""
+    """The noise that a partner added to one metric's sums, beside what the plan claims."""
 
     claim: float  # the standard deviation
     measured: float
@@ -47,15 +51,19 @@ class NoiseFinding:
 
     @property
     def broken(self) -> bool:
+        """Return whether the noise is too small or malformed, or a device moved a sum too far."""
         return self.high < self.claim or self.distance > self.claimed_distance or bool(self.flaw)
 
     @property
     def refutable(self) -> bool:
+        """Return whether there were enough draws to put an upper bound on the noise."""
         return math.isfinite(self.high)
 
 
 @dataclass(frozen=True)
 class Audit:
+    """All that an audit of one plan found."""
+
     metrics: dict[str, Finding]  # each given that the upload carries it
     shape: Finding  # all but the contents of the reports, which must tell nothing
     wholes: dict[frozenset[str], Finding]  # by the periods that are due
@@ -66,8 +74,10 @@ class Audit:
 
     @property
     def broken(self) -> bool:
+        """Return whether any claim of the plan was shown to be false."""
         return bool(self.faults) or any(each.broken for each in self.findings)
 
     @property
     def findings(self) -> list[Finding | NoiseFinding]:
+        """Return the findings of all checks in one list."""
         return [*self.metrics.values(), self.shape, *self.wholes.values(), *self.noise.values()]

@@ -18,7 +18,10 @@ class Input(NamedTuple):
 
 
 def contrasting_inputs(plan: Plan) -> list[Input]:
-    """Each gives every metric a value at once, so every upload is a sample for all it carries."""
+    """Return sets of recorded values that differ as much as the plan allows.
+
+    An input gives values to many metrics at once, so that one upload tests every metric in it.
+    """
     recordable = [metric for metric in plan.metrics.values() if kind_of(metric).value_format]
     probes = {metric.name: kind_of(metric).probes(metric) for metric in recordable}
     names = list(probes)
@@ -44,8 +47,8 @@ def contrasting_inputs(plan: Plan) -> list[Input]:
 
 
 def every_marks(plan: Plan) -> Iterator[Marks]:
-    """Without end: each set of due periods in the order of `plan.draws`, and within each, all the
-    marks that can go with it, in turn.
+    """Yield marks without end. They cycle through the sets of due periods in the order of
+    `plan.draws`, and each set takes its possible marks in turn.
     """
     possible = possible_marks(plan).values()
     by_due = [[marks for marks in possible if marks.due == due] for due in plan.draws]

@@ -30,14 +30,14 @@ class _Gaussian(NamedTuple):
     sigma: float
 
     def moment(self, power: int) -> float:
-        """The second or the fourth."""
+        """Return the second or the fourth moment. If smooth, they are sigma**2 and 3 sigma**4."""
         if self.sigma >= _SMOOTH:
             return (power - 1) * self.sigma**power
         values, chances = self._table()
         return float(chances @ values**power)
 
     def up_to(self, limits: Floats) -> Floats:
-        """The chance of a draw that is at most each limit."""
+        """Return the probability that a draw is at most each of `limits`."""
         if self.sigma >= _SMOOTH:
             return np.asarray(ndtr((limits + 0.5) / self.sigma))
         values, chances = self._table()
@@ -52,7 +52,9 @@ class _Gaussian(NamedTuple):
 def noise_findings(
     plan: Plan, inputs: Sequence[Input], most: int, seconds: float, risk: float
 ) -> dict[str, NoiseFinding]:
-    """From `most` batches, or as many as take `seconds`. Raises `InvalidUpload`."""
+    """Have a partner reveal `most` batches, or as many as take `seconds`, and judge the noise of
+    each secure metric. Raises `InvalidUpload`.
+    """
     most = min(most, _MOST_DRAWS // sum(each.length for each in plan.shared.values()))
     released = asyncio.run(releases(plan, inputs, most, seconds))
     names, risk = list(plan.metrics), risk / len(plan.shared) / _TESTS
@@ -60,7 +62,16 @@ def noise_findings(
 
 
 def judge(mechanism: Shared, released: Sequence[Release], risk: float) -> NoiseFinding:
-    """`risk` is that of a false alarm in each test."""
+    """Test one metric's noise. Each test gives a false alarm with probability at most `risk`.
+
+    Scale: the variance has an upper bound from `_most_variance`.
+
+    Shape: with n draws, the seen and the claimed distribution functions differ by at most sqrt(ln(2
+    / risk) / (2 n)), by the inequality of Dvoretzky, Kiefer and Wolfowitz.
+
+    Independence: the difference of two independent draws with variance v and fourth moment m has
+    variance 2 v and fourth moment 2 m + 6 v**2. Less variance means that noise cancels.
+    """
     noise, claimed = np.array([each.noise for each in released], float), _Gaussian(mechanism.sigma)
     variance, fourth = claimed.moment(2), claimed.moment(4)
     summands = list(dict.fromkeys(each.summand for each in released))[:_MOST_SUMMANDS]
@@ -84,8 +95,11 @@ def judge(mechanism: Shared, released: Sequence[Release], risk: float) -> NoiseF
 
 
 def _most_variance(draws: Floats, kurtosis: float, risk: float) -> float:
-    """A mean of n squares falls short of the variance by the part s with chance at most
-    exp(-n s**2 / (2 kurtosis)), as no square is negative (Maurer 2003).
+    """Return an upper bound on the variance of `draws`, whose mean is 0.
+
+    Squares are never negative, so the mean of n squares is below (1 - s) times the variance with
+    probability at most exp(-n s**2 / (2 kurtosis)) (Maurer 2003). Setting that to `risk` gives s,
+    and the bound is the mean square divided by 1 - s.
     """
     short = math.sqrt(2 * kurtosis * math.log(1 / risk) / draws.size) if draws.size else 1.0
     return float(np.mean(draws**2)) / (1 - short) if short < 1 else math.inf

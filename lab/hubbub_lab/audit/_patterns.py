@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from hubbub_analysis.arrays import Floats
 from hubbub_lab.audit._bounds import Seen, rough_bound
-from hubbub_lab.audit._sample import Sample
+from hubbub_lab.audit._sample import UploadSample
 from hubbub_lab.audit._views import Indexes, View
 
 _LEAST_SIGNIFICANCE = 3.0
@@ -17,7 +17,9 @@ _WEIGHT_STEPS = 8  # weights are whole numbers, so that a score and its threshol
 
 
 class Pattern(NamedTuple):
-    """The weights of the traits that one part of an upload shows reach a threshold."""
+    """A test of one part of an upload: add the weights of the `traits` that it has in `view`, and
+    see whether the sum reaches `threshold`.
+    """
 
     rough_bound: float
     part: str | None  # a metric, or None for the shape
@@ -26,15 +28,15 @@ class Pattern(NamedTuple):
     weights: Floats
     threshold: float
 
-    def shown(self, sample: Sample) -> NDArray[np.bool_]:
-        """For each upload. One that lacks the part does not show it."""
+    def shown(self, sample: UploadSample) -> NDArray[np.bool_]:
+        """Return whether each upload shows the pattern. An upload without the part does not."""
         uploads, views = sample.parts[self.part]
         shown = np.zeros(sample.size, dtype=bool)
         shown[uploads] = _scores(views[self.view], self.traits, self.weights) >= self.threshold
         return shown
 
-    def seen(self, sample: Sample) -> Seen:
-        """Among the uploads that have the part."""
+    def seen(self, sample: UploadSample) -> Seen:
+        """Count the uploads that show the pattern, among those that have the part."""
         return Seen(int(self.shown(sample).sum()), len(sample.parts[self.part].uploads))
 
 
@@ -48,15 +50,17 @@ class CombinedPattern(NamedTuple):
 
     @property
     def view(self) -> str:
+        """Return the words for what the pattern looks at."""
         return self.patterns[0].view if len(self.patterns) == 1 else "several reports together"
 
-    def seen(self, sample: Sample) -> Seen:
+    def seen(self, sample: UploadSample) -> Seen:
+        """Count the uploads that show the pattern, among those with its due periods."""
         counts = _count(self.patterns, sample, self.due)
         return Seen(int((counts >= self.threshold).sum()), len(counts))
 
 
-def best_pattern(part: str | None, likelier: Sample, rarer: Sample) -> Pattern | None:
-    """None if nothing about the part sets the two inputs apart."""
+def best_pattern(part: str | None, likelier: UploadSample, rarer: UploadSample) -> Pattern | None:
+    """Return the pattern in `part` that best tells the two samples apart, or None if none does."""
     patterns = (
         pattern
         for view in likelier.parts[part].views
@@ -67,9 +71,13 @@ def best_pattern(part: str | None, likelier: Sample, rarer: Sample) -> Pattern |
 
 
 def best_combined_pattern(
-    patterns: Sequence[Pattern], likelier: Sample, rarer: Sample, due: int
+    patterns: Sequence[Pattern], likelier: UploadSample, rarer: UploadSample, due: int
 ) -> CombinedPattern | None:
-    """Losses add up over an upload's reports, but one leaking part may show more by itself."""
+    """Return the best test of a whole upload whose due periods have the index `due`.
+
+    Losses add up over an upload's reports, so one candidate counts all `patterns`. The other is the
+    best pattern alone, since a single leaking part may show more without the rest.
+    """
     if not patterns or due not in likelier.due:
         return None
     candidates = []
@@ -79,8 +87,12 @@ def best_combined_pattern(
     return max(candidates, key=lambda pattern: pattern.rough_bound)
 
 
-def _candidates(part: str | None, view: str, likelier: Sample, rarer: Sample) -> Iterator[Pattern]:
-    """The best trait to find, the best to miss, and the best threshold on a score of them all."""
+def _candidates(
+    part: str | None, view: str, likelier: UploadSample, rarer: UploadSample
+) -> Iterator[Pattern]:
+    """Yield three patterns: the trait whose presence tells most, the trait whose absence tells
+    most, and a threshold on a weighted sum of all traits that differ.
+    """
     ours, theirs = likelier.parts[part].views[view], rarer.parts[part].views[view]
     (among, width), (among_theirs, _) = ours.shape, theirs.shape
     times, times_theirs = (np.bincount(each.indices, minlength=width) for each in (ours, theirs))
@@ -101,7 +113,11 @@ def _candidates(part: str | None, view: str, likelier: Sample, rarer: Sample) ->
 
 
 def _differing(ours: View, theirs: View) -> tuple[Indexes, Floats]:
-    """The traits that differ by more than chance, each weighted by its log odds ratio."""
+    """Return the traits whose rates differ by more than noise, and a weight for each.
+
+    A trait is kept if a two-proportion z-test gives more than sqrt(2 ln(traits searched)), which is
+    about the largest score that noise alone would give. Its weight is the log odds ratio.
+    """
     (among, width), (among_theirs, _) = ours.shape, theirs.shape
     times, times_theirs = (np.bincount(each.indices, minlength=width) for each in (ours, theirs))
     rate, rate_theirs = (times + 0.5) / (among + 1), (times_theirs + 0.5) / (among_theirs + 1)
@@ -115,7 +131,9 @@ def _differing(ours: View, theirs: View) -> tuple[Indexes, Floats]:
 
 
 def _rough_bound_on_fresh(ours: View, theirs: View) -> float:
-    """Weights flatter the uploads that they were fitted to, so each half scores the other."""
+    """Return the rough bound of a weighted sum, by two-fold cross-validation. Weights would look
+    too good on the uploads that they were fitted to.
+    """
     halves = [(ours[first::2], theirs[first::2]) for first in (0, 1)]
     scores = [
         [_scores(view, *_differing(*fitted)) for view in scored]
@@ -130,7 +148,7 @@ def _scores(view: View, traits: Indexes, weights: Floats) -> Floats:
     return np.asarray(view @ by_trait)
 
 
-def _count(patterns: Sequence[Pattern], sample: Sample, due: int) -> Floats:
+def _count(patterns: Sequence[Pattern], sample: UploadSample, due: int) -> Floats:
     counts = np.sum([pattern.shown(sample) for pattern in patterns], axis=0, dtype=float)
     return np.asarray(counts[sample.due == due])
 

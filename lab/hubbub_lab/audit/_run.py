@@ -14,16 +14,17 @@ from hubbub_lab.audit._lives import life_faults
 from hubbub_lab.audit._noise import noise_findings
 from hubbub_lab.audit._patterns import CombinedPattern, Pattern, best_combined_pattern, best_pattern
 from hubbub_lab.audit._releases import InvalidUpload
-from hubbub_lab.audit._sample import Sample
+from hubbub_lab.audit._sample import UploadSample
 
 CONFIDENCE = 0.999  # that every bound of an audit holds
 MAX_UPLOADS = 2_000_000
 _USUAL_UPLOADS = 200_000
 _UPLOADS_PER_ODDS = 100  # about twice what it takes for a refutation to be possible
 _MOMENT = 1_800_000_000
-# Honest inputs tie. Staying with the extremes lets all checks share the testing half.
+# With an honest plan many pairs of inputs do equally well. Preferring the two extremes lets all
+# checks be tested on the same uploads.
 _BONUS_FOR_EXTREMES = 0.5
-_SUSPICIOUS = 0.1  # the risk of a bound that is enough to look again, though not to accuse
+_SUSPICIOUS = 0.1  # a check that would fail at this risk of a false alarm is repeated
 _SECOND_LOOK = 2  # times the size of the first
 
 
@@ -46,7 +47,7 @@ class _Sealer:
 
     def samples(
         self, of: Iterable[int], total: int, seconds: float = math.inf
-    ) -> dict[int, Sample]:
+    ) -> dict[int, UploadSample]:
         deadline = time.monotonic() + seconds
         bodies: dict[int, list[bytes]] = {at: [] for at in of}
         rounds = max(total // len(bodies), 1) if bodies else 0
@@ -58,13 +59,17 @@ class _Sealer:
             self._advance(len(bodies))
             if time.monotonic() > deadline:
                 break
-        samples = {at: Sample(self._plan, own) for at, own in bodies.items()}
+        samples = {at: UploadSample(self._plan, own) for at, own in bodies.items()}
         self.not_due += sum(sample.not_due for sample in samples.values())
         return samples
 
 
 def enough_uploads(plan: Plan) -> int:
-    """To see odds of 400 to 1 takes many times 400 reports, of a metric that few uploads carry."""
+    """Return how many uploads an audit needs to be able to refute the plan's claims.
+
+    To show odds of e**epsilon takes many times e**epsilon reports. A metric that is drawn with
+    probability p needs 1 / p times as many uploads for that.
+    """
     draws, position = plan.draws.values(), list(plan.metrics).index
     losses = [
         loss - math.log(sum(draw.chance(position(name)) for draw in draws))
@@ -76,7 +81,9 @@ def enough_uploads(plan: Plan) -> int:
 
 
 def _losses(plan: Plan) -> dict[str, float]:
-    """Of each metric that has reports. One server's share of a report claims to lose nothing."""
+    """Return the claimed epsilon of each metric that has reports. In secure mode it is 0, since one
+    server's share of a report must tell nothing.
+    """
     odds = {name: metric.mechanism.odds for name, metric in plan.metrics.items() if metric.sent}
     return {name: math.log(top) - math.log(bottom) for name, (top, bottom) in odds.items()}
 
@@ -125,8 +132,8 @@ def audit(
     )
 
 
-def _choose(plan: Plan, samples: Mapping[int, Sample]) -> list[_Check]:
-    """A check for each metric, then the shape, then the whole upload with each set due."""
+def _choose(plan: Plan, samples: Mapping[int, UploadSample]) -> list[_Check]:
+    """Choose a check for each metric, for an upload's shape, and for each set of due periods."""
     claims = dict[str | None, float]([*_losses(plan).items(), (None, 0.0)])
     by_part: dict[str | None, list[_Choice]] = {part: [] for part in claims}
     combined: list[list[_Choice]] = [[] for _ in plan.draws]
@@ -162,7 +169,7 @@ def _inputs_of(checks: Sequence[_Check]) -> list[int]:
 
 
 def _test(
-    check: _Check, samples: Mapping[int, Sample], inputs: Sequence[Input], risk: float
+    check: _Check, samples: Mapping[int, UploadSample], inputs: Sequence[Input], risk: float
 ) -> Finding:
     if check.choice is None:
         return Finding(check.claim, 0.0, _ceiling(check.among, check.among, risk), None)

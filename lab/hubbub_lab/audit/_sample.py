@@ -26,7 +26,7 @@ class Split(NamedTuple):
     envelope: bytes
 
 
-class Sample:
+class UploadSample:
     """The uploads of one input, sealed under `every_marks`. `parts` has each metric's reports, and
     under None the shapes. `due` has each upload's due periods, as a position in `plan.draws`.
     """
@@ -61,6 +61,7 @@ class Sample:
 
 
 def split_upload(body: bytes) -> Split:
+    """Take an upload apart. A body that can't be parsed is returned whole, as the id."""
     try:
         version, digest, upload_id, start, segments, entries, *rest = msgpack.unpackb(
             body, object_pairs_hook=list, strict_map_key=False
@@ -73,6 +74,7 @@ def split_upload(body: bytes) -> Split:
 
 
 def is_drawn_by(draw: Draw, reports: Sequence[tuple[int, bytes]]) -> bool:
+    """Return whether `draw` could have picked the metrics that these reports are of."""
     return len(reports) <= draw.count and all(index in draw.tickets for index, _ in reports)
 
 

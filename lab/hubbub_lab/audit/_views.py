@@ -55,6 +55,7 @@ _SHAPE_TRAITS: dict[str, Callable[[Shape], Iterable[object]]] = {
 
 
 def shape_views(shapes: Sequence[Shape], ids: Sequence[bytes]) -> Views:
+    """Return the views of all that uploads show apart from the contents of their reports."""
     distinct: dict[Shape, int] = {}
     which = np.array([distinct.setdefault(shape, len(distinct)) for shape in shapes], dtype=np.intp)
     views = {
@@ -65,6 +66,9 @@ def shape_views(shapes: Sequence[Shape], ids: Sequence[bytes]) -> Views:
 
 
 def report_views(metric: Metric, reports: Sequence[bytes]) -> Views:
+    """Return the views of one metric's reports: as plain bytes, and as its mechanism lays
+    them out.
+    """
     views = {
         "the whole report": _hashed([[report] for report in reports]),
         "the bytes at each position": _ends(reports),

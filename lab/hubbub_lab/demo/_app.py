@@ -17,11 +17,12 @@ RELEASE_DAYS = {"3.0": 0, OLD: 28, NEW: 66}
 
 
 def release_plans() -> list[Plan]:
-    """A plan for each release, oldest first."""
+    """Return a plan for each release of the example app, oldest first."""
     return [make_plan(load_schema(_schema_path(release)), release) for release in RELEASE_DAYS]
 
 
 def secure_plan(pairing: Pairing) -> Plan:
+    """Return the example app's plan for secure mode, with the partner of `pairing`."""
     path, partner = _schema_path("secure"), json.dumps(pairing.public()).encode()
     return make_plan(parse_schema(path.read_bytes(), str(path), lambda name: partner), NEW)
 

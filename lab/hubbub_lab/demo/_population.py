@@ -57,9 +57,8 @@ class _User:
 
 
 def daily_uploads(plans: list[Plan], devices: int, now: float) -> Iterator[list[Upload]]:
-    """The uploads of each of the `DAYS` days before `now`. They depend on the arguments alone.
-
-    A release that is not among the plans runs as the latest that is.
+    """Yield the uploads of each of the `DAYS` days before `now`. The same arguments give the same
+    uploads. A device whose release is not among `plans` runs the last of them.
     """
     source = random.Random(_SEED)
     plan_of = {plan.release: plan for plan in plans}
@@ -102,7 +101,9 @@ def _user(source: random.Random, day: int) -> _User:
 def _runs(
     source: random.Random, user: _User, plan: Plan, release: str, start: int
 ) -> Iterator[Record]:
-    """What a second run records waits for the next upload."""
+    """Yield a user's one or two runs of a day. What the second records waits for the next
+    upload.
+    """
     first = start + source.uniform(6, 14) * HOUR
     recorded = {first: _day_of_work(source, user, release) | user.habits}
     if user.use and source.random() < _SECOND_RUN:

@@ -28,6 +28,7 @@ class Truth:
         self.holders: dict[str, Counter[Any]] = defaultdict(Counter)  # by metric, then by item
 
     def add(self, upload: Upload) -> None:
+        """Count an upload, and the items and strings that it covers."""
         self.uploads += 1
         for name, held in upload.held.items():
             if isinstance(held, frozenset | str):
@@ -37,7 +38,10 @@ class Truth:
 def send_days(
     url: str, plans: list[Plan], devices: int, stop: asyncio.Event, after_day: Callable[[], None]
 ) -> Truth:
-    """Blocks, so it runs in a thread beside the servers. Ends early once `stop` is set."""
+    """Send every day's uploads to the collector at `url`, and return what they covered.
+
+    It blocks, so run it in a thread beside the servers. It ends early once `stop` is set.
+    """
     truth = Truth()
 
     def bodies() -> Iterator[bytes]:
@@ -57,6 +61,7 @@ def send_days(
 
 
 async def until_tallied(store: Store, stop: asyncio.Event) -> None:
+    """Wait until no upload in the store waits to be tallied, or until `stop` is set."""
     while (await store.backlog()).uploads:
         if stop.is_set():
             return
@@ -64,7 +69,7 @@ async def until_tallied(store: Store, stop: asyncio.Event) -> None:
 
 
 async def beside_truth(store: Store, metric: str, truth: Truth) -> list[Compared]:
-    """The metric's items as a query gives them, each with its true share."""
+    """Query a metric, and return each item's estimate together with its true share."""
     figures = (await answer(store, APP, metric, [], time.time())).figures()
     return [
         Compared(it.name, truth.holders[metric][it.name] / it.uploads, it.share, it.low, it.high)

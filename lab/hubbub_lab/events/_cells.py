@@ -41,6 +41,7 @@ NumberReader = Callable[[str], float | None]
 
 
 def segment_reader(plan: Plan, name: str) -> Reader:
+    """Return a function that reads a cell of a segment's column. An unlisted value is "other"."""
     match = _item_matcher(plan.segments[name])
     spellings = _AUTOMATIC[name] if name in plan.auto_segments else []
 

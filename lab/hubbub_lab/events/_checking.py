@@ -15,7 +15,7 @@ from hubbub_lab.events._columns import Columns
 from hubbub_lab.events._device_ids import is_rounded
 from hubbub_lab.events._problems import BadCell, EventsError, Unread
 from hubbub_lab.events._sorted_rows import SortedRows
-from hubbub_lab.events._table import DEVICE, TIME, Row, Table
+from hubbub_lab.events._table import DEVICE, TIME, Row, TextTable
 
 _CACHED_CELLS = 4096
 
@@ -27,6 +27,8 @@ class ColumnReader(NamedTuple):
 
 
 class Checker:
+    """Checks a file's rows batch by batch, and keeps them in `rows` for the second pass."""
+
     def __init__(
         self,
         plan: Plan,
@@ -43,6 +45,7 @@ class Checker:
         self.readers: list[ColumnReader] = []  # one for each cell that is kept
 
     def add(self, batch: list[Row]) -> None:
+        """Check and keep a batch of rows. Raises `EventsError` for a cell that can't be read."""
         self.count += len(batch)
         self.readers += [self._reader(name) for _, name in self._columns.named[len(self.readers) :]]
         batch = self._with_device(batch)
@@ -66,7 +69,8 @@ class Checker:
             self._check(reader, lines, cells)
         self.rows.add([lines, devices, list(map(moments.get, times)), *kept])
 
-    def finish(self, table: Table, now: float) -> None:
+    def finish(self, table: TextTable, now: float) -> None:
+        """Make the checks that need the whole file, and give the time `now` to rows with none."""
         if not self.count:
             self._columns.match(table, [], self._unread)
         self._columns.check(table)
@@ -100,7 +104,7 @@ class Checker:
         return kept
 
     def _moment(self, line: int, cell: str) -> float | str:
-        """The cell itself, if the rest of the file must settle it."""
+        """Return a time in Unix seconds, or the cell itself if its date order is not yet known."""
         moments = self._times.observe(line, TIME, cell)
         if not moments:
             raise BadCell(

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from hubbub_analysis.words import listed
 from hubbub_lab.events._problems import EventsError, Unread
-from hubbub_lab.events._table import DEVICE, TIME, Row, Table, header_key
+from hubbub_lab.events._table import DEVICE, TIME, Row, TextTable, header_key
 
 
 class Columns:
@@ -33,14 +33,18 @@ class Columns:
 
     @property
     def device_heading(self) -> str:
+        """Return the heading of the column that has the devices' ids."""
         return self._roles[DEVICE]
 
     @property
     def other_headings(self) -> list[str]:
+        """Return all the other headings that would be recognised."""
         return [self._roles[TIME], *self._names, *(heading for _, heading in self._given)]
 
-    def match(self, table: Table, batch: Sequence[Row], unread: Unread) -> None:
-        """Takes in the headings that are new, before each batch."""
+    def match(self, table: TextTable, batch: Sequence[Row], unread: Unread) -> None:
+        """Match the headings that are new since the last call. Call it before each batch, since the
+        header of a JSON lines file grows.
+        """
         left_out = [at for at in self._unnamed if any(cells[at].strip() for _, cells in batch)]
         for at in range(self._matched, len(table.header)):
             heading = table.header[at].strip()
@@ -55,7 +59,7 @@ class Columns:
             self.unused.append(table.header[at].strip() or f"unnamed column {at + 1}")
             unread.add("columns", "not in the plan, left out", table.header_line, self.unused[-1])
 
-    def _place(self, at: int, heading: str, table: Table) -> bool:
+    def _place(self, at: int, heading: str, table: TextTable) -> bool:
         key, keys = header_key(heading), map(header_key, table.header)
         names = [name for name, given in self._given if header_key(given) == key]
         free = [name for name in self._names if name not in dict(self._given)]
@@ -79,8 +83,8 @@ class Columns:
         self.named += [(at, name) for name in names]
         return bool(roles or names)
 
-    def check(self, table: Table) -> None:
-        """Refuses a header, known in full by now, that lacks what is needed."""
+    def check(self, table: TextTable) -> None:
+        """Raise `EventsError` if the finished header lacks a column that is needed."""
         headings = ", ".join(heading.strip() for heading in table.header)
         where = f"line {table.header_line}: no column of {headings!r:.200} is"
         for name, heading in [(DEVICE, self.device_heading), *self._chosen]:

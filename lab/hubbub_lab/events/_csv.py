@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 
 from hubbub_lab.events._problems import EventsError, Unread
-from hubbub_lab.events._table import DEVICE, REMARKS, Row, Table, header_key
+from hubbub_lab.events._table import DEVICE, REMARKS, Row, TextTable, header_key
 
 _DELIMITERS = ",;\t|"
 _LINES_ABOVE_HEADER = 100
@@ -14,8 +14,11 @@ _LONGEST_CELL = 10_000_000  # a quote that is never closed must not take in the 
 _TOTALS = ("total", "totals", "grand_total", "sum")
 
 
-def read_csv(lines: Iterator[str], device: str, names: Sequence[str], unread: Unread) -> Table:
-    """The rows that hold anything. `names` are the columns to expect beside the `device` one."""
+def read_csv(lines: Iterator[str], device: str, names: Sequence[str], unread: Unread) -> TextTable:
+    """Find the header and the delimiter, and return a table of the rows that are not blank.
+
+    `device` is the heading of the ids, and `names` are the other headings to expect.
+    """
     csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_CELL))
     top = list(islice(lines, _LINES_ABOVE_HEADER))
     found = _find_header(top, header_key(device), set(map(header_key, names)))
@@ -33,7 +36,7 @@ def read_csv(lines: Iterator[str], device: str, names: Sequence[str], unread: Un
     rows = _rows(chain(top[at:], lines), at, delimiter)
     header_line, header = next(rows)
     device_at = list(map(header_key, header)).index(header_key(device))
-    return Table(header_line, header, _body(rows, header, device_at, delimiter, unread))
+    return TextTable(header_line, header, _body(rows, header, device_at, delimiter, unread))
 
 
 def _declared_delimiter(line: str) -> str | None:

@@ -19,7 +19,10 @@ is_rounded = re.compile(r"\d[.,]\d+E\+\d+").fullmatch
 
 
 def kinds_warning(ids: Sequence[str], devices: int, rows: int, unused: Sequence[str]) -> str | None:
-    """Exports from web analytics keep desktop or mobile under `device`, and the id elsewhere."""
+    """Return a warning if the `device` column seems to hold kinds of device, and not ids.
+
+    Exports from web analytics have "desktop" or "mobile" there, and the id in another column.
+    """
     named_as_kinds = 2 * sum(bool(_KIND.fullmatch(each)) for each in ids) >= len(ids)
     if not (named_as_kinds or (devices <= _FEW_DEVICES and rows >= _MANY_ROWS_EACH * devices)):
         return None

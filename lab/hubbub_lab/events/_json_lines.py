@@ -5,19 +5,21 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from hubbub_lab.events._problems import EventsError
-from hubbub_lab.events._table import REMARKS, Row, Table
+from hubbub_lab.events._table import REMARKS, Row, TextTable
 
 _MAX_KEYS = 10_000
 # Numbers stay as they were written, since version 3.10 is not version 3.1.
 decode = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str).decode
 
 
-def read_json_lines(lines: Iterable[str]) -> Table:
+def read_json_lines(lines: Iterable[str]) -> TextTable:
+    """Return a table of the lines. Its header grows as its rows are read."""
     header: list[str] = []
-    return Table(1, header, _rows(lines, header), decimal="point")
+    return TextTable(1, header, _rows(lines, header), decimal="point")
 
 
 def as_cell(value: Any) -> str:
+    """Return a JSON value as the text that a CSV file would have for it."""
     if not isinstance(value, str):
         return "" if value is None else json.dumps(value)
     return value if value.isascii() else value.encode(errors="replace").decode()  # half an emoji

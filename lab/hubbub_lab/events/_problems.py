@@ -16,11 +16,12 @@ class BadCell(ValueError):
     """A cell can't be read without guessing. The message follows the cell's text in a sentence."""
 
     def at(self, line: int, column: str, cell: str) -> EventsError:
+        """Return this problem as an error that names the cell and its place."""
         return EventsError(f"line {line}: {column}: {cell.strip()!r:.60} {self}")
 
 
 @dataclass
-class _Entry:
+class _SetAside:
     line: int  # of the first
     count: int = 0
     values: Counter[str] = field(default_factory=Counter)
@@ -41,17 +42,19 @@ class Unread:
     """The cells and rows that were set aside, by column and by what became of them."""
 
     def __init__(self) -> None:
-        self._entries: dict[tuple[str, str], _Entry] = {}
+        self._entries: dict[tuple[str, str], _SetAside] = {}
 
     def add(self, column: str, outcome: str, line: int, value: str, count: int = 1) -> None:
+        """Note that `value`, first seen on `line`, was set aside `count` times with `outcome`."""
         if (column, outcome) not in self._entries:
-            self._entries[column, outcome] = _Entry(line)
+            self._entries[column, outcome] = _SetAside(line)
         entry, value = self._entries[column, outcome], value[:_KEPT_LENGTH]
         entry.count += count
         if len(entry.values) < _REMEMBERED or value in entry.values:
             entry.values[value] += count
 
     def warnings(self) -> list[str]:
+        """Return a warning with examples for each column and outcome, in the file's order."""
         return [
             f"{column and column + ': '}{entry.count:,} {outcome}, from line {entry.line}: "
             + entry.examples()

@@ -20,7 +20,7 @@ from hubbub_lab.events._csv import read_csv
 from hubbub_lab.events._device_ids import SAMPLED, kinds_warning
 from hubbub_lab.events._json_lines import read_json_lines
 from hubbub_lab.events._problems import EventsError, Unread
-from hubbub_lab.events._table import REMARKS, Table, batches, text_lines
+from hubbub_lab.events._table import REMARKS, TextTable, batches, text_lines
 
 _JSON_START = re.compile(r"\s*(\{|\[\s*(\{|$))")
 
@@ -36,26 +36,30 @@ class Events:
         self._checked = checked
 
     def histories(self) -> Iterator[tuple[str, Iterator[Record]]]:
-        """Each device, and its records in the order of time. Take them before the next device."""
+        """Yield each device's id and its records, oldest first. Read a device's records before
+        going on to the next device.
+        """
         for device, rows in groupby(self._checked.rows, itemgetter(1)):
             yield device, map(self._record, rows)
 
     def periods(self, period: str | None = None) -> Iterator[DevicePeriod]:
-        """Devices in the order of their ids, and each one's periods oldest first. By default they
-        are the app's periods.
+        """Yield what each device recorded in each period of this kind, by default the app's. They
+        come in the order of the devices' ids, and then of time.
         """
         for device, records in self.histories():
             yield from by_period(self.plan, device, records, period or self.plan.period)
 
     def recorded(self, period: str) -> Iterator[Held]:
+        """Yield the held values of each device in each period of this kind."""
         return (each.held for each in self.periods(period))
 
     def uploads(self) -> Iterator[Upload]:
-        """What the devices would send, if each began to use Hubbub at its first row."""
+        """Yield what the devices would send, if each began to use Hubbub at its first row."""
         for _, records in self.histories():
             yield from SimulatedDevice().use(self.plan, records)
 
     def count_uploads(self) -> int:
+        """Return the number of uploads, without making them: one for each device and period."""
         period = self.plan.period
         starts = ((device, period_start(period, at)) for device, at in self._checked.rows.times())
         return sum(1 for _ in groupby(starts))
@@ -82,7 +86,7 @@ def read_events(
     date_order: str | None = None,
     now: float | None = None,
 ) -> Events:
-    """Raises `EventsError` for a file that is missing, malformed or ambiguous.
+    """Read and check an events file. Raises `EventsError` if it is missing, malformed or ambiguous.
 
     `columns` pairs `device`, `time` or a name in the plan with the file's heading for it. `decimal`
     is one of `DECIMAL_MARKS`, and `date_order` one of `DATE_ORDERS`. A row without a time is `now`.
@@ -110,7 +114,7 @@ def read_events(
     return events
 
 
-def _table(lines: Iterator[str], columns: Columns, unread: Unread) -> Table:
+def _table(lines: Iterator[str], columns: Columns, unread: Unread) -> TextTable:
     top = []
     for line in lines:
         top.append(line)

@@ -10,7 +10,7 @@ from hubbub_lab.events._problems import EventsError
 
 
 class SortedRows:
-    """Each has a line, a device, a time and some cells. SQLite deletes the file by itself."""
+    """Rows that each have a line, a device, a time and some cells. SQLite deletes the file."""
 
     def __init__(self) -> None:
         self._db = sqlite3.connect("", check_same_thread=False)
@@ -20,7 +20,9 @@ class SortedRows:
         self._width = 0
 
     def add(self, columns: Sequence[Sequence[object]]) -> None:
-        """The lines, the devices, the times, then the cells. Later batches may have more cells."""
+        """Add rows, given as columns: the lines, the devices, the times, and then the cells. A
+        later call may have more columns.
+        """
         with _explained():
             while self._width < len(columns) - 3:
                 self._db.execute(f"ALTER TABLE rows ADD COLUMN cell{self._width}")
@@ -29,29 +31,34 @@ class SortedRows:
             self._db.executemany(f"INSERT INTO rows VALUES ({marks})", zip(*columns, strict=True))
 
     def settle_times(self, read: Callable[[str], float | None]) -> None:
-        """Reads the times that were added as text."""
+        """Replace each time that was added as text with what `read` makes of it."""
         self._db.create_function("read", 1, read)
         with _explained():
             self._db.execute("UPDATE rows SET time = read(time) WHERE typeof(time) = 'text'")
 
     def fill_times(self, now: float) -> None:
+        """Give the time `now` to each row that has none."""
         with _explained():
             self._db.execute("UPDATE rows SET time = ? WHERE time IS NULL", [now])
 
     def untimed(self) -> Iterator[tuple[int, str]]:
+        """Yield the line and the device of each row that has no time."""
         return self._select("line, device FROM rows WHERE time IS NULL")
 
     def count_devices(self) -> int:
+        """Return the number of different devices."""
         return int(next(self._select("count(*) FROM (SELECT 1 FROM rows GROUP BY device)"))[0])
 
     def some_devices(self, limit: int) -> list[str]:
+        """Return the ids of up to `limit` different devices."""
         return [device for (device,) in self._select(f"DISTINCT device FROM rows LIMIT {limit}")]
 
     def times(self) -> Iterator[tuple[str, float]]:
+        """Yield each row's device and time, sorted by both."""
         return self._select("device, time FROM rows ORDER BY device, time")
 
     def __iter__(self) -> Iterator[Any]:
-        """By device, with ids that are numbers in their order; then by time, then by line."""
+        """Yield the rows by device, time and line. Ids that are numbers sort as numbers."""
         return self._select("* FROM rows ORDER BY length(device), device, time, line")
 
     def _select(self, query: str) -> Iterator[Any]:

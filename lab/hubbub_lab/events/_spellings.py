@@ -47,6 +47,7 @@ _LAST_MOMENT = 2.5e11  # leaves room for a period's end before the year 10000
 
 
 def number_readings(cell: str) -> Readings:
+    """Return the number that `cell` stands for under each decimal mark that fits it."""
     if cell.isdecimal():
         return dict.fromkeys(DECIMAL_MARKS, float(cell))
     readings = {}
@@ -58,7 +59,9 @@ def number_readings(cell: str) -> Readings:
 
 
 def time_readings(cell: str) -> Readings:
-    """In Unix seconds. A time with no zone is in UTC."""
+    """Return the Unix time that `cell` stands for under each date order that fits it. A time with
+    no zone is in UTC.
+    """
     if len(cell) > _LONGEST_TIME:
         return {}
     moment = None
@@ -129,11 +132,11 @@ class Spelling:
     ) -> None:
         self._read, self._given, self._option, self._show = read, given, option, show
         self._fitting: set[str] | None = None
-        # Cells whose readings agree and differ in the same way share their fate, so one is kept.
+        # Ambiguous cells, one for each way of being ambiguous. Settling it settles those like it.
         self._doubts: dict[object, tuple[int, str, str]] = {}
 
     def observe(self, line: int, column: str, cell: str) -> set[float]:
-        """The values that the cell could have."""
+        """Return the values that `cell` could have, and note which conventions fit it."""
         readings = self._read(cell.strip())
         if self._given:
             return {readings[self._given]} if self._given in readings else set()
@@ -145,14 +148,16 @@ class Spelling:
         return distinct
 
     def value(self, cell: str) -> float | None:
-        """None if the cell has no reading. Before `settle`, any of its readings."""
+        """Return the value of `cell`, or None if it has none. Until all cells are observed, this
+        may be any of its readings.
+        """
         readings = self._read(cell.strip())
         if self._given:
             return readings.get(self._given)
         return next(iter(self._left(readings).values()), None)
 
     def settle(self) -> None:
-        """Raises `EventsError` for the first cell that the others have left in doubt."""
+        """Raise `EventsError` for the first cell that still has more than one reading."""
         for line, column, cell in sorted(self._doubts.values()):
             left = self._left(self._read(cell.strip()))
             if len(set(left.values())) > 1:
@@ -166,10 +171,13 @@ class Spelling:
 
 
 def numbers(decimal: str | None) -> Spelling:
+    """Return a reader of numbers. `decimal` is the mark that the user named, if any."""
     return Spelling(number_readings, decimal, "--decimal", "{:.15g}".format)
 
 
 def times(date_order: str | None) -> Spelling:
+    """Return a reader of times. `date_order` is the order that the user named, if any."""
+
     def show(moment: float) -> str:
         return datetime.fromtimestamp(moment, UTC).strftime("%d %B %Y").lstrip("0")
 

@@ -20,8 +20,10 @@ _BATCH_SIZE = 1 << 20  # in characters, each cell counting as one more
 Row = tuple[int, list[str]]  # its line, and its cells
 
 
-class Table(NamedTuple):
-    """In JSON lines the header grows as keys appear, so a row may be shorter than it."""
+class TextTable(NamedTuple):
+    """A file's header and rows. In JSON lines the header grows as keys appear, so a row may be
+    shorter than the header.
+    """
 
     header_line: int
     header: list[str]
@@ -30,13 +32,15 @@ class Table(NamedTuple):
 
 
 def header_key(name: str) -> str:
-    """What is left of a column's name without its letter case and spacing."""
+    """Return a column's name in lower case and with uniform spacing, for comparing headings."""
     return re.sub(r"[\s_-]+", "_", name.strip().casefold())
 
 
 @contextmanager
 def text_lines(path: str | Path) -> Iterator[Iterator[str]]:
-    """The file is read once from its start, so it may be a pipe."""
+    """Open a UTF-8 file, gzipped or not, and yield an iterator of its lines. It is read once from
+    its start, so it may be a pipe. Raises `EventsError`.
+    """
     try:
         with open(path, "rb") as file:
             plain = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(_GZIP) else file
@@ -50,8 +54,8 @@ def text_lines(path: str | Path) -> Iterator[Iterator[str]]:
         raise EventsError('is not UTF-8 text. Save it as "CSV UTF-8".') from None
 
 
-def batches(table: Table) -> Iterator[list[Row]]:
-    """Every row of a batch is as long as the header is by then."""
+def batches(table: TextTable) -> Iterator[list[Row]]:
+    """Yield the rows in batches of bounded size, each row padded to the header's present length."""
     while True:
         batch, size = [], 0
         for row in table.rows:

@@ -10,13 +10,17 @@ from pathlib import Path
 from hubbub_lab.events._problems import EventsError
 from hubbub_lab.events._table import DEVICE, TIME
 
-_FORMULA = ("=", "+", "-", "@")  # how a spreadsheet knows one
+_FORMULA = ("=", "+", "-", "@")  # a spreadsheet runs a cell that starts with one of these
 
 
 def write_events(
     path: str | Path, columns: Sequence[str], rows: Iterable[tuple[object, Mapping[str, object]]]
 ) -> None:
-    """Each row is a device, and by column what `record` would take. A set takes a row an item."""
+    """Write a CSV file, which is gzipped if `path` ends in .gz.
+
+    Each of `rows` is a device's id and its values by column, as an app would pass them to `record`.
+    A Python set is written as one row for each of its items.
+    """
     opener = gzip.open if str(path).endswith(".gz") else open
     try:
         with opener(path, "wt", encoding="utf-8", newline="") as file:
@@ -43,7 +47,7 @@ def _cell(value: object) -> str:
     if value is None:
         return ""
     text = json.dumps(value)
-    # Three decimals could be read as thousands.
+    # A number like 1.234 could be read as 1,234, so it gets a fourth decimal.
     return (
         text + "0" if isinstance(value, float) and text[-4:-3] == "." and "e" not in text else text
     )

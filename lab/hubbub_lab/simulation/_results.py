@@ -18,11 +18,14 @@ class Compared(Struct):
 
     @property
     def missed(self) -> bool:
+        """Return whether the truth lies outside the interval."""
         return self.truth is not None and not covers(self.low, self.high, self.truth)
 
 
 class Gap(Struct):
-    """What early sending leaves out or puts in a later period, which no crowd makes up for."""
+    """The bias of early sending, which leaves some records out or puts them in a later period. More
+    devices don't reduce it.
+    """
 
     figure: str  # the one that it moves most
     largest: float  # what was sent, less what was recorded
@@ -30,11 +33,15 @@ class Gap(Struct):
 
 
 class CapError(Struct):
+    """The error to expect of a set at one value of `max_items`."""
+
     max_items: int
     rmse: float
 
 
 class CapAdvice(Struct):
+    """How a set's `max_items` compares with the value that would give the least error."""
+
     current: int
     best: int
     sets_cut: float
@@ -43,6 +50,8 @@ class CapAdvice(Struct):
 
 
 class MetricResult(Struct, kw_only=True):
+    """How close one metric's estimates came to the truth, over all runs."""
+
     metric: str
     type: str
     period: str
@@ -74,6 +83,6 @@ class Simulation(Struct, kw_only=True):
 
 
 def covers(low: float | None, high: float | None, truth: float) -> bool:
-    """A bound of None is no bound."""
+    """Return whether the interval holds `truth`, up to rounding. A bound of None is no bound."""
     rounding = 1e-9
     return (low is None or low - rounding <= truth) and (high is None or truth <= high + rounding)

@@ -12,9 +12,9 @@ from hubbub_analysis.estimates import estimate
 from hubbub_analysis.tallies import Options
 from hubbub_lab.devices import Held
 from hubbub_lab.simulation._results import Simulation
-from hubbub_lab.simulation._scoring import Scorer
+from hubbub_lab.simulation._scoring import MetricScorer
 from hubbub_lab.simulation._spool import Spool
-from hubbub_lab.tallying import Census, Tallies
+from hubbub_lab.tallying import SimulatedTallies, UploadCounts
 
 _OPTIONS = Options()
 
@@ -27,14 +27,16 @@ def simulate(
     seed: int,
     after_run: Callable[[], None] = lambda: None,
 ) -> Simulation:
-    """The same seed gives the same result. `recorded` gives, for a kind of period, all that each
-    device recorded in each one. It is read only if the plan sends early.
+    """Randomize and estimate `uploads` `runs` times, and compare the estimates with the truth.
+
+    The same seed gives the same result. `recorded` takes a kind of period, and gives all that each
+    device recorded in each period of that kind. It is called only if the plan sends early.
     """
-    census, source = Census(plan), random.Random(seed)
+    upload_counts, source = UploadCounts(plan), random.Random(seed)
     with tempfile.TemporaryFile() as file:
         spool = Spool(file)
         for upload in uploads:
-            census.add(upload)
+            upload_counts.add(upload)
             spool.add("uploads", (upload.marks.due, upload.held))
             for metric in plan.due_metrics(upload.marks.due):
                 spool.add(("sent", metric.name), metric.value_in(upload.held))
@@ -45,8 +47,8 @@ def simulate(
                 for metric in metrics:
                     spool.add(("recorded", metric.name), metric.value_in(held))
         scorers = {
-            name: Scorer(
-                census,
+            name: MetricScorer(
+                upload_counts,
                 name,
                 partial(spool.read, ("sent", name)),
                 partial(spool.read, ("recorded", name)) if early else None,
@@ -54,7 +56,7 @@ def simulate(
             for name in plan.metrics
         }
         for _ in range(runs):
-            tallies = Tallies(census, spool.read("uploads"), source)
+            tallies = SimulatedTallies(upload_counts, spool.read("uploads"), source)
             for name, scorer in scorers.items():
                 scorer.add(estimate(tallies.selected(name), _OPTIONS, time.time()))
             after_run()
@@ -63,7 +65,7 @@ def simulate(
         epsilon=plan.epsilon,
         trust="secure" if plan.secure else "local",
         send=plan.send,
-        uploads=census.uploads,
+        uploads=upload_counts.uploads,
         runs=runs,
         seed=seed,
         confidence=_OPTIONS.confidence,

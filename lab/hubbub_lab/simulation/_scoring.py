@@ -12,7 +12,7 @@ from hubbub_analysis.figures import Figure
 from hubbub_analysis.kinds import kind_of
 from hubbub_analysis.shapes import AnyAnswer
 from hubbub_lab.simulation._results import CapAdvice, CapError, Compared, Gap, MetricResult, covers
-from hubbub_lab.tallying import Census
+from hubbub_lab.tallying import UploadCounts
 
 Column = Callable[[], Iterable[Any]]  # gives one metric's held values anew
 _MAIN = ("item", "mean", "vector")  # the figures that the others are derived from
@@ -43,21 +43,27 @@ class _Score:
 
     @property
     def rmse(self) -> float | None:
+        """Return sqrt(mean((estimate - truth)**2)), over all figures of all runs."""
         return math.sqrt(self._squares / self._estimated) if self._estimated else None
 
     @property
     def coverage(self) -> float | None:
+        """Return the share of intervals that held the truth."""
         return self._covered / self._judged if self._judged else None
 
 
-class Scorer:
-    """`recorded` has a value for each device and period of the metric's, and `sent` one for each
-    upload in which it is due. They differ only where devices send early.
+class MetricScorer:
+    """Compares one metric's answers with the truth.
+
+    `recorded` gives a value for each device in each of the metric's periods, and `sent` a value for
+    each upload in which the metric is due. They differ only where devices send early.
     """
 
-    def __init__(self, census: Census, name: str, sent: Column, recorded: Column | None) -> None:
-        metric = census.plan.metrics[name]
-        self._census, self._metric, kind = census, metric, kind_of(metric)
+    def __init__(
+        self, upload_counts: UploadCounts, name: str, sent: Column, recorded: Column | None
+    ) -> None:
+        metric = upload_counts.plan.metrics[name]
+        self._upload_counts, self._metric, kind = upload_counts, metric, kind_of(metric)
         self._open_ended = kind.open_ended
         self._main, self._derived = _scores(metric, recorded or sent)
         self._sent = _scores(metric, sent)[0] if recorded else None
@@ -67,6 +73,7 @@ class Scorer:
         self._suppressed = 0
 
     def add(self, answer: AnyAnswer) -> None:
+        """Score the answer of one run. The first answer that has estimates is kept to be shown."""
         self._suppressed += answer.suppressed
         if self._shown is None or (self._shown.suppressed and not answer.suppressed):
             self._shown = answer
@@ -76,9 +83,10 @@ class Scorer:
             score.add(main)
 
     def result(self) -> MetricResult:
+        """Return the scores over all answers. At least one must have been added."""
         answer = self._shown
         assert answer is not None
-        batches = self._census.batches(answer.period) if answer.trust == "secure" else 0
+        batches = self._upload_counts.batches(answer.period) if answer.trust == "secure" else 0
         main, derived = _split(answer)
         return MetricResult(
             metric=answer.metric,
@@ -124,7 +132,9 @@ class Scorer:
         return Gap(name, gaps[name], self._sent.coverage)
 
     def _cap_advice(self, sets: HeldSets, batches: int) -> CapAdvice:
-        errors = cap_errors(sets, self._census.chance_drawn(self._metric.name), batches)
+        errors = cap_errors(
+            sets, self._upload_counts.effective_draw_probability(self._metric.name), batches
+        )
         return CapAdvice(
             current=sets.cap,
             best=best_cap(errors),
@@ -135,7 +145,7 @@ class Scorer:
 
 
 def _scores(metric: Metric, held: Column) -> tuple[_Score, _Score]:
-    """For the main figures, and for those derived from them."""
+    """Return empty scores for a metric's main figures, and for those derived from them."""
     kind = kind_of(metric)
     truth = kind.true_figures(metric, held()).items()
     main = {name: true for (figure, name), true in sorted(truth) if figure in _MAIN}

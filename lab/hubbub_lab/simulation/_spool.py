@@ -18,6 +18,7 @@ class Spool:
         self._newest: dict[Hashable, list[Any]] = defaultdict(list)
 
     def add(self, key: Hashable, value: object) -> None:
+        """Append `value` to the list that has this key."""
         newest = self._newest[key]
         newest.append(value)
         if len(newest) == _CHUNK:
@@ -26,6 +27,7 @@ class Spool:
             newest.clear()
 
     def read(self, key: Hashable) -> Iterator[Any]:
+        """Yield the values of the list that has this key, in the order in which they were added."""
         for offset in self._offsets[key]:
             self._file.seek(offset)
             yield from pickle.load(self._file)

@@ -5,19 +5,19 @@ them, and `Model` fits and samples. None of it sees a report, so it spends no ep
 """
 
 from hubbub_lab.synthesis._errors import SynthesisError
-from hubbub_lab.synthesis._estimates import Estimates, read_estimates
+from hubbub_lab.synthesis._estimates import AppEstimates, read_estimates
 from hubbub_lab.synthesis._measuring import Measured, measure
 from hubbub_lab.synthesis._model import Model
-from hubbub_lab.synthesis._scoring import Scorer, Scores
+from hubbub_lab.synthesis._scoring import PredictionScorer, PredictionScores
 from hubbub_lab.synthesis._variables import Devices, encode, write_devices
 
 __all__ = [
+    "AppEstimates",
     "Devices",
-    "Estimates",
     "Measured",
     "Model",
-    "Scorer",
-    "Scores",
+    "PredictionScorer",
+    "PredictionScores",
     "SynthesisError",
     "encode",
     "measure",

@@ -15,7 +15,9 @@ from hubbub_store import Store
 Groups = dict[str, AnyAnswer]  # by a segment's value
 
 
-class Estimates(NamedTuple):
+class AppEstimates(NamedTuple):
+    """The answers to all the queries that synthetic data is fitted to."""
+
     plan: Plan  # the newest that is selected, whose metrics and segments the rows have
     answers: dict[str, AnyAnswer]  # by metric
     split: dict[tuple[str, str], Groups]  # by segment and metric
@@ -24,9 +26,11 @@ class Estimates(NamedTuple):
 
 async def read_estimates(
     store: Store, app: str, filters: Parameters, now: float, without: Collection[str] = ()
-) -> Estimates:
-    """`without` names metrics and segments to leave out. A joint goes with any of its parts, and a
-    part that is sent only in joints is still answered from them.
+) -> AppEstimates:
+    """Query each metric of `app`, overall and by each segment. Raises `SynthesisError`.
+
+    `without` names metrics and segments to leave out. Leaving out a part of a joint leaves out the
+    joint too. A part that is sent only in joints is still answered from them.
     """
     given = dict(filters)
     plan = parse_selection(plans_of(await store.plans(), app), given.items()).plans[-1]
@@ -63,9 +67,9 @@ async def read_estimates(
         for (value,) in crowds[first,]:
             inner = _crowds(await groups(busiest, second, [(SEGMENT + first, value)]))
             crowds[first, second] |= {(value, other): uploads for other, uploads in inner.items()}
-    return Estimates(plan, answers, split, crowds)
+    return AppEstimates(plan, answers, split, crowds)
 
 
 def _crowds(groups: Groups) -> dict[str, int]:
-    """The uploads of each group that has enough of them to be spoken of."""
+    """Return the number of uploads in each group that has at least `min_crowd` of them."""
     return {name: it.uploads for name, it in groups.items() if it.uploads >= max(it.min_crowd, 1)}

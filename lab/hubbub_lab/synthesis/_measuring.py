@@ -10,7 +10,7 @@ from hubbub_analysis.kinds import kind_of
 from hubbub_analysis.shapes import AnyAnswer, Distribution, Itemized, Mean, Ranking
 from hubbub_analysis.variables import Variable
 from hubbub_lab.synthesis._errors import SynthesisError
-from hubbub_lab.synthesis._estimates import Estimates
+from hubbub_lab.synthesis._estimates import AppEstimates
 from hubbub_lab.synthesis._model import Measurement
 
 MAX_VARIABLES = 1000
@@ -18,21 +18,26 @@ _ITEMS_KEPT = 100  # beyond these, an item of a set must be told from zero, or b
 
 
 class Measured(NamedTuple):
+    """The variables of a synthetic device, and the noisy figures that are known about them."""
+
     variables: list[Variable]
     measurements: list[Measurement]
 
     @property
     def sizes(self) -> dict[str, int]:
+        """Return the number of values of each variable, by its name."""
         return {variable.name: len(variable.values) for variable in self.variables}
 
     @property
     def relations(self) -> list[tuple[str, ...]]:
-        """The variables that were measured together."""
+        """Return the groups of two or more variables that were measured together."""
         return list(dict.fromkeys(each.scope for each in self.measurements if each.scope[1:]))
 
 
-def measure(estimates: Estimates) -> Measured:
-    """What has no estimate has no variable."""
+def measure(estimates: AppEstimates) -> Measured:
+    """Turn an app's answers into variables and measurements. A variable with no estimate is left
+    out. Raises `SynthesisError` if none is left, or too many.
+    """
     metrics = estimates.plan.metrics
     variables = {variable.name: variable for variable in _variables(estimates)}
     measurements = list(_of_crowds(estimates, variables))
@@ -63,7 +68,7 @@ def measure(estimates: Estimates) -> Measured:
     return Measured([each for name, each in variables.items() if name in measured], measurements)
 
 
-def _variables(estimates: Estimates) -> Iterator[Variable]:
+def _variables(estimates: AppEstimates) -> Iterator[Variable]:
     for (segment, *others), crowds in estimates.crowds.items():
         if crowds and not others:
             values = [value for (value,) in crowds]
@@ -78,8 +83,8 @@ def _variables(estimates: Estimates) -> Iterator[Variable]:
                 yield variable
 
 
-def _of_crowds(estimates: Estimates, variables: Mapping[str, Variable]) -> Iterator[Measurement]:
-    """Counts of uploads are exact."""
+def _of_crowds(estimates: AppEstimates, variables: Mapping[str, Variable]) -> Iterator[Measurement]:
+    """Yield each segment value's share of the uploads. These are counted, so their error is 0."""
     for scope, crowds in estimates.crowds.items():
         for values, uploads in crowds.items():
             if (cell := _cell(variables, dict(zip(scope, values, strict=True)))) is not None:
@@ -111,7 +116,9 @@ def _of_answer(
 
 
 def _cell(variables: Mapping[str, Variable], values: Mapping[str, str | None]) -> int | None:
-    """None for what is left out, or is only in an earlier release."""
+    """Return the index of these values in the flattened table over their variables. It is None if a
+    variable or a value was left out, or exists only in an earlier release.
+    """
     cell = 0
     for name, value in values.items():
         known: Sequence[object] = variables[name].values if name in variables else ()
@@ -122,11 +129,15 @@ def _cell(variables: Mapping[str, Variable], values: Mapping[str, str | None]) -
 
 
 def _error(answer: AnyAnswer, interval: Interval) -> float:
+    """Return the standard error that an interval implies: half its width over its normal score."""
     return (interval.high - interval.low) / 2 / NormalDist().inv_cdf(0.5 + answer.confidence / 2)
 
 
 def _within(inner: Measurement, segment: Variable, position: int, share: float) -> Measurement:
-    """A figure of one segment's devices, which are this `share` of all, as a figure of all."""
+    """Turn a measurement of one segment value's devices into a measurement of all devices.
+
+    P(x and segment) = P(x given segment) * `share`. The share is exact, so the error scales alike.
+    """
     cells = [cell * len(segment.values) + position for cell in inner.cells]
     scope = (*inner.scope, segment.name)
     return Measurement(scope, cells, inner.weights, inner.value * share, inner.error * share)

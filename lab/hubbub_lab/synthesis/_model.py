@@ -45,7 +45,10 @@ class Measurement(NamedTuple):
 
 
 class Model:
-    """Raises `SynthesisError`, before any work, if the measured relations are too dense."""
+    """The distribution that best fits `measurements`, over variables with these `sizes`.
+
+    Raises `SynthesisError`, before any fitting, if too many variables were measured together.
+    """
 
     def __init__(self, sizes: Mapping[str, int], measurements: Sequence[Measurement]) -> None:
         alone = [(name,) for name in sizes]
@@ -66,11 +69,11 @@ class Model:
             independent[: len(shares)] = np.log(shares + _LEAST_SHARE)
 
     def shares(self, *scope: str) -> Floats:
-        """The fitted table over one variable, or over some that were measured together."""
+        """Return the fitted probabilities of one variable, or of some measured together."""
         return self._tree.marginals(self._conditionals, [scope])[0]
 
     def sample(self, count: int, source: np.random.Generator) -> dict[str, Counts]:
-        """By variable, the position of each device's value."""
+        """Draw `count` devices, and return the index of each one's value, by variable."""
         return self._tree.sample(self._conditionals, count, source)
 
     def _feature_matrix(self, measurements: Sequence[Measurement]) -> csr_array:

@@ -16,7 +16,7 @@ from hubbub_lab.synthesis._variables import Devices
 _LEAST_REAL = 20
 
 
-class Scores(NamedTuple):
+class PredictionScores(NamedTuple):
     """The AUC on `tested` real devices, by what the classifier was trained on."""
 
     synthetic: float
@@ -25,7 +25,7 @@ class Scores(NamedTuple):
     tested: int
 
 
-class Scorer:
+class PredictionScorer:
     """A logistic regression that predicts `target` from all other variables."""
 
     def __init__(self, variables: Sequence[Variable], target: str) -> None:
@@ -42,17 +42,25 @@ class Scorer:
         if not self._inputs:
             raise SynthesisError(f"There is nothing else from which to predict {target}.")
 
-    def compare(self, synthetic: Devices, real: Devices, source: np.random.Generator) -> Scores:
-        """Half of the real devices train the second classifier, and the rest test both."""
+    def compare(
+        self, synthetic: Devices, real: Devices, source: np.random.Generator
+    ) -> PredictionScores:
+        """Train one classifier on synthetic devices and another on half of the real ones, and score
+        both on the other half.
+        """
         order = source.permutation(len(real[self.target]))
         if len(order) < _LEAST_REAL:
             raise SynthesisError(f"The test needs at least {_LEAST_REAL} real devices.")
         halves = np.array_split(order, 2)
         train, test = ({name: column[half] for name, column in real.items()} for half in halves)
-        return Scores(self.auc(synthetic, test), self.auc(train, test), *map(len, halves))
+        return PredictionScores(self.auc(synthetic, test), self.auc(train, test), *map(len, halves))
 
     def auc(self, train: Devices, test: Devices) -> float:
-        """For each value of the target against the rest, averaged by how many have that value."""
+        """Fit a classifier to `train`, and return its area under the ROC curve on `test`.
+
+        The area is found for each value of the target against all others, and then averaged with
+        the number of test devices that have each value as weights.
+        """
         from sklearn.linear_model import LogisticRegression
         from sklearn.metrics import roc_auc_score
 

@@ -20,7 +20,9 @@ MAX_CELLS = 2_000_000
 
 
 class CliqueTree:
-    """For tables over these `scopes`, of variables with these `sizes`."""
+    """Variable elimination for a product of tables, one over each of `scopes`. `sizes` has the
+    number of values of each variable.
+    """
 
     def __init__(self, sizes: Mapping[str, int], scopes: Collection[Scope]) -> None:
         self.sizes = sizes
@@ -29,11 +31,14 @@ class CliqueTree:
         self._cliques = {name: (name, *self._ordered(later)) for name, later in ties.items()}
 
     def shape(self, scope: Scope) -> tuple[int, ...]:
+        """Return the shape of a table over these variables."""
         return tuple(self.sizes[name] for name in scope)
 
     def conditionals(self, logs: Mapping[Scope, Floats]) -> tuple[float, dict[str, Floats]]:
-        """For the distribution proportional to exp(sum of `logs`): the logarithm of that sum's
-        total, and each variable's chances given the rest of its clique.
+        """Factor the distribution that is proportional to exp(sum of the tables in `logs`).
+
+        Return the logarithm of its normalizing constant, and for each variable the table of
+        P(variable given the rest of its clique).
         """
         tables = {name: np.zeros(self.shape(clique)) for name, clique in self._cliques.items()}
         for scope, table in logs.items():
@@ -54,6 +59,7 @@ class CliqueTree:
     def marginals(
         self, conditionals: Mapping[str, Floats], scopes: Iterable[Scope]
     ) -> list[Floats]:
+        """Return the table of probabilities over each scope, which must lie within one clique."""
         joints: dict[str, Floats] = {}
         for name, clique in reversed(self._cliques.items()):
             given = self._marginal(joints, clique[1:]) if clique[1:] else 1.0
@@ -63,7 +69,7 @@ class CliqueTree:
     def sample(
         self, conditionals: Mapping[str, Floats], count: int, source: np.random.Generator
     ) -> dict[str, Counts]:
-        """By variable, the position of each draw's value."""
+        """Draw `count` times, and return the index of each drawn value, by variable."""
         drawn: dict[str, Counts] = {}
         for name, clique in reversed(self._cliques.items()):
             size = self.sizes[name]
@@ -96,7 +102,9 @@ class CliqueTree:
 
 
 def _eliminate(sizes: Mapping[str, int], scopes: Collection[Scope]) -> dict[str, set[str]]:
-    """Each variable with those that it is tied to, taking the smallest clique first."""
+    """Choose the order in which to sum variables out, always taking the smallest clique next.
+    Return each variable in that order, with the other variables of its clique.
+    """
     ties: dict[str, set[str]] = {name: set() for name in sizes}
     for scope in scopes:
         for name in scope:

@@ -19,7 +19,7 @@ Devices = Mapping[str, Counts]  # by variable, the position of each device's val
 
 
 def write_devices(path: Path, variables: Sequence[Variable], batches: Iterable[Devices]) -> None:
-    """An events file in which every device's name says that it is synthetic."""
+    """Write devices to an events file, under ids that say that they are synthetic."""
     columns = list(dict.fromkeys(variable.column for variable in variables))
     rows = (row for devices in batches for row in _rows(variables, devices))
     write_events(path, columns, zip((f"synthetic-{at}" for at in count(1)), rows, strict=False))
@@ -41,7 +41,9 @@ def _rows(variables: Sequence[Variable], devices: Devices) -> Iterator[dict[str,
 
 
 def encode(plan: Plan, variables: Sequence[Variable], real: Sequence[DevicePeriod]) -> Devices:
-    """Real devices in the terms of synthetic ones. A value that a variable lacks is -1."""
+    """Return the index of each real device's value, by variable. A value that the variable lacks
+    counts as nothing recorded, or as -1 if the variable has no value for that.
+    """
     return {variable.name: _positions(plan, variable, real) for variable in variables}
 
 
