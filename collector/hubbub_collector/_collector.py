@@ -9,12 +9,11 @@ from socket import socket
 from aiohttp import web
 
 from hubbub_collector._counters import Totals
-from hubbub_collector._dating import inherited_until
 from hubbub_collector._intake import Intake, Limits
 from hubbub_collector._listening import listening
 from hubbub_collector._origins import allow_origins
 from hubbub_collector._readiness import Readiness
-from hubbub_store import Store, StoreError
+from hubbub_store import Store, StoreError, inherited_until
 from hubbub_store.clock import CHECK_EVERY, Uptime, Watch, machine_uptime, watch_of
 
 CHORE_INTERVAL = 0.5

@@ -1,17 +1,14 @@
 """Which periods a collector takes uploads for, also while its clock is in doubt."""
 
-from contextlib import suppress
 from typing import NamedTuple
 
 from hubbub import Plan
 from hubbub.core.expiry import ages_from
 from hubbub.core.periods import CLOCK_SLACK, period_end, period_start
 from hubbub_collector._reasons import Reason
-from hubbub_store import Note, Store, StoreError
-from hubbub_store.clock import NEVER_EXPIRES, Reading
+from hubbub_store.clock import Reading
 
 CLOCK_BEHIND = "The collector's clock is behind what the store has seen."
-_INHERITED_TOPIC = "intake:inherited until"
 
 
 class Window(NamedTuple):
@@ -19,7 +16,7 @@ class Window(NamedTuple):
 
     reading: Reading
     max_age: int
-    inherited_until: int  # see `inherited_until`
+    inherited_until: int  # see `hubbub_store.inherited_until`
 
     def fault_of(self, plan: Plan, period: int) -> Reason | None:
         """Say why an upload of this period is refused, if it is.
@@ -36,17 +33,3 @@ class Window(NamedTuple):
         if end + self.max_age < self.reading.surely_past:
             return Reason.TOO_OLD
         return Reason.BUSY if end + self.max_age < self.reading.expected else None
-
-
-async def inherited_until(store: Store) -> int:
-    """Return the end of the newest period that the store held when this was first asked.
-
-    Those ids may have been stored by a release that kept them only for `--max-age` after their own
-    period. To take such a period's uploads for any longer could count a repeat twice.
-    """
-    for note in await store.notes(_INHERITED_TOPIC):
-        return int(note.text)
-    _, end = await store.newest_period() or (0, 0)
-    with suppress(StoreError):  # a collector must start on a full store too
-        await store.note([Note(_INHERITED_TOPIC, "", NEVER_EXPIRES, text=str(end))])
-    return end

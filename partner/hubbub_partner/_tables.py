@@ -11,7 +11,9 @@ from hubbub_store.database import DatabaseSchema, Db, one
 
 SCHEMA = DatabaseSchema(
     application_id=int.from_bytes(b"HubP"),
-    version=1,
+    # Format 2 adds the tables `clock` and `first_reports`, which an older file gets as it opens,
+    # the deposit in a batch's answer, which is empty in an older one, and the lock on SQLite's log.
+    format=2,
     tables={
         "state": """(
             reveals INTEGER NOT NULL, token TEXT NOT NULL, latest_start INTEGER NOT NULL,

@@ -6,6 +6,7 @@ seen, and `database` is a durable SQLite file.
 Internal to Hubbub: use it through the `hubbub` command and the HTTP routes.
 """
 
+from hubbub_store._formats import inherited_until
 from hubbub_store._open import is_url, opened
 from hubbub_store._protocol import (
     LEASE,
@@ -46,6 +47,7 @@ __all__ = [
     "Store",
     "StoreError",
     "Unavailable",
+    "inherited_until",
     "is_url",
     "layout_of",
     "layouts_by_marks",

@@ -12,13 +12,13 @@ import msgpack
 import numpy as np
 
 from hubbub import Plan
+from hubbub_store._formats import FORMAT
 from hubbub_store._ids import DIGITS
 from hubbub_store._protocol import Cells, DumpRecord, Entry, Frozen, Ids, Parcels, Rejections
 from hubbub_store.files import replace_durably
 
 BackupRecord = DumpRecord | Plan | Rejections
 
-BACKUP_FORMAT = 2  # format 1 is the same, without parcels, frozen cells and later locks
 _MAGIC = "hubbub backup"
 _END = ["end"]
 _FINGERPRINT = np.dtype(">i8")
@@ -38,7 +38,7 @@ def writing(path: Path) -> Iterator[Callable[[BackupRecord], object]]:
             draft = Path(folder, path.name)
             draft.touch(0o600)
             with draft.open("wb") as file, gzip.GzipFile("", "wb", 1, file) as packed:
-                packed.write(msgpack.packb([_MAGIC, BACKUP_FORMAT]))
+                packed.write(msgpack.packb([_MAGIC, FORMAT]))
                 yield lambda record: packed.write(msgpack.packb(_encode(record)))
                 packed.write(msgpack.packb(_END))
             replace_durably(draft, path)
@@ -112,10 +112,10 @@ def records(path: Path) -> Iterator[BackupRecord]:
                     begun = True
                 case _:
                     raise ValueError
-            if not 1 <= version <= BACKUP_FORMAT:
+            if not 1 <= version <= FORMAT:
                 raise BackupError(
                     f"{path}: the backup has format {version}, and this Hubbub reads up to "
-                    f"format {BACKUP_FORMAT}. Upgrade Hubbub."
+                    f"format {FORMAT}. Upgrade Hubbub."
                 )
             for item in items:
                 if item == _END:

@@ -1,14 +1,9 @@
 """Parsing each stored plan once."""
 
-import json
 from collections.abc import Awaitable, Callable, Sequence
 
 from hubbub import Plan, PlanError
-from hubbub_store._protocol import FIRST_FORMAT, StoreError
-
-
-def needs_new_format(plans: Sequence[Plan]) -> bool:
-    return any(json.loads(bytes(plan))["format"] > FIRST_FORMAT for plan in plans)
+from hubbub_store._protocol import StoreError
 
 
 class PlanCache:

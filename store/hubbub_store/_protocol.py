@@ -11,12 +11,10 @@ from typing import NamedTuple, Protocol
 from hubbub import Plan
 from hubbub.core.periods import DAY
 
-# A store keeps the first format until it holds something that the first release would misread: a
-# lock of a later format, or a frozen cell. Until then an upgrade can be rolled back.
-FIRST_FORMAT, STORE_FORMAT = 1, 2
 HISTORY = 35 * DAY  # how long rejection counts, notes, and entries set aside are kept
 TAKE_BYTES = 1 << 21  # `take` stops once it has this many bytes of rows,
 TAKE_ENTRIES = 4096  # or this many entries
+NEVER_EXPIRES = 2.0**40  # as the `at` of a note, keeps that note for good
 LEASE = 30  # seconds for which a backup or a restore that has died still holds a store
 
 

@@ -1,13 +1,6 @@
 """The errors that every kind of store words alike."""
 
-from hubbub_store._protocol import LEASE, STORE_FORMAT, StoreError
-
-
-def newer_format(store: str, found: object, newest: int = STORE_FORMAT) -> StoreError:
-    return StoreError(
-        f"{store}: the store has format {found!s:.20}, and this Hubbub reads up to "
-        f"format {newest}. Upgrade Hubbub."
-    )
+from hubbub_store._protocol import LEASE, StoreError
 
 
 def in_use(store: str) -> StoreError:

@@ -13,9 +13,9 @@ from pathlib import Path
 from typing import Concatenate, NamedTuple, ParamSpec, TypeVar
 
 from hubbub_store import _room
+from hubbub_store._formats import check_format
 from hubbub_store._log_lock import locking_log
 from hubbub_store._protocol import StoreError, Unavailable
-from hubbub_store._refusals import newer_format
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -39,9 +39,8 @@ _OTHER_ADVICE = ("not writable", "Check that its folder exists, and that you may
 
 class DatabaseSchema(NamedTuple):
     application_id: int
-    version: int  # the newest that can be read
+    format: int  # the newest, which the file is marked with before it is written to
     tables: Mapping[str, str]  # each name and its columns; one that the file lacks is made
-    first_version: int | None = None  # of a new file, if that is not `version`
     fill: Callable[[Db], object] = lambda db: None  # gives a new file its first rows
 
 
@@ -57,6 +56,7 @@ class Database:
         self._log = Path(f"{self._file}-wal")
         self._thread = ThreadPoolExecutor(1, "hubbub-sqlite")
         self._inodes: dict[Path, int] = {}
+        self._is_marked = False
         self._replaced = False
         self._closed = False
 
@@ -99,8 +99,7 @@ class Database:
         owner, version = one(db, "PRAGMA application_id"), one(db, "PRAGMA user_version")
         present = {name for (name,) in db.execute("SELECT name FROM sqlite_master")}
         if owner == schema.application_id:
-            if version not in range(1, schema.version + 1):
-                raise newer_format(self._path, version, schema.version)
+            check_format(self._path, version, schema.format)
         elif owner or present:
             raise StoreError(f"{self._path}: this is another program's database. {_FOREIGN}")
         return [name for name in schema.tables if name not in present]
@@ -112,7 +111,13 @@ class Database:
         if not one(db, "PRAGMA application_id"):
             schema.fill(db)
             db.execute(f"PRAGMA application_id = {schema.application_id}")
-            db.execute(f"PRAGMA user_version = {schema.first_version or schema.version}")
+            db.execute(f"PRAGMA user_version = {schema.format}")
+
+    def _mark_format(self) -> None:
+        """Mark a file of an older format with the newest, which keeps older Hubbubs out of it."""
+        newest = self._schema.format
+        if check_format(self._path, one(self._db, "PRAGMA user_version"), newest) < newest:
+            self._db.execute(f"PRAGMA user_version = {newest}")
 
     def _check_in_place(self) -> None:
         """SQLite goes on writing to a file that has lost its name, and all of that is lost."""
@@ -157,6 +162,9 @@ class Database:
                 if _room.shortfall(db, self._file, self._log):
                     with suppress(sqlite3.Error):
                         scrub(db)  # gives the log's space back, for this job to use
+                if not self._is_marked:
+                    _transact(db, "BEGIN IMMEDIATE", self._mark_format)
+                    self._is_marked = True
                 return job(db, *a, **k)
 
         return await self.look(alone)

@@ -9,6 +9,7 @@ import gzip
 import json
 import shutil
 from pathlib import Path
+from types import SimpleNamespace
 
 import aiohttp
 import numpy as np
@@ -16,14 +17,15 @@ import pytest
 
 from hubbub import Plan
 from hubbub.core.periods import DAY
-from hubbub.exchange import sums
+from hubbub.exchange import messages, sums
 from hubbub_aggregator import answer, count_devices, publish, tallies, tally_pending
-from hubbub_aggregator.secure import reveal_now
+from hubbub_aggregator.secure import PartnerError, reveal_now
 from hubbub_analysis.query import Selection
 from hubbub_cli._ports import url_of
 from hubbub_collector import Limits, bind, collecting, new_totals
 from hubbub_dashboards.snapshot import Choices, snapshot_of
 from hubbub_store import opened
+from tests.formats.test_marking import format_of
 from tests.support.partners import Partner
 from tests.support.programs import free_port
 from tests.support.stores import TODAY
@@ -90,3 +92,17 @@ async def test_both_servers_keep_what_waited(store_url, partner):
     held = [item.values for item in both.items if item.unbiased]
     assert held == [{"theme": "dark", "crashed": "true"}]
     assert [each.value for each in update.vector] == pytest.approx([1, 0])
+
+
+@pytest.mark.parametrize("store_url", ["sqlite.gz"], indirect=True)
+async def test_uploads_wait_for_an_older_partner_to_upgrade(store_url, partner, monkeypatch):
+    reply = messages.LockTaken
+    older = SimpleNamespace(**vars(messages) | {"LockTaken": lambda key, **_: reply(key)})
+    async with opened(store_url) as store, partner.running():
+        with monkeypatch.context() as patch:
+            patch.setattr("hubbub_partner._routes.messages", older)
+            with pytest.raises(PartnerError, match="Ask its operator to upgrade"):
+                await reveal_now(store, [partner.pairing], "notes", workers=0)
+        revealed = await reveal_now(store, [partner.pairing], "notes", workers=0)
+    assert revealed.uploads and not revealed.dropped
+    assert format_of(str(partner.folder / "partner.db")) == 2

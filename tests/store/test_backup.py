@@ -131,7 +131,7 @@ async def test_damage_anywhere_in_a_backup_is_found(empty_url, tmp_path):
         path.write_bytes(damaged)
         with pytest.raises(BackupError):
             examine(path)
-    path.write_bytes(gzip.compress(msgpack.packb(["hubbub backup", 3])))
+    path.write_bytes(gzip.compress(msgpack.packb(["hubbub backup", 4])))
     with pytest.raises(BackupError, match="Upgrade Hubbub"):
         examine(path)
 

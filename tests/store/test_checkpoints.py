@@ -18,7 +18,7 @@ from tests.support.crowds import DAILY, SCHEMA, Crowd
 from tests.support.partners import running_partner
 from tests.support.stores import MAX_AGE, PLAN, TODAY, fill, uploads
 
-TABLE = DatabaseSchema(application_id=1, version=1, tables={"blobs": "(value BLOB)"})
+TABLE = DatabaseSchema(application_id=1, format=1, tables={"blobs": "(value BLOB)"})
 WRITES = ("INSERT", "REPLACE", "UPDATE", "DELETE", "CREATE", "BEGIN IMM", "PRAGMA wal_checkpoint")
 
 

@@ -206,9 +206,9 @@ def test_valkeys_refusal_inside_a_script_names_the_rules(said):
 
 
 async def test_a_newer_format_is_left_alone(server):
-    server.client.hset(HOME.meta, "format", 3)
-    assert "has format 3" in await refusal(server.url)
-    assert server.client.hgetall(HOME.meta) == {b"format": b"3"}
+    server.client.hset(HOME.meta, "format", 4)
+    assert "has format 4" in await refusal(server.url)
+    assert server.client.hgetall(HOME.meta) == {b"format": b"4"}
 
 
 @pytest.mark.parametrize("make", [RedisServer, RedisCluster])

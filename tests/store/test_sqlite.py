@@ -48,8 +48,8 @@ async def test_files_that_are_not_ours_are_left_alone(tmp_path):
 
 async def test_a_newer_format_is_left_alone(tmp_path):
     await (await open_store(str(tmp_path / "a.db"))).close()
-    run_sql(tmp_path / "a.db", "PRAGMA user_version = 3")
-    await assert_refused_unharmed(tmp_path / "a.db", "format 3.*Upgrade Hubbub")
+    run_sql(tmp_path / "a.db", "PRAGMA user_version = 4")
+    await assert_refused_unharmed(tmp_path / "a.db", "format 4.*Upgrade Hubbub")
 
 
 async def test_a_file_that_is_cut_short(tmp_path):

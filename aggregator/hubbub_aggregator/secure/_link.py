@@ -40,7 +40,6 @@ class PartnerLink:
         self._session = session
         self.pairing = pairing
         self._shown: set[bytes] = set()
-        self._keeps_deposits = False
 
     async def introduce(self, plan: Plan) -> None:
         """See that the partner takes the lock, and has the same verification key."""
@@ -57,10 +56,7 @@ class PartnerLink:
         self._expect(reply.name == part.name(plan.sha256))
 
     async def reveal(self, plan: Plan, batch: Batch) -> NoisyShare:
-        """Ask for the partner's noisy share. A partner that keeps no deposits is sent none."""
-        await self.introduce(plan)
-        if not self._keeps_deposits:
-            batch = Batch(batch.parts)
+        """Ask for the partner's noisy share of the batch."""
         reply = await self._post(plan, "batches", batch, NoisyShare)
         self._expect(reply.batch == batch.name())
         return reply
@@ -87,8 +83,9 @@ class PartnerLink:
         reply = await self._request("PUT", plan.sha256.hex(), bytes(plan), messages.LockTaken)
         if reply.verify_key_sha256 != self.pairing.verify_key_sha256:
             raise self.error("has another verification key. Ask it for its pairing.json again.")
+        if not reply.keeps_deposits:
+            raise self.error("runs a Hubbub from before 0.3. Ask its operator to upgrade it.")
         self._shown.add(plan.sha256)
-        self._keeps_deposits = reply.keeps_deposits
 
     async def _request(self, method: str, path: str, body: bytes, reply: type[T]) -> T:
         deadline = time.monotonic() + _PATIENCE

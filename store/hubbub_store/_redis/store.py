@@ -10,10 +10,9 @@ from collections.abc import AsyncGenerator, Mapping, Sequence
 
 from hubbub import Plan
 from hubbub_store import _refusals
-from hubbub_store._plans import PlanCache, needs_new_format
+from hubbub_store._formats import FORMAT, check_format
+from hubbub_store._plans import PlanCache
 from hubbub_store._protocol import (
-    FIRST_FORMAT,
-    STORE_FORMAT,
     TAKE_BYTES,
     TAKE_ENTRIES,
     AppendResult,
@@ -44,28 +43,37 @@ class RedisStore:
         self.shards = nodes.shards
         self.address = nodes.address
         self._nodes = nodes
+        self._is_marked = False
         self._plans = PlanCache(nodes.name, lambda digest: nodes.one(0, "HGET", HOME.locks, digest))
 
     @classmethod
     async def open(cls, address: str, wait_replicas: int) -> "RedisStore":
         nodes = Nodes(url.parse(address), wait_replicas)
+        store = cls(nodes)
         try:
             await settings.check_server(nodes)
-            read = ("HGET", HOME.meta, "format")
-            found = await nodes.one(0, *read) or await nodes.force(
-                0, ("HSETNX", HOME.meta, "format", FIRST_FORMAT), read
-            )
-            if found not in (b"%d" % FIRST_FORMAT, b"%d" % STORE_FORMAT):
-                raise _refusals.newer_format(nodes.name, found.decode(errors="replace"))
+            found = await nodes.one(0, "HGET", HOME.meta, "format")
+            if found is None:
+                await store._mark_format()
+            else:
+                store._check_format(found)
         except BaseException:
             await nodes.close()
             raise
-        return cls(nodes)
+        return store
+
+    def _check_format(self, found: bytes) -> None:
+        self._is_marked = check_format(self._nodes.name, found.decode(errors="replace")) == FORMAT
+
+    async def _mark_format(self) -> None:
+        """Mark a new or older store with the newest format. Every write must call this first."""
+        if not self._is_marked:
+            self._check_format(await self._nodes.one(0, *scripts.FORMAT([HOME.meta], FORMAT)))
 
     async def _publish(self, token: bytes, known: int, plans: Sequence[Plan]) -> int:
+        await self._mark_format()
         pairs = (part for plan in plans for part in (plan.digest, bytes(plan)))
-        raised = STORE_FORMAT if needs_new_format(plans) else ""
-        command = scripts.PUBLISH((HOME.meta, HOME.plans, HOME.locks), token, known, raised, *pairs)
+        command = scripts.PUBLISH((HOME.meta, HOME.plans, HOME.locks), token, known, *pairs)
         return int(await self._nodes.one(0, *command))
 
     async def add_plan(self, plan: Plan, known: int) -> bool:
@@ -78,6 +86,7 @@ class RedisStore:
         return await self._plans.plans(await self._nodes.one(0, "LRANGE", HOME.plans, 0, -1))
 
     async def append(self, batches: Sequence[NewUploads], max_age: int) -> list[AppendResult]:
+        await self._mark_format()
         return await intake.append(self._nodes, batches, max_age)
 
     async def newest_period(self) -> tuple[int, int] | None:
@@ -100,12 +109,14 @@ class RedisStore:
         return QueueBacklog(uploads, lag)
 
     async def count_rejections(self, day: int, counts: Mapping[tuple[str, str], int]) -> None:
+        await self._mark_format()
         await notes.count_rejections(self._nodes, day, counts)
 
     async def rejections(self) -> list[Rejections]:
         return await notes.rejections(self._nodes)
 
     async def note(self, some: Sequence[Note], /) -> None:
+        await self._mark_format()
         await notes.write(self._nodes, some)
 
     async def notes(self, prefix: str) -> list[Note]:
@@ -164,6 +175,7 @@ class RedisStore:
         aside: Sequence[Entry] = (),
         parcels: Sequence[Parcels] = (),
     ) -> bool:
+        await self._mark_format()
         own = KEYS[shard]
         declared = [own.state, own.queue, own.aside, own.tallied, own.parcelled]
         declared += [own.cells(some.digest) for some in cells]
@@ -183,6 +195,7 @@ class RedisStore:
         return bool(await self._nodes.one(shard, *command))
 
     async def requeue(self) -> None:
+        await self._mark_format()
         for shard, own in enumerate(KEYS[: self.shards]):
             newest = await self._nodes.one(shard, "XREVRANGE", own.aside, "+", "-", "COUNT", 1)
             for position, _ in newest:
@@ -192,40 +205,47 @@ class RedisStore:
                         await asyncio.sleep(1)
 
     async def forget(self, now: float) -> None:
+        await self._mark_format()
         await deleting.forget(self._nodes, now)
 
     async def freeze(self, app: str, values: Mapping[bytes, bytes]) -> dict[bytes, bytes]:
         if not values:
             return {}
-        declared = (HOME.meta, HOME.snapshotted, HOME.frozen(app))
-        command = scripts.FREEZE(declared, pack(STORE_FORMAT, list(values.items())))
+        await self._mark_format()
+        declared = (HOME.snapshotted, HOME.frozen(app))
+        command = scripts.FREEZE(declared, pack(list(values.items())))
         return dict(zip(values, await self._nodes.durably(0, command), strict=True))
 
     async def frozen(self, app: str) -> dict[bytes, bytes]:
         return as_dict(await self._nodes.one(0, "HGETALL", HOME.frozen(app)))
 
     async def drop_plans(self, app: str) -> None:
+        await self._mark_format()
         digests = [plan.digest for plan in await self.plans() if plan.app == app]
         unlist = (("LREM", HOME.plans, 0, digest) for digest in digests)
         unlock = (("HDEL", HOME.locks, digest) for digest in digests)
         await self._nodes.force(0, *unlist, *unlock)
 
     async def drop_data(self, app: str, digests: Sequence[bytes]) -> None:
+        await self._mark_format()
         await deleting.drop_data(self._nodes, app, digests)
 
     def dump(self) -> AsyncGenerator[DumpRecord]:
         return dumping.copy(self._nodes)
 
     async def claim(self, token: bytes, seconds: float) -> None:
+        await self._mark_format()
         answer = await self._nodes.one(0, *scripts.CLAIM((HOME.meta, HOME.plans), token, seconds))
         if answer != b"held":
             refusal = _refusals.in_use if answer == b"in use" else _refusals.claimed
             raise refusal(self._nodes.name)
 
     async def clear(self) -> None:
+        await self._mark_format()
         await deleting.clear(self._nodes)
 
     async def put(self, record: Entry | Ids) -> None:
+        await self._mark_format()
         if isinstance(record, Entry):
             await intake.put_entry(self._nodes, record)
         else:

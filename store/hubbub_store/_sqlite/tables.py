@@ -1,7 +1,7 @@
 """The tables of a store. Nothing here or in any query needs more than SQLite 3.34."""
 
-from hubbub_store._protocol import FIRST_FORMAT, STORE_FORMAT
-from hubbub_store.database import DatabaseSchema, Db
+from hubbub_store._formats import FORMAT
+from hubbub_store.database import DatabaseSchema
 
 _ENTRIES = (
     "(position INTEGER PRIMARY KEY, stored_at REAL NOT NULL, digest BLOB NOT NULL,"
@@ -11,8 +11,7 @@ _BY_PLAN = "(digest BLOB NOT NULL, key BLOB NOT NULL, value BLOB NOT NULL, UNIQU
 
 SCHEMA = DatabaseSchema(
     application_id=int.from_bytes(b"Hbub"),
-    version=STORE_FORMAT,
-    first_version=FIRST_FORMAT,
+    format=FORMAT,
     tables={
         "state": "(revision BLOB NOT NULL, restorer BLOB, restorer_until REAL)",
         "plans": "(number INTEGER PRIMARY KEY, digest BLOB NOT NULL UNIQUE, app TEXT NOT NULL,"
@@ -34,7 +33,3 @@ SCHEMA = DatabaseSchema(
     },
     fill=lambda db: db.execute("INSERT INTO state (revision) VALUES (randomblob(16))"),
 )
-
-
-def raise_format(db: Db) -> None:
-    db.execute(f"PRAGMA user_version = {STORE_FORMAT}")

@@ -7,9 +7,7 @@ from collections.abc import Generator, Mapping, Sequence
 from hubbub import Plan
 from hubbub_store import _refusals
 from hubbub_store._ids import CLOCK_MARGIN
-from hubbub_store._plans import needs_new_format
 from hubbub_store._protocol import HISTORY, Cells, DumpRecord, Frozen, Ids, Parcels
-from hubbub_store._sqlite.tables import raise_format
 from hubbub_store._sqlite.tallying import entries, revise
 from hubbub_store.database import Db, one
 
@@ -24,14 +22,11 @@ def add_plan(db: Db, path: str, plan: Plan, known: int) -> bool:
 
 
 def _insert_plan(db: Db, plan: Plan) -> bool:
-    if needs_new_format([plan]):
-        raise_format(db)
     values = (plan.digest, plan.app, bytes(plan))
     return db.execute("INSERT OR IGNORE INTO plans VALUES (NULL, ?, ?, ?)", values).rowcount == 1
 
 
 def freeze(db: Db, app: str, values: Mapping[bytes, bytes]) -> dict[bytes, bytes]:
-    raise_format(db)
     rows = [(app, *cell) for cell in values.items()]
     db.executemany("INSERT OR IGNORE INTO frozen VALUES (?, ?, ?)", rows)
     query = "SELECT value FROM frozen WHERE app = ? AND key = ?"

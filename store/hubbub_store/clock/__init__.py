@@ -5,7 +5,7 @@ passed, and `_notes` keeps what a store has seen. The partner keeps that in its 
 """
 
 from hubbub_store.clock._evidence import Period
-from hubbub_store.clock._notes import NEVER_EXPIRES, doubts_of, watch_of
+from hubbub_store.clock._notes import doubts_of, watch_of
 from hubbub_store.clock._uptime import Uptime, machine_uptime
 from hubbub_store.clock._watch import (
     CHECK_EVERY,
@@ -18,7 +18,6 @@ from hubbub_store.clock._watch import (
 
 __all__ = [
     "CHECK_EVERY",
-    "NEVER_EXPIRES",
     "TOLERANCE",
     "ClockLeapt",
     "ClockRecord",

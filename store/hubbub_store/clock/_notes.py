@@ -4,12 +4,11 @@ import json
 import time
 from collections.abc import Callable, Sequence
 
-from hubbub_store._protocol import Note, Store
+from hubbub_store._protocol import NEVER_EXPIRES, Note, Store
 from hubbub_store.clock._evidence import Period
 from hubbub_store.clock._uptime import Uptime, machine_uptime
 from hubbub_store.clock._watch import SAVE_EVERY, ClockRecord, Watch
 
-NEVER_EXPIRES = 2.0**40  # as a note's `at`, from which its 35 days are counted
 _RECORD_TOPIC = "clock:sighting"
 _DOUBT_TOPIC = "clock:doubt:"  # then the role of the server
 _DOUBT_LASTS = 3 * SAVE_EVERY  # unless its server repeats it

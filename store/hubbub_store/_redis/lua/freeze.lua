@@ -1,9 +1,8 @@
 #!lua
 -- Stores the frozen cells that an app lacks. Returns what each of the keys now holds.
-local meta, apps, frozen = unpack(KEYS)
-local format, cells = cmsgpack.unpack(ARGV[1])
+local apps, frozen = unpack(KEYS)
+local cells = cmsgpack.unpack(ARGV[1])
 local stored = {}
-call('HSET', meta, 'format', format)
 call('SADD', apps, frozen)
 for at, cell in ipairs(cells) do
   call('HSETNX', frozen, cell[1], cell[2])

@@ -1,9 +1,9 @@
 #!lua flags=allow-oom
 -- Adds plans, given as digest and lock, if the store has `known` and its restorer, if any, has
--- this token. `format` is what they make the store's, or empty.
+-- this token.
 -- Returns how many were new, or -1 if the restorer is another.
 local meta, plans, locks = unpack(KEYS)
-local token, known, format = ARGV[1], tonumber(ARGV[2]), ARGV[3]
+local token, known = ARGV[1], tonumber(ARGV[2])
 if (call('HGET', meta, 'restorer') or '') ~= token then
   return -1
 end
@@ -11,10 +11,7 @@ if call('LLEN', plans) ~= known then
   return 0
 end
 local new = 0
-if format ~= '' then
-  call('HSET', meta, 'format', format)
-end
-for at = 4, #ARGV, 2 do
+for at = 3, #ARGV, 2 do
   if call('HSETNX', locks, ARGV[at], ARGV[at + 1]) == 1 then
     call('RPUSH', plans, ARGV[at])
     new = new + 1
