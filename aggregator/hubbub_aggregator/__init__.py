@@ -1,19 +1,19 @@
 """The loop that tallies, and answering a query from a store.
 
-An entry of the queue goes through `_loop`, `_tallying` and `_additions` into the cells that
-`_cells` and `_pages` lay out. A query comes back through `_survey` and `_reading` to `_answering`,
-or for exact counts to `_counting`. `secure` reveals what waits for a partner.
+An entry of the queue goes through `_loop`, `_tallying` and `_summing` into the cell layer,
+`_cells`. A query comes back from it through `_reading` to `_answering`, or for exact counts to
+`_counting`. `secure` reveals what waits for a partner.
 
 Internal to Hubbub: use it through the `hubbub` command and the HTTP routes.
 """
 
 from hubbub_aggregator._answering import answer, compare
+from hubbub_aggregator._cells import sharing_surveys
 from hubbub_aggregator._counting import activity, adoption, count_devices, releases
 from hubbub_aggregator._deleting import count_uploads, delete_app, delete_periods
 from hubbub_aggregator._loop import run_aggregator, tally_pending
 from hubbub_aggregator._publishing import check_compatible, publish
 from hubbub_aggregator._reading import tallies
-from hubbub_aggregator._survey import sharing_surveys
 
 __all__ = [
     "activity",

@@ -9,7 +9,7 @@ from typing import TypeVar
 from hubbub import Plan
 from hubbub.core.periods import DAY, period_start
 from hubbub_aggregator._counting import count_selected, uncounted_warnings
-from hubbub_aggregator._reading import Grouped, tallies
+from hubbub_aggregator._reading import GroupReader, find_groups, tallies
 from hubbub_analysis import comparisons as comparing
 from hubbub_analysis.changes import Comparison
 from hubbub_analysis.estimates import estimate, estimate_groups
@@ -30,25 +30,27 @@ from hubbub_store import Store
 T = TypeVar("T")
 
 MAX_GROUPED_FIGURES = 500_000
+# Estimating takes up to 150 bytes for each count of a tally, so this many take 15 MB.
+_COUNTS_AT_ONCE = 100_000
 _NOTABLE_REJECTIONS = 0.01  # of the app's recent uploads; an open port always gets some junk
-# Searches take seconds. In a line of their own they leave the shared threads to tallying and other
-# queries, and one that repeats an earlier one finds its result remembered.
+# A search for the strings of a text metric takes seconds. Searches have one thread of their own, so
+# they hold up no other work, and a search that repeats an earlier one finds its result cached.
 _SEARCHER = ThreadPoolExecutor(1, "hubbub-search")
 
 
 async def answer(
     store: Store, app: str, metric: str, parameters: Parameters, now: float
 ) -> AnyAnswer:
-    """The estimates of one metric. Raises `NotFound`, `BadQuery` or `StoreError`."""
+    """Estimate one metric. Raises `NotFound`, `BadQuery` or `StoreError`."""
     plans = plans_of(await store.plans(), app)
     query = parse_query(plans, metric, parameters)
-    overall = grouped = await tallies(store, query.selection, metric, query.by, omit_noisy=True)
-    if query.by and grouped.selected.tally.batches.any():
-        # A batch that the whole is better without may be all that its own group has.
-        overall = await tallies(store, query.selection, metric, omit_noisy=True)
-    result = await _off_the_loop(
-        grouped.selected, query.options, lambda: _estimate(query, overall.selected, grouped, now)
-    )
+    reader = await find_groups(store, query.selection, metric, query.by, omit_noisy=True)
+    if _needs_slices(query, reader):
+        result = await _estimate_in_slices(query, reader, now)
+    else:
+        result = await _estimate_at_once(query, reader, now)
+    if query.by:
+        result.by = query.by
     result.filters = query.selection.filters
     result.warnings += await uncounted_warnings(store, query.selection)
     result.warnings += await _rejection_warnings(store, plans, now)
@@ -58,7 +60,9 @@ async def answer(
 async def compare(
     store: Store, app: str, metric: str, parameters: Parameters, now: float, comparisons: int = 1
 ) -> Comparison:
-    """One metric under two selections, as one of so many comparisons that are searched together."""
+    """Compare one metric under two selections. `comparisons` is the number of comparisons that are
+    searched together for a change, all of which a verdict must allow for.
+    """
     query, baseline = parse_comparison(plans_of(await store.plans(), app), metric, parameters)
     sides, options = (query.selection, baseline), replace(query.options, comparisons=comparisons)
     ours, theirs = [
@@ -80,18 +84,65 @@ async def compare(
 
 
 async def _off_the_loop(selected: Selected, options: Options, compute: Callable[[], T]) -> T:
-    """Estimating can take a while, as with thousands of items, and must stall no other request."""
+    """Run `compute` in a thread, since estimating thousands of items would stall other requests."""
     searches = kind_of(selected.latest).open_ended and options.items is None
     return await asyncio.get_running_loop().run_in_executor(
         _SEARCHER if searches else None, compute
     )
 
 
-def _estimate(query: Query, overall: Selected, grouped: Grouped, now: float) -> AnyAnswer:
-    selected, names = grouped
-    whole = estimate(overall, query.options, now)
-    if query.by is None:
+def _needs_slices(query: Query, reader: GroupReader) -> bool:
+    """Say whether to estimate a few groups at a time, to bound the memory that the query takes.
+
+    A query that names items has a small answer, but each share depends on the whole tally. The
+    groups of an open-ended metric are not independent: each shows what all together may show.
+    """
+    return (
+        query.by is not None
+        and query.options.items is not None
+        and reader.count_total > _COUNTS_AT_ONCE
+        and not kind_of(query.selection.plans[-1].metrics[reader.metric]).open_ended
+    )
+
+
+async def _estimate_at_once(query: Query, reader: GroupReader, now: float) -> AnyAnswer:
+    selected, names = await reader.read()
+    overall = selected
+    if query.by and selected.tally.batches.any():
+        # A batch that the whole is better without may be all that its own group has.
+        overall = await _read_overall(reader)
+
+    def compute() -> AnyAnswer:
+        whole = estimate(overall, query.options, now)
+        if query.by:
+            _check_size(whole, names)
+            whole.groups = estimate_groups(selected, query.options, now, names) if names else []
         return whole
+
+    return await _off_the_loop(selected, query.options, compute)
+
+
+async def _estimate_in_slices(query: Query, reader: GroupReader, now: float) -> AnyAnswer:
+    overall, options = await _read_overall(reader), query.options
+    whole = await asyncio.to_thread(estimate, overall, options, now)
+    _check_size(whole, reader.names)
+    answers: dict[str | None, AnyAnswer] = {}
+    for groups in reader.slices(_COUNTS_AT_ONCE):
+        selected, names = await reader.read(groups)
+        if names:  # they may have been deleted meanwhile
+            selected = replace(selected, turnout=overall.turnout)
+            some = await asyncio.to_thread(estimate_groups, selected, options, now, names)
+            answers.update(zip(names, some, strict=True))
+    whole.groups = [answers[name] for name in reader.names if name in answers]
+    return whole
+
+
+async def _read_overall(reader: GroupReader) -> Selected:
+    return (await tallies(reader.store, reader.selection, reader.metric, omit_noisy=True)).selected
+
+
+def _check_size(whole: AnyAnswer, names: list[str | None]) -> None:
+    """Refuse a query whose groups would together have too many figures."""
     figures = sum(each.figure in ("item", "vector") for each in whole.figures())
     if len(names) * figures > MAX_GROUPED_FIGURES:
         raise BadQuery(
@@ -100,9 +151,6 @@ def _estimate(query: Query, overall: Selected, grouped: Grouped, now: float) -> 
             f"{len(names):,} groups of {figures:,} items is more than {MAX_GROUPED_FIGURES:,} "
             "figures. Narrow the range, or name some items with item=.",
         )
-    whole.by = query.by
-    whole.groups = estimate_groups(selected, query.options, now, names) if names else []
-    return whole
 
 
 async def _rejection_warnings(store: Store, plans: tuple[Plan, ...], now: float) -> list[str]:
@@ -140,7 +188,7 @@ def _share_periods(one: Selected, other: Selected) -> bool:
 
 
 def _extents(selected: Selected) -> dict[Plan, tuple[int, int]]:
-    """The first and the last period of each plan that has uploads."""
+    """Return the first and the last period of each plan that has uploads."""
     tally, extents = selected.tally, dict[Plan, tuple[int, int]]()
     for at, first, last in zip(tally.plan, tally.first_period, tally.last_period, strict=True):
         low, high = extents.get(selected.plans[at], (first, last))

@@ -8,10 +8,16 @@ import numpy as np
 from hubbub.core.marks import AGES
 from hubbub.core.periods import period_end, period_start
 from hubbub_aggregator import _cells as cells
-from hubbub_aggregator._arrays import distinct_rows, month_numbers, period_starts, summed
-from hubbub_aggregator._survey import Survey, read_counts, survey
+from hubbub_aggregator._arrays import (
+    Integers,
+    Times,
+    distinct_rows,
+    month_numbers,
+    period_starts,
+    summed,
+)
+from hubbub_aggregator._cells import PeriodCounts, read_census
 from hubbub_aggregator.secure import unverified_uploads
-from hubbub_analysis.arrays import Counts
 from hubbub_analysis.devices import (
     Activity,
     Adoption,
@@ -40,7 +46,7 @@ _FEW_UNVERIFIED = 0.05  # of a period's uploads; a busy app always has a few for
 
 
 async def activity(store: Store, app: str, parameters: Parameters, now: float) -> list[Activity]:
-    """The uploads in each period that has any, oldest first."""
+    """Count the uploads of each period that has any, oldest first."""
     plans = plans_of(await store.plans(), app)
     found, period = await _uploads(store, parse_selection(plans, parameters)), plans[0].period
     return [
@@ -50,21 +56,23 @@ async def activity(store: Store, app: str, parameters: Parameters, now: float) -
 
 
 async def count_devices(store: Store, app: str, parameters: Parameters, now: float) -> Devices:
-    """The active and the new devices of each day, week or month that has any."""
+    """Count the active and the new devices of each day, week or month that has any."""
     selection, by = parse_devices(plans_of(await store.plans(), app), parameters)
     selection = counting_devices(selection)
     # Read first, so that no upload is counted here and then dropped before it is warned of.
     unverified = await _unverified_warnings(store, selection, by)
     found = await _devices(store, selection, by)
     groups = []
-    strata = _by_start(found, found.start, found.sheets.stratum[found.sheet])
+    strata = _by_start(found, found.start, found.stratum)
+    censuses = [cells.device_census(plan, by) for plan in selection.plans]
+    by_code = {each.code: each for each in {s for census in censuses for s in census.strata}}
     for start, counts in strata.items():
-        ages = {cells.age_of(each): counts[each] for each in counts} if by == "month" else {}
+        ages = {by_code[code].age: count for code, count in counts.items()}
         groups.append(
             DeviceGroup(
                 group=iso_day(start),
                 active=counts.total(),
-                new=counts[cells.NEW],
+                new=sum(count for code, count in counts.items() if by_code[code].new),
                 ages={age: ages[age] for age in AGES if age in ages},
                 provisional=is_provisional(by, start, now),
             )
@@ -72,7 +80,7 @@ async def count_devices(store: Store, app: str, parameters: Parameters, now: flo
     # A device may change its release or its segments, and so leave its cohort.
     if by == "month" and selection.filters.keys() <= {"from", "to"}:
         born, months = (
-            await _born(store, selection),
+            await _new_by_month(store, selection),
             month_numbers(np.array(list(strata), np.int64)),
         )
         for group, month in zip(groups, months.tolist(), strict=True):
@@ -82,10 +90,12 @@ async def count_devices(store: Store, app: str, parameters: Parameters, now: flo
 
 
 async def adoption(store: Store, app: str, parameters: Parameters, now: float) -> Adoption:
-    """Each release's devices over time, or its uploads if any that has some counts no devices."""
+    """Count each release's devices over time. If a release that has uploads does not count devices,
+    count uploads for all of them.
+    """
     selection, by = parse_devices(plans_of(await store.plans(), app), parameters)
     found = await _uploads(store, selection)
-    plans = tuple(selection.plans[at] for at in np.unique(found.plan).tolist())
+    plans = tuple(selection.plans[at] for at in np.unique(found.plan_index).tolist())
     of_devices = all(plan.count_devices for plan in plans or selection.plans)
     if of_devices:
         selection = replace(selection, plans=plans)
@@ -99,7 +109,7 @@ async def adoption(store: Store, app: str, parameters: Parameters, now: float) -
             is_provisional(by, start, now),
         )
         for start, counts in _by_start(
-            found, period_starts(by, found.start), release[found.plan]
+            found, period_starts(by, found.start), release[found.plan_index]
         ).items()
     ]
     return Adoption(app, by, "devices" if of_devices else "uploads", release_names(plans), groups)
@@ -108,7 +118,7 @@ async def adoption(store: Store, app: str, parameters: Parameters, now: float) -
 async def releases(
     store: Store, app: str, parameters: Parameters = (), metric: str | None = None
 ) -> list[Release]:
-    """All of them in order, or those with the metric. Every filter but `plan` applies."""
+    """List the app's releases in order, or those with the metric. All filters but `plan` apply."""
     published = await store.plans()
     having = plans_of(published, app, metric)
     period = having[0].metrics[metric].period if metric else having[0].period
@@ -116,9 +126,9 @@ async def releases(
     selection = parse_selection(plans_of(published, app), others, period)
     plans = tuple(plan for plan in selection.plans if not metric or metric in plan.metrics)
     censuses = [cells.due_census(p, period) if metric else cells.upload_census(p) for p in plans]
-    found = await survey(store, replace(selection, plans=plans), censuses)
+    found = await read_census(store, replace(selection, plans=plans), censuses)
     names, release = numbered_releases(plans)
-    release, crowds = release[found.plan], {plan.release: plan.min_crowd for plan in plans}
+    release, crowds = release[found.plan_index], {plan.release: plan.min_crowd for plan in plans}
     first, last = np.full(len(names), np.iinfo(np.int64).max), np.zeros(len(names), np.int64)
     np.minimum.at(first, release, found.start)
     np.maximum.at(last, release, found.start)
@@ -138,16 +148,18 @@ async def releases(
 
 
 async def count_selected(store: Store, selection: Selection) -> int:
+    """Count the selected uploads."""
     return int((await _uploads(store, selection)).uploads.sum())
 
 
 async def uncounted_warnings(store: Store, selection: Selection) -> list[str]:
+    """Warn if the selection leaves out uploads because their releases do not count devices."""
     if not selection.uncounted:
         return []
     found = await _uploads(store, replace(selection, plans=selection.uncounted, devices=None))
     if not (uploads := int(found.uploads.sum())):
         return []
-    names = listed(selection.uncounted[at].release for at in np.unique(found.plan).tolist())
+    names = listed(selection.uncounted[at].release for at in np.unique(found.plan_index).tolist())
     return [
         f"This leaves out {counted(uploads, 'upload')} from releases without count_devices "
         f"({names}), and the devices behind them."
@@ -172,16 +184,20 @@ async def _unverified_warnings(store: Store, selection: Selection, by: str) -> l
     ]
 
 
-async def _uploads(store: Store, selection: Selection) -> Survey:
-    return await survey(store, selection, [cells.upload_census(plan) for plan in selection.plans])
+async def _uploads(store: Store, selection: Selection) -> PeriodCounts:
+    return await read_census(
+        store, selection, [cells.upload_census(plan) for plan in selection.plans]
+    )
 
 
-async def _devices(store: Store, selection: Selection, by: str) -> Survey:
-    return await survey(store, selection, [cells.device_census(p, by) for p in selection.plans])
+async def _devices(store: Store, selection: Selection, by: str) -> PeriodCounts:
+    return await read_census(
+        store, selection, [cells.device_census(p, by) for p in selection.plans]
+    )
 
 
-async def _born(store: Store, selection: Selection) -> dict[int, int | None]:
-    """The new devices of each month, by its number, or None where some of them are not known."""
+async def _new_by_month(store: Store, selection: Selection) -> dict[int, int | None]:
+    """Count each month's new devices, by the month's number. Give None if some are not known."""
     plans, earlier = selection.plans, replace(selection, start=0)
     new = await _devices(store, replace(earlier, devices="new"), "month")
     born: dict[int, int | None] = {
@@ -192,16 +208,14 @@ async def _born(store: Store, selection: Selection) -> dict[int, int | None]:
     }
     if selection.uncounted:
         found = await _uploads(store, replace(earlier, plans=plans + selection.uncounted))
-        is_uncounted = (found.plan >= len(plans)).astype(np.int64)
+        is_uncounted = (found.plan_index >= len(plans)).astype(np.int64)
         for month, uploads in _by_start(found, month_numbers(found.start), is_uncounted).items():
             born |= {month: None} if uploads[1] > _FEW_UNCOUNTED * uploads.total() else {}
-    numbers = cells.index_numbers(np.full(len(plans), cells.DELETED))
-    deleted = await read_counts(store, range(store.shards), plans, np.arange(len(plans)), numbers)
-    return born | dict.fromkeys(deleted.position.tolist())
+    return born | dict.fromkeys(await cells.read_deleted_months(store, plans))
 
 
-def _by_start(found: Survey, start: Counts, kind: Counts) -> dict[int, Counter[int]]:
-    """The uploads of each kind at each start, both in order."""
+def _by_start(found: PeriodCounts, start: Times, kind: Integers) -> dict[int, Counter[int]]:
+    """Add up the uploads of `found` by the columns `start` and `kind`, both in rising order."""
     starts, position = np.unique(start, return_inverse=True)
     (position, kind), row = distinct_rows(position, kind)
     columns = (starts[position], kind, summed(row, found.uploads, len(kind)))

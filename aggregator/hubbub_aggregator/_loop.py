@@ -122,12 +122,16 @@ async def tally_pending(store: Store) -> int:
 
 @dataclass
 class _Queue:
+    """The queue of one shard."""
+
     store: Store
     shard: int
-    fitting: int = TAKE_ENTRIES  # the entries that one commit holds, judging by the last
+    fitting: int = TAKE_ENTRIES  # how many entries fit in a commit, judging by the last commit
 
     async def tally(self) -> tuple[int | None, bool]:
-        """The uploads tallied, or None if the commit was refused, and whether more are waiting."""
+        """Tally the head of the queue. Return how many uploads that was, or None if the commit was
+        refused, and whether more are waiting.
+        """
         revision, taken = await self.store.take(self.shard)
         if not taken:
             return 0, False
@@ -146,6 +150,7 @@ class _Queue:
         return tallied, full or len(entries) < len(taken)
 
     def _fit(self, plans: Mapping[bytes, Plan], taken: list[Entry]) -> tuple[list[Entry], Tallied]:
+        """Tally as many of the first entries as fit in one commit, and return those too."""
         while True:
             entries = taken[: self.fitting]
             tallied = tally_entries(plans, entries)

@@ -8,7 +8,7 @@ from hubbub_store import Store
 
 
 async def publish(store: Store, plan: Plan) -> bool:
-    """Whether the plan is new. Raises `PlanError` if it conflicts with an earlier one."""
+    """Store a plan, and say whether it was new. Raises `PlanError` as `check_compatible` does."""
     while True:
         published = await store.plans()
         if plan in published:
@@ -19,6 +19,7 @@ async def publish(store: Store, plan: Plan) -> bool:
 
 
 def check_compatible(plan: Plan, published: Iterable[Plan]) -> None:
+    """Raise `PlanError` if the plan changes its app's period, or what a published metric means."""
     for earlier in published:
         if earlier.app != plan.app:
             continue

@@ -1,24 +1,39 @@
-"""Rows become additions to cells. The work is by layout and metric, never by row or by cell."""
+"""Turning stored uploads into additions to cells.
+
+The uploads of one `RowLayout` are read as a matrix of bytes with a row for each. Python loops over
+censuses and metrics, and never over uploads or cells.
+"""
 
 from collections.abc import Collection, Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hubbub.core.marks import Marks, plain_marks
+from hubbub.core.marks import Marks
 from hubbub.core.metrics.base import Metric
 from hubbub.core.periods import period_start
-from hubbub_aggregator import _cells as cells
-from hubbub_aggregator._additions import Additions, Places
-from hubbub_aggregator._arrays import distinct_rows, numbered, period_starts
-from hubbub_aggregator._cells import Census, Field
+from hubbub_aggregator._arrays import Indexes, Times, distinct_rows, period_starts
+from hubbub_aggregator._cells import Additions, Census, Field, Places, due_census
 from hubbub_analysis.arrays import Counts, Reports
 from hubbub_analysis.counting import count_reports, hits, tally_length
 from hubbub_store import COMBINATION_LENGTH, Entry, RowLayout, layouts_by_marks
 
 _Rows = NDArray[np.uint8]
-_MANY_REPORTS = 500  # in a place, on average; from then on each place is worth counting by itself
+_RowIndexes = Indexes | slice
+_MANY_REPORTS = 500  # for each place on average; above that, it is quicker to count places singly
+_NOT_COUNTED = -1  # in place of a stratum's code
+
+
+class _Groups(NamedTuple):
+    """Uploads grouped by all that they say in the clear, with a row for each group."""
+
+    start: Times
+    combination: Indexes
+    marks_index: Indexes  # into `marks_codes`
+    uploads: Counts
+    marks_codes: list[int]  # those that occur
+    of_upload: Indexes  # the group of each upload
 
 
 def additions_of(
@@ -27,85 +42,123 @@ def additions_of(
     """Add up entries of one layout for these censuses, and for the metrics whose uploads they
     count. Raises ValueError if a row is not one that a collector would have stored.
     """
-    plan = layout.plan
+    plan, additions = layout.plan, Additions()
     if any(len(entry.rows) != entry.uploads * layout.width for entry in entries):
         raise ValueError("the rows are not as long as their plan says")
-    starts, period = np.unique([entry.period for entry in entries], return_inverse=True)
-    if any(start != period_start(plan.period, start) for start in starts.tolist()):
-        raise ValueError("this is not the start of a period")
     rows = np.frombuffer(b"".join([entry.rows for entry in entries]), np.uint8)
     rows = rows.reshape(-1, layout.width)
-    codes, marks = _marks(layout, rows)
-    period = period.repeat([entry.uploads for entry in entries])
-    # Rows that are alike in all that they say in the clear form a class.
-    (period, combination, marks), of_row = distinct_rows(period, _combinations(layout, rows), marks)
-    additions, sizes = Additions(), np.bincount(of_row)
+    groups = _group_uploads(layout, entries, rows)
 
-    places = {}
+    due_places = {}  # by a metric's period
     for census in censuses:
-        strata = np.array([census.strata.get(code, -1) for code in codes])[marks]
-        own = Places(period_starts(census.period, starts)[period], combination, strata)
-        counted = np.flatnonzero(strata >= 0)
-        additions.add_to_census(plan, census, own.take(counted), Field.UPLOADS, sizes[counted])
-        if census.period in layout.due and census is cells.due_census(plan, census.period):
-            places[census.period] = _merged(own, of_row)
-            spans = [census.period in Marks.of(code).spanning for code in codes]
-            if len(some := np.flatnonzero(np.array(spans)[marks])):
-                additions.add_to_census(plan, census, own.take(some), Field.SPANNING, sizes[some])
+        places = _places_in(census, groups)
+        counted = np.flatnonzero(places.stratum != _NOT_COUNTED)
+        uploads = groups.uploads[counted]
+        additions.add_to_census(plan, census, places.take(counted), Field.UPLOADS, uploads)
+        if census.period in layout.due and census is due_census(plan, census.period):
+            due_places[census.period] = _distinct_places(places)
+            spans = [census.period in Marks.of(code).spanning for code in groups.marks_codes]
+            if len(spanning := np.flatnonzero(np.array(spans)[groups.marks_index])):
+                uploads = groups.uploads[spanning]
+                additions.add_to_census(
+                    plan, census, places.take(spanning), Field.SPANNING, uploads
+                )
 
     metrics, tallies = list(plan.metrics.values()), []
     for index, members, reports in _reports(layout, rows):
-        if metrics[index].period not in places:
+        if metrics[index].period not in due_places:
             continue
-        own, of_row = places[metrics[index].period]
-        place, position, counts = _count(metrics[index], reports, of_row[members], len(own.start))
-        tallies.append((np.full(len(place), index), *own.take(place), position, counts))
+        places, place_of_group = due_places[metrics[index].period]
+        group_of_report = groups.of_upload[members]
+        place, position, counts = _count(metrics[index], reports, group_of_report, place_of_group)
+        tallies.append((np.full(len(place), index), *places.take(place), position, counts))
     if tallies:
         metric, *where, position, counts = map(np.concatenate, zip(*tallies, strict=True))
         additions.add_to_tally(plan, metric, Places(*where), position, counts)
     return additions
 
 
-def _merged(places: Places, class_of_row: Counts) -> tuple[Places, Counts]:
-    """The distinct places of some classes, and each row's position among them."""
-    starts, start = np.unique(places.start, return_inverse=True)
-    (start, *others), place = distinct_rows(start, *places[1:])
-    return Places(starts[start], *others), place[class_of_row]
-
-
-def _column(rows: _Rows, part: slice) -> NDArray[np.uint16]:
-    return np.ascontiguousarray(rows[:, part]).view(">u2")[:, 0].astype(np.uint16)
-
-
-def _combinations(layout: RowLayout, rows: _Rows) -> Counts:
-    numbers = _column(rows, slice(COMBINATION_LENGTH))
-    if numbers.max() >= len(layout.combinations):
+def _group_uploads(layout: RowLayout, entries: Sequence[Entry], rows: _Rows) -> _Groups:
+    starts, start_of_entry = np.unique([entry.period for entry in entries], return_inverse=True)
+    if any(start != period_start(layout.plan.period, start) for start in starts.tolist()):
+        raise ValueError("this is not the start of a period")
+    combinations = _numbers_at(rows, slice(COMBINATION_LENGTH))
+    if combinations.max() >= len(layout.combinations):
         raise ValueError("a row names segment values that its plan lacks")
-    return numbers.astype(np.int64)
+    codes, marks_of_upload = _marks(layout, rows)
+
+    # Number every possible group. This is the only work done for each upload, so it uses the
+    # narrowest integers that fit.
+    shape = len(starts), len(layout.combinations), len(codes)
+    narrow = np.min_scalar_type(shape[0] * shape[1] * shape[2])
+    keys = start_of_entry.astype(narrow).repeat([entry.uploads for entry in entries])
+    keys = (keys * shape[1] + combinations.astype(narrow)) * shape[2] + marks_of_upload
+    distinct, uploads, of_upload = _count_distinct(keys)
+    start_index, combination, marks_index = np.unravel_index(distinct, shape)
+    return _Groups(starts[start_index], combination, marks_index, uploads, codes, of_upload)
 
 
-def _marks(layout: RowLayout, rows: _Rows) -> tuple[list[int], Counts]:
-    """The codes that occur, and each row's position among them."""
-    if layout.plan.format == 1:
-        return [plain_marks(layout.plan).code], np.zeros(len(rows), np.int64)
-    codes, positions = numbered(_column(rows, layout.marks))
-    if any(layouts_by_marks(layout.plan).get(code) is not layout for code in codes.tolist()):
+def _marks(layout: RowLayout, rows: _Rows) -> tuple[list[int], Indexes | int]:
+    """Return the codes of the marks that occur, and the index among them of each row's marks."""
+    layouts = layouts_by_marks(layout.plan)
+    if not rows[:, layout.marks].size:  # the plan allows only one code, so rows leave it out
+        return list(layouts), 0
+    codes, _, indexes = _count_distinct(_numbers_at(rows, layout.marks))
+    if any(layouts.get(code) is not layout for code in codes.tolist()):
         raise ValueError("a row has marks that its entry does not allow")
-    return codes.tolist(), positions
+    return codes.tolist(), indexes if len(codes) > 1 else 0
 
 
-def _reports(layout: RowLayout, rows: _Rows) -> Iterator[tuple[int, Counts | slice, Reports]]:
-    """Each local metric that has reports, the rows that hold them, and the reports."""
+def _count_distinct(keys: NDArray[np.integer[Any]]) -> tuple[Indexes, Counts, Indexes]:
+    """Return the distinct keys in order, how often each occurs, and each key's index among them."""
+    lowest, highest = int(keys.min()), int(keys.max())
+    if lowest == highest:
+        return np.array([lowest]), np.array([len(keys)]), np.broadcast_to(0, len(keys))
+    if highest > 4 * len(keys):
+        distinct, indexes, sizes = np.unique(keys, return_inverse=True, return_counts=True)
+        return distinct.astype(np.int64), sizes, indexes
+    wide = keys.astype(np.int64, copy=False)  # counting is quicker than sorting
+    sizes = np.bincount(wide)
+    distinct = np.flatnonzero(sizes)
+    return distinct, sizes[distinct], ((sizes > 0).cumsum() - 1).take(wide)
+
+
+def _numbers_at(rows: _Rows, part: slice) -> NDArray[np.uint16]:
+    """Read the big-endian number of two bytes that each row has at `part`."""
+    return rows[:, part].view(">u2")[:, 0].astype(np.uint16)
+
+
+def _places_in(census: Census, groups: _Groups) -> Places:
+    """Return where the census counts each group."""
+    strata = map(census.stratum_by_marks.get, groups.marks_codes)
+    codes = np.array([_NOT_COUNTED if each is None else each.code for each in strata])
+    starts = period_starts(census.period, groups.start)
+    return Places(starts, groups.combination, codes[groups.marks_index])
+
+
+def _distinct_places(places: Places) -> tuple[Places, Indexes]:
+    """Return the distinct rows of `places`, and the index among them of each original row."""
+    starts, start_index = np.unique(places.start, return_inverse=True)
+    (start_index, *others), indexes = distinct_rows(start_index, *places[1:])
+    return Places(starts[start_index], *others), indexes
+
+
+def _reports(layout: RowLayout, rows: _Rows) -> Iterator[tuple[int, _RowIndexes, Reports]]:
+    """Yield the index of each local metric that has reports, their rows, and the reports."""
     indexes, draw = rows[:, layout.indexes], layout.draw
+    if draw.count == len(draw.indexes):  # every row has every metric, in the same columns
+        if (indexes != np.array(draw.indexes, np.uint8)).any():
+            raise ValueError("a row names a metric that is not due")
+        end = layout.reports_at
+        for index in draw.indexes:
+            start, end = end, end + layout.report_lengths[index]
+            if index not in layout.plan.shared:
+                # numpy copies whole reports many times faster than it copies their bytes.
+                reports = rows[:, start:end].view(f"V{end - start}").copy()
+                yield index, slice(None), reports.view(np.uint8)
+        return
     if not np.isin(np.arange(256), draw.indexes)[indexes].all():
         raise ValueError("a row names a metric that is not due")
-    if draw.count == len(draw.indexes):  # every row has every metric, in the same columns
-        at = layout.reports_at
-        for index in draw.indexes:
-            reports = rows[:, at : (at := at + layout.report_lengths[index])]
-            if index not in layout.plan.shared:
-                yield index, slice(None), reports
-        return
     lengths = np.array(layout.report_lengths)[indexes]
     row_starts = np.arange(len(rows))[:, None] * layout.width + layout.reports_at
     starts = (row_starts + lengths.cumsum(axis=1) - lengths).ravel()
@@ -115,30 +168,38 @@ def _reports(layout: RowLayout, rows: _Rows) -> Iterator[tuple[int, Counts | sli
         yield index, members // draw.count, windows[starts[members]]
 
 
-def _count(metric: Metric, reports: Reports, place: Counts, places: int) -> list[Counts]:
-    """The vector of each place, as its counts that are not 0: their places, positions and sizes."""
-    length, sizes = 1 + tally_length(metric), np.bincount(place)
-    if len(reports) >= _MANY_REPORTS * places:
-        vectors = np.zeros((places, length), np.int64)
-        for each, members in (
-            _members(place.astype(np.uint16)) if places > 1 else [(0, slice(None))]
-        ):
+def _count(
+    metric: Metric, reports: Reports, group_of_report: Indexes, place_of_group: Indexes
+) -> tuple[Indexes, Indexes, Counts]:
+    """Add up reports into a vector for each place: the number of its reports, then their sum.
+
+    Return the place, the position in the vector and the value of each count that is not 0.
+    """
+    length, place_count = 1 + tally_length(metric), int(place_of_group.max()) + 1
+    if len(reports) >= _MANY_REPORTS * place_count:
+        vectors = np.zeros((place_count, length), np.int64)
+        by_place = [(0, reports)]
+        if place_count > 1:
+            members = _members(place_of_group.astype(np.uint16).take(group_of_report))
+            by_place = [(place, reports.take(rows, axis=0)) for place, rows in members]
+        for place, own in by_place:
             # This raises ValueError if a report is out of range.
-            vectors[each] = np.append(sizes[each], count_reports(metric, reports[members]))
-        held = vectors.nonzero()
-        return [*held, vectors[held]]
-    positions = 1 + hits(metric, reports)
+            vectors[place] = np.append(len(own), count_reports(metric, own))
+        places, positions = vectors.nonzero()
+        return places, positions, vectors[places, positions]
+    place_of_report, positions = place_of_group[group_of_report], 1 + hits(metric, reports)
     if positions.max() >= length:
         raise ValueError(f"a report of {metric.name} is out of range")
-    distinct, counts = np.unique(place[:, None] * length + positions, return_counts=True)
+    distinct, counts = np.unique(place_of_report[:, None] * length + positions, return_counts=True)
+    sizes = np.bincount(place_of_report)
     used = np.flatnonzero(sizes)
-    held = np.divmod(np.append(used * length, distinct), length)
-    return [*held, np.append(sizes[used], counts)]
+    places, positions = np.divmod(np.append(used * length, distinct), length)
+    return places, positions, np.append(sizes[used], counts)
 
 
-def _members(numbers: NDArray[np.unsignedinteger[Any]]) -> Iterator[tuple[int, Counts]]:
-    """Each number that occurs, and where. A stable sort of small integers takes linear time."""
-    order = np.argsort(numbers, kind="stable")
+def _members(numbers: NDArray[np.unsignedinteger[Any]]) -> Iterator[tuple[int, Indexes]]:
+    """Yield each number that occurs, and the indexes at which it does."""
+    order = np.argsort(numbers, kind="stable")  # this takes linear time for small integers
     sizes = np.bincount(numbers)
     ends = sizes.cumsum()
     for number in np.flatnonzero(sizes).tolist():

@@ -5,20 +5,26 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from hubbub import Plan
-from hubbub_aggregator import _cells as cells
-from hubbub_aggregator._additions import Additions
+from hubbub_aggregator._cells import Additions, censuses
 from hubbub_aggregator._summing import additions_of
 from hubbub_aggregator.secure import parcels_of
 from hubbub_store import Entry, Parcels, layout_of
 
 
 class Tallied(NamedTuple):
+    """What to commit for some entries of the queue."""
+
     additions: Additions
     parcels: list[Parcels]  # secure uploads, to wait for a reveal
-    unfit: dict[Entry, str]  # those that can't be tallied, and why
+    unfit: dict[Entry, str]  # the entries that can't be tallied, and why
 
 
 def tally_entries(plans: Mapping[bytes, Plan], entries: Sequence[Entry]) -> Tallied:
+    """Work out what these entries add to the store. `plans` has the published plans, by digest.
+
+    Entries of one layout are added up together. If that fails, they are halved until the entries at
+    fault are found, so that those hold up no others.
+    """
     tallied, alike = Tallied(Additions(), [], {}), defaultdict(list)
     for entry in entries:
         if (plan := plans.get(entry.digest)) is None:
@@ -32,7 +38,7 @@ def tally_entries(plans: Mapping[bytes, Plan], entries: Sequence[Entry]) -> Tall
     while groups:
         layout, group = groups.pop()
         try:
-            additions = additions_of(layout, group, cells.censuses(layout.plan).values())
+            additions = additions_of(layout, group, censuses(layout.plan))
             parcels = _parcels(layout.plan, group)
         except MemoryError:
             raise

@@ -4,19 +4,21 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hubbub_aggregator import tally_pending
-from hubbub_aggregator._cells import ALL, cell_numbers, keys_of
-from hubbub_aggregator._pages import PAGE, decode, encode
+from hubbub_aggregator._cells.keys import ALL_COMBINATIONS, cell_ids, keys_of
+from hubbub_aggregator._cells.values import PAGE_LENGTH, decode, encode
 from hubbub_store import opened
 from tests.support.plans import NOTES, plan_of
 from tests.support.stores import assert_holds, fill, uploads
 
 
 @given(
-    st.dictionaries(st.integers(0, PAGE - 1) | st.integers(0, 8), st.integers(-(2**63), 2**63 - 1))
+    st.dictionaries(
+        st.integers(0, PAGE_LENGTH - 1) | st.integers(0, 8), st.integers(-(2**63), 2**63 - 1)
+    )
 )
 @settings(derandomize=True, deadline=None)
 def test_a_page_holds_any_64_bit_counts(held):
-    counts = np.zeros(PAGE, np.int64)
+    counts = np.zeros(PAGE_LENGTH, np.int64)
     counts[list(held)] = list(held.values())
     assert (decode(encode(counts)) == counts).all()
 
@@ -36,7 +38,7 @@ def test_the_format_of_a_page(counts, page):
 
 
 def test_the_format_of_a_key():
-    assert keys_of(cell_numbers(3, ALL, 0, True, 86400, 2)) == [
+    assert keys_of(cell_ids(3, ALL_COMBINATIONS, 0, True, 86400, 2)) == [
         bytes.fromhex("03 ffff 01 0000000000015180 0002")
     ]
 

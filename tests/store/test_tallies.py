@@ -7,7 +7,8 @@ import pytest
 
 from hubbub.core.periods import DAY, HOUR, period_start
 from hubbub_aggregator import _loop, run_aggregator, tally_pending
-from hubbub_aggregator._cells import UPLOADS_INDEX_KEY
+from hubbub_aggregator._cells import due_census
+from hubbub_aggregator._cells.keys import index_ids, keys_of
 from hubbub_analysis.query import Selection
 from hubbub_store._open import opened
 from hubbub_store._protocol import Cells, NewUploads, StoreError
@@ -22,6 +23,7 @@ from tests.support.stores import (
     batches,
     expected_totals,
     fill,
+    layout_of,
     send,
     stored_totals,
     stored_uploads,
@@ -103,8 +105,9 @@ async def test_entries_that_cannot_be_tallied_hold_up_no_others(store, caplog):
     good = uploads(80)
     await fill(store, good[:40])
     [row] = batches(uploads(1))[0].rows
-    short, no_segment, no_metric = row[:-1], b"\xff" + row[1:], row[:2] + b"\xf0" + row[3:]
-    no_symbol = row[:2] + b"\2".ljust(len(row) - 2, b"\x7f")
+    short, no_segment, index_at = row[:-1], b"\xff" + row[1:], layout_of(PLAN).indexes.start
+    no_metric = row[:index_at] + b"\xf0" + row[index_at + 1 :]
+    no_symbol = row[:index_at] + b"\2".ljust(len(row) - index_at, b"\x7f")
     for number, bad in enumerate([short, no_segment, no_metric, no_symbol]):
         await store.append([NewUploads(PLAN, TODAY, [bytes([number]) * 16], [bad])], MAX_AGE)
     await store.append([NewUploads(PLAN, TODAY + 1, [bytes(16)], [row])], MAX_AGE)
@@ -136,6 +139,7 @@ async def test_uploads_whose_plan_went_missing_are_tallied_once_it_is_published(
 
 async def test_a_damaged_cell_is_an_error_and_not_a_number(store):
     revision, _ = await store.take(0)
-    await store.commit(0, revision, [Cells(PLAN.digest, {UPLOADS_INDEX_KEY: b"\3abc"})])
+    [key] = keys_of(index_ids(due_census(PLAN, "day").index_series))
+    await store.commit(0, revision, [Cells(PLAN.digest, {key: b"\3abc"})])
     with pytest.raises(StoreError, match="damaged"):
         await stored_totals(store, Selection((PLAN,)), "theme")

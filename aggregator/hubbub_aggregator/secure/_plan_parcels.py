@@ -11,7 +11,7 @@ from msgspec import msgpack
 
 from hubbub import Plan
 from hubbub.core.periods import period_start
-from hubbub_aggregator._additions import Additions
+from hubbub_aggregator._cells import Additions
 from hubbub_aggregator.secure._outcomes import Revealed
 from hubbub_aggregator.secure._parcels import (
     BATCH_STATE,

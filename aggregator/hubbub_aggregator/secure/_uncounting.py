@@ -11,7 +11,6 @@ from hubbub import Plan
 from hubbub.core.periods import period_start
 from hubbub_aggregator import _cells as cells
 from hubbub_aggregator._summing import additions_of
-from hubbub_aggregator._survey import survey
 from hubbub_aggregator.secure._parcels import RECEIVED, ReceivedKey
 from hubbub_aggregator.secure._plan_parcels import PlanParcels, Transaction
 from hubbub_analysis.query import Selection
@@ -42,10 +41,11 @@ async def uncount(
     # An operator may have deleted the rows' day and kept their month. A census that holds fewer
     # uploads than these has lost them already, and must not go below zero.
     holding = []
-    for census in cells.censuses(plan).values():
+    for census in cells.censuses(plan):
         first = period_start(census.period, start)
-        found = await survey(parcels.store, Selection((plan,), first, first + 1), [census])
-        if found.uploads.sum() >= sum(marks[code] for code in census.strata):
+        selection = Selection((plan,), first, first + 1)
+        found = await cells.read_census(parcels.store, selection, [census])
+        if found.uploads.sum() >= sum(marks[code] for code in census.stratum_by_marks):
             holding.append(census)
     for layout, some in alike.items():
         entry = Entry(b"", plan.digest, start, len(some), b"".join(some))

@@ -7,7 +7,8 @@ import pytest
 from click.testing import CliRunner
 
 from hubbub.core.periods import DAY
-from hubbub_aggregator import _deleting, count_uploads, delete_periods, tally_pending
+from hubbub_aggregator import count_uploads, delete_periods, tally_pending
+from hubbub_aggregator._cells import deleting
 from hubbub_cli._main import hubbub
 from hubbub_store import Cells, Parcels
 from tests.aggregator.secure.test_revealing import NEW, aggregating, ticking_from, verify
@@ -67,7 +68,10 @@ async def test_deleting_everything_leaves_nothing(crowd, partner, url):
     assert "Deleted" in await delete(url, 0)
     assert "Nothing to delete" in await delete(url, 0)
     # What stays is the list of deleted months, and the plan's two keys.
-    assert await what_is_left(crowd.store) == ({bytes([_deleting.cells.DELETED])}, {b"k", b"d"})
+    assert await what_is_left(crowd.store) == (
+        {bytes([deleting.DELETED_MONTHS_INDEX])},
+        {b"k", b"d"},
+    )
 
 
 @pytest.mark.parametrize("url", ["sqlite"], indirect=True)
@@ -81,14 +85,14 @@ async def test_a_later_mixed_batch_stays_and_one_left_behind_is_found(
     await delete_periods(crowd.store, [crowd.plan], day)
     assert await crowd.counted() == before
 
-    delete_census = _deleting._delete_census
+    delete_census = deleting._delete_census
 
     async def all_but_mixed(*arguments, mixed):
         if not mixed:
             await delete_census(*arguments, mixed)
 
     with monkeypatch.context() as patch:
-        patch.setattr(_deleting, "_delete_census", all_but_mixed)
+        patch.setattr(deleting, "_delete_census", all_but_mixed)
         await delete_periods(crowd.store, [crowd.plan], time.time())
     assert await count_uploads(crowd.store, [crowd.plan]) == 2
     assert "Deleted 2 uploads" in await delete(url, 0)
