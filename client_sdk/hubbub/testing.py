@@ -9,10 +9,10 @@ from typing import Any, Literal
 
 from hubbub._device import process
 from hubbub._device.client import Client
-from hubbub._device.courier import Courier
 from hubbub._device.environment import TESTING, Folders, MemoryFolders
 from hubbub._device.post import Collector, Reply
 from hubbub._device.storage import StoredDevice
+from hubbub._device.uploader import Uploader
 from hubbub._device.worker import Worker
 from hubbub._plan import Plan
 from hubbub.core.periods import DAY, HOUR
@@ -27,8 +27,8 @@ def disable() -> None:
     test runs don't count as use. Call it in `conftest.py`, before the app is imported.
     """
     os.environ[TESTING] = "1"
-    for guest in process.guests():
-        guest.stop(f"{TESTING} is set")
+    for listener in process.registered():
+        listener.stop(f"{TESTING} is set")
 
 
 class Clock:
@@ -90,21 +90,21 @@ class FakeClient(Client):
         return _PredictableRun(plan, segments)
 
     def _make_worker(self, device: StoredDevice) -> Worker:
-        return _InlineWorker(_InlineCourier(device, self.uploads), exit_timeout=0, detach=False)
+        return _InlineWorker(_InlineUploader(device, self.uploads), exit_timeout=0, detach=False)
 
 
 class _InlineWorker(Worker):
     def close(self) -> None:
         super().close()
-        self._send_last()
+        self._exit.send()
 
     def _start_timer(self) -> None:
         """The test moves time itself."""
 
-    def _starts_quietly(self) -> bool:
+    def _delays_first_upload(self) -> bool:
         return False
 
-    def _dispatch(self, work: Callable[[], None]) -> None:
+    def _in_upload_thread(self, work: Callable[[], None]) -> None:
         work()
 
 
@@ -118,7 +118,7 @@ class _PredictableRun(Run):
         return min(period.end, super().seals_at(period, now))
 
 
-class _InlineCourier(Courier):
+class _InlineUploader(Uploader):
     def __init__(self, device: StoredDevice, uploads: list[bytes]) -> None:
         super().__init__(device)
         self._inbox = _Inbox(uploads)

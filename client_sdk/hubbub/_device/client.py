@@ -159,9 +159,21 @@ class Client:
         """Do `on`, `off`, `status` or `show` for the app's own telemetry command, and return the
         text to print. No word is `status`, and any other gets the list of words.
         """
-        from hubbub._device.dialog import run_command
-
-        return run_command(self, self._plan, word)
+        word = "status" if word is None else str(word).strip().lower()
+        if word == "off":
+            if self.opt_out():
+                return "Telemetry is off. Nothing more is recorded or sent."
+            cause = self.status().last_error or "no state folder"
+            advice = "Set DO_NOT_TRACK=1 to keep it off."
+            return f"Telemetry is off for this run only: {cause}.\n{advice}"
+        if word == "on":
+            self.opt_in()
+        elif word == "show":
+            collected = f"{self._plan.describe()}\n\n" if self._plan else ""
+            return f"{collected}{self.status()}"
+        elif word != "status":
+            return "Say on, off, status, or show for what is collected and recorded."
+        return self.status().summary()
 
     def status(self, delta: float = 1e-6) -> Status:
         """What is recorded, waiting and spent. Print it for a person, or read its fields."""
@@ -227,17 +239,17 @@ class Client:
         self._consent = Consent(nameless[0], None, nameless[1:])
         plan = self._plan = options["plan"] = plan if isinstance(plan, Plan) else Plan.load(plan)
         self._metrics = plan.metrics
-        formers = [folders.of_app(name) for name in plan.formerly]
+        former_folders = [folders.of_app(name) for name in plan.formerly]
         self._consent = Consent(
             folders.of_app(plan.app),
             plan,
-            [*formers, *nameless],
+            [*former_folders, *nameless],
             needs_opt_in=options["consent"] != "opt-out",
             ephemeral=ephemeral,
         )
         segments = self._segment_indexes(plan, options["segments"] or {})
         run = self._make_run(plan, segments)
-        return StoredDevice(run, self._consent, options["clock"], formers, ephemeral)
+        return StoredDevice(run, self._consent, options["clock"], former_folders, ephemeral)
 
     def _make_run(self, plan: Plan, segments: list[int]) -> Run:
         from hubbub.core.rule.events import Run
@@ -245,18 +257,20 @@ class Client:
         return Run(plan, segments)
 
     def _start(self, device: StoredDevice) -> None:
-        from hubbub._device.environment import lacking
+        from hubbub._device.environment import missing_libraries
         from hubbub.core.endpoint import endpoint
 
         options = self._options
         self._worker = self._make_worker(device)
         self._add = device.buffer.add
         # Checked last, so that an opt-out erases what is on disk despite these mistakes.
-        self._worker.courier.endpoint = endpoint(options["url"], needs_tls=bool(device.plan.secure))
+        self._worker.uploader.endpoint = endpoint(
+            options["url"], needs_tls=bool(device.plan.secure)
+        )
         if options["consent"] not in ("opt-in", "opt-out"):
             raise ValueError('consent must be "opt-in" or "opt-out"')
         _check_timeout("exit_timeout", options["exit_timeout"])
-        if lack := lacking(device.plan):
+        if lack := missing_libraries(device.plan):
             raise ValueError(lack)
         if self._veto is None:
             self._worker.start()
@@ -276,12 +290,12 @@ class Client:
         return folders
 
     def _make_worker(self, device: StoredDevice) -> Worker:
-        from hubbub._device.courier import Courier
+        from hubbub._device.uploader import Uploader
         from hubbub._device.worker import Worker
 
-        courier = Courier(device, ssl_context=self._options["ssl_context"])
+        uploader = Uploader(device, ssl_context=self._options["ssl_context"])
         detach = None if self._options["detach"] is None else bool(self._options["detach"])
-        return Worker(courier, self._options["exit_timeout"], detach)
+        return Worker(uploader, self._options["exit_timeout"], detach)
 
     def _segment_indexes(self, plan: Plan, given: Mapping[str, str]) -> list[int]:
         from hubbub._device.environment import automatic_segments

@@ -17,12 +17,12 @@ from importlib.util import find_spec
 
 from hubbub._device import process
 from hubbub._device.consent import Consent
-from hubbub._device.courier import Courier
 from hubbub._device.files import fresh_state
 from hubbub._device.folder import Folder
 from hubbub._device.notes import SENDER_LIFE
 from hubbub._device.storage import StoredDevice
 from hubbub._device.stored import state_from_json, state_to_json
+from hubbub._device.uploader import Uploader
 from hubbub.core.plan import Plan
 from hubbub.core.rule.events import Run
 
@@ -68,11 +68,11 @@ deliver(job)
 """
 
 
-def hand_over(courier: Courier, due: list[str], *, at_once: bool) -> bool:
+def hand_over(uploader: Uploader, due: list[str], *, at_once: bool) -> bool:
     """Have the periods with the `due` keys sealed, and the outbox sent. False if that can't be."""
-    if not _can_detach(courier):
+    if not _can_detach(uploader):
         return False
-    device = courier.device
+    device = uploader.device
     # The interpreter behind a virtual environment outlives it.
     python = os.path.realpath(getattr(sys, "_base_executable", None) or sys.executable)
     ours = os.path.dirname(os.path.dirname(os.path.dirname(__file__)))
@@ -84,13 +84,13 @@ def hand_over(courier: Courier, due: list[str], *, at_once: bool) -> bool:
             "state": state_to_json(device.files.state() or fresh_state())
             if device.ephemeral
             else None,
-            "endpoint": courier.endpoint,
+            "endpoint": uploader.endpoint,
             "clock_ahead": device.clock() - time.time(),
             "due": due,
             "at_once": at_once,
             "sources": {**_sources("hubbub"), **_sources("msgpack")},
         }
-        courier.notes.expect_sender(device.clock())
+        uploader.notes.expect_sender(device.clock())
         _spawn([python, "-S", "-c", _PROGRAM, *paths], _environment_with(json.dumps(job)))
     except OSError:
         return False
@@ -108,21 +108,21 @@ def deliver(job: dict[str, Any]) -> None:
     )
     if device.ephemeral:
         device.files.commit(state_from_json(job["state"], lambda name: plan))
-    courier = Courier(device, job["endpoint"])
+    uploader = Uploader(device, job["endpoint"])
     if job["due"]:
-        courier.seal(job["due"])
-    courier.send(at_once=job["at_once"])
-    courier.notes.clear_sender()
+        uploader.seal(job["due"])
+    uploader.send(at_once=job["at_once"])
+    uploader.notes.clear_sender()
 
 
-def _can_detach(courier: Courier) -> bool:
+def _can_detach(uploader: Uploader) -> bool:
     """In a frozen or embedding app, `sys.executable` is the app itself. A context of `ssl` can't
     be passed on. And the end of a container's first process kills all others.
     """
     name = os.path.basename(sys.executable or "").lower()
     is_frozen = hasattr(sys, "frozen") or "__compiled__" in globals()
     is_python = name.startswith(("python", "pypy")) and not is_frozen
-    return is_python and courier.ssl_context is None and os.getpid() != 1
+    return is_python and uploader.ssl_context is None and os.getpid() != 1
 
 
 def _environment_with(job: str) -> dict[str, str]:

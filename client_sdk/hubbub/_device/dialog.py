@@ -1,4 +1,4 @@
-"""Talking with the user: the consent prompt, and the app's `telemetry` command."""
+"""Showing the consent prompt, and reading the user's answer."""
 
 from __future__ import annotations
 
@@ -13,13 +13,11 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from types import TracebackType
 
-    from hubbub._device.client import Client
     from hubbub._device.consent import Consent
     from hubbub._plan import Plan
 
 _ANSWERS = {"y": True, "yes": True, "n": False, "no": False}
 _TRIES = 3
-_WORDS = "Say on, off, status, or show for what is collected and recorded."
 
 
 def answer_to(plan: Plan, consent: Consent, refuse: str | None, timeout: float) -> bool | None:
@@ -61,21 +59,3 @@ def hide_traceback(interrupt: KeyboardInterrupt) -> None:
             earlier(kind, error, trace)
 
     sys.excepthook = hook
-
-
-def run_command(client: Client, plan: Plan | None, word: object) -> str:
-    word = "status" if word is None else str(word).strip().lower()
-    if word == "off":
-        if client.opt_out():
-            return "Telemetry is off. Nothing more is recorded or sent."
-        return (
-            f"Telemetry is off for this run only: {client.status().last_error or 'no state folder'}"
-            ".\nSet DO_NOT_TRACK=1 to keep it off."
-        )
-    if word == "on":
-        client.opt_in()
-    elif word == "show":
-        return f"{plan.describe()}\n\n{client.status()}" if plan else str(client.status())
-    elif word != "status":
-        return _WORDS
-    return client.status().summary()

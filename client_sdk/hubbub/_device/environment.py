@@ -35,7 +35,7 @@ def automatic_segments() -> dict[str, str]:
     }
 
 
-def lacking(plan: Plan) -> str | None:
+def missing_libraries(plan: Plan) -> str | None:
     """Why this plan can't be sealed here, if it can't."""
     if plan.secure and not all(map(_is_installed, _SECURE_MODULES)):
         return "secure mode needs cryptography 47 and pycryptodomex; install hubbub[secure]"

@@ -7,7 +7,7 @@ import os
 from contextlib import suppress
 
 from hubbub._device.folder import DamagedError, OffError
-from hubbub._device.spills import SPILL
+from hubbub._device.side_files import SIDE_FILE
 from hubbub._device.stored import (
     FORMAT,
     state_from_json,
@@ -107,11 +107,11 @@ class Files:
         with suppress(DamagedError):
             if (state := self.state()) and (state.open or state.outbox.uploads):
                 return True
-        return bool(self.folder.names(("values", "draft", SPILL, _PLAN)))
+        return bool(self.folder.names(("values", "draft", SIDE_FILE, _PLAN)))
 
     def erase(self, wait: float) -> None:
         """Erase everything but the ledger, waiting up to `wait` seconds for the lock."""
-        if self.folder.names(("state", "values", "draft", SPILL, _PLAN)):
+        if self.folder.names(("state", "values", "draft", SIDE_FILE, _PLAN)):
             self._erase_raw_values()  # before the lock too, which may be stuck
             with self.folder.locked(wait):
                 self.erase_locked()
@@ -139,7 +139,7 @@ class Files:
         return None
 
     def _erase_raw_values(self) -> None:
-        for name in self.folder.names(("values", SPILL)):
+        for name in self.folder.names(("values", SIDE_FILE)):
             self.folder.remove(name)
 
     def _read(self, name: str) -> dict[str, Any] | None:

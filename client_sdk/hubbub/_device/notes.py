@@ -21,34 +21,36 @@ if TYPE_CHECKING:
 
 SENDER_LIFE = 60  # the longest that a detached sender lives, in seconds
 _DISTRUST = 7 * DAY  # after a sender was killed, for this long no exit relies on one alone
-_QUESTION, _SENDER, _FIRST_RUN = "question", "sender", "first-run"
+_PROMPT, _SENDER, _FIRST_RUN = "question", "sender", "first-run"
 # Tells this process from an earlier one with the same id, which is usual in containers.
 _THIS_PROCESS = os.urandom(4).hex()
 
 
 class Notes:
+    """The notes in one app's folder: of an open prompt, a sender, and a period's first run."""
+
     def __init__(self, folder: Folder) -> None:
         self._folder = folder
 
     @contextmanager
-    def asking(self) -> Iterator[None]:
+    def prompt_open(self) -> Iterator[None]:
         """Note that the consent prompt is open. The note is a file that stays locked meanwhile,
         and that stays behind if the run is killed. Raises TimeoutError if another run is asking.
         """
-        with self._folder.locked(0.1, _QUESTION):
+        with self._folder.locked(0.1, _PROMPT):
             yield
 
-    def has_question(self) -> bool:
+    def has_prompt(self) -> bool:
         """Tell whether the user has been shown the prompt, and nothing has come of it yet."""
-        return self._folder.has(_QUESTION)
+        return self._folder.has(_PROMPT)
 
-    def clear_question(self, first: Callable[[], None] = lambda: None) -> None:
+    def clear_prompt(self, first: Callable[[], None] = lambda: None) -> None:
         """Call `first` and then remove the note of a prompt, unless that prompt is still open."""
-        if self.has_question():
+        if self.has_prompt():
             with suppress(TimeoutError):
-                with self._folder.locked(0, _QUESTION):
+                with self._folder.locked(0, _PROMPT):
                     first()
-                self._folder.remove(_QUESTION)
+                self._folder.remove(_PROMPT)
 
     def expect_sender(self, now: float) -> None:
         """Note that a sender is starting. The time of an earlier one that never ended is kept."""

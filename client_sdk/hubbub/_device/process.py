@@ -16,7 +16,9 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any, Protocol
 
-    class Guest(Protocol):
+    class Listener(Protocol):
+        """A running client, which must hear of the process's forks and exit."""
+
         def close(self) -> None: ...
 
         def save(self) -> None: ...
@@ -27,30 +29,30 @@ if TYPE_CHECKING:
 
 
 _LONGEST_IMPORT = 2
-_guests: list[Guest] = []
+_listeners: list[Listener] = []
 _importing = threading.RLock()
 _finalizer: Any = None
 _renews = False
 
 
-def join(guest: Guest) -> None:
-    """Have `guest` closed at exit and told of forks, until it leaves."""
+def register(listener: Listener) -> None:
+    """Have `listener` closed at exit and told of forks, until `unregister`."""
     _close_with_multiprocessing()
     _renew_in_children()
-    if guest not in _guests:
-        _guests.append(guest)
+    if listener not in _listeners:
+        _listeners.append(listener)
 
 
-def leave(guest: Guest) -> None:
+def unregister(listener: Listener) -> None:
     with suppress(ValueError):
-        _guests.remove(guest)
+        _listeners.remove(listener)
 
 
-def guests() -> list[Guest]:
-    return list(_guests)
+def registered() -> list[Listener]:
+    return list(_listeners)
 
 
-def is_helper() -> bool:
+def is_multiprocessing_child() -> bool:
     """Whether multiprocessing started this process, whose end then is not the run's."""
     module = sys.modules.get("multiprocessing.process")
     return module is not None and module.parent_process() is not None
@@ -89,8 +91,8 @@ def start_thread(name: str, work: Callable[[], None]) -> threading.Thread:
 
 def _close_all() -> None:
     with suppress(KeyboardInterrupt):  # the user won't wait, and needs no traceback of ours
-        for guest in guests():
-            guest.close()
+        for listener in registered():
+            listener.close()
         # For good: OpenSSL crashes the process if it is unloaded while it reads certificates.
         _importing.acquire(timeout=_LONGEST_IMPORT)
 
@@ -112,8 +114,8 @@ def _renew_in_children() -> None:
 
 
 def _before_fork() -> None:
-    for guest in guests():
-        guest.save()  # a parent that makes a daemon often leaves by os._exit
+    for listener in registered():
+        listener.save()  # a parent that makes a daemon often leaves by os._exit
     _importing.acquire(timeout=_LONGEST_IMPORT)
 
 
@@ -126,8 +128,8 @@ def _after_fork_in_child() -> None:
     global _importing, _finalizer
     _importing, _finalizer = threading.RLock(), None
     close_inherited()
-    for guest in guests():
-        guest.after_fork()
+    for listener in registered():
+        listener.after_fork()
     _renew_in_children()
 
 

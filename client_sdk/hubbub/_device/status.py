@@ -98,7 +98,7 @@ def status_of(worker: Worker | None, delta: float, mistake: str | None, **known:
         with worker.guard():
             state = device.files.state() or state
             status.update(_recorded(device, state))
-        error = worker.last_error or worker.held_up
+        error = worker.guard.last_error or worker.save_error
     status.update(
         waiting=[
             {**_span(upload["start"], upload["end"]), "body": upload["body"]}

@@ -1,8 +1,8 @@
 """The device's rule, applied to the files in a state folder. No threads, and no sockets.
 
 Each step takes the folder's lock, reads the files, passes an event to `core.rule.events`, and
-writes the result. `save` and `spill` are the only steps that run because something was recorded,
-and they write nothing but values.
+writes the result. `save` and `save_without_lock` are the only steps that run because something was
+recorded, and they write nothing but values.
 """
 
 from __future__ import annotations
@@ -11,9 +11,9 @@ import os
 import time
 from contextlib import contextmanager, suppress
 
-from hubbub._device import spills
+from hubbub._device import side_files
 from hubbub._device.buffer import Buffer
-from hubbub._device.environment import lacking
+from hubbub._device.environment import missing_libraries
 from hubbub._device.files import Files, fresh_state
 from hubbub._device.folder import DamagedError, MemoryFolder, OffError
 from hubbub.core.periods import period_end, period_start
@@ -36,8 +36,8 @@ _OWN_SAVE = 0.05  # the seconds that another thread of this process gets to fini
 
 
 class StoredDevice:
-    """Each `wait` is the longest wait for the folder's lock, in seconds. `formers` are the folders
-    of the app's former names.
+    """A device whose state is in files. Each `wait` is the longest wait for the folder's lock, in
+    seconds. `former_folders` are those of the app's former names.
     """
 
     def __init__(
@@ -45,7 +45,7 @@ class StoredDevice:
         run: Run,
         consent: Consent,
         clock: Callable[[], float],
-        formers: Sequence[Folder] = (),
+        former_folders: Sequence[Folder] = (),
         ephemeral: bool = False,
     ) -> None:
         self.run = run
@@ -55,7 +55,7 @@ class StoredDevice:
         self.ephemeral = ephemeral
         self.buffer = Buffer(clock)
         self.files = Files(MemoryFolder() if ephemeral else consent.folder, plan)
-        self._formers = [Files(folder, plan) for folder in formers]
+        self._former_files = [Files(folder, plan) for folder in former_folders]
         self._had_state = False
         self._saving = False  # records have left the buffer, and are not yet on disk
 
@@ -102,7 +102,7 @@ class StoredDevice:
 
     def finish_saving(self, wait: float) -> None:
         """Let another thread end its save. An exit would kill it with records in its hands, and
-        with the spills of other runs.
+        with the side files of other runs.
         """
         deadline = time.monotonic() + wait
         while self._saving and time.monotonic() < deadline:
@@ -113,16 +113,17 @@ class StoredDevice:
         self.buffer.reset()
         self._saving = False
 
-    def spill(self) -> None:
-        """Put the buffer on disk without the lock, for whoever next holds it."""
-        if self.buffer and not self.consent.standing()[1] and spills.has_room(self.files.folder):
-            spills.spill(self.files.folder, self.plan, self.buffer.take())
-            if self.consent.standing()[0] == "out":  # and its erasing may be over
+    def save_without_lock(self) -> None:
+        """Put the buffered records in a side file, for whoever next holds the lock."""
+        folder = self.files.folder
+        if self.buffer and not self.consent.standing()[1] and side_files.has_room(folder):
+            side_files.write(folder, self.plan, self.buffer.take())
+            if self.consent.standing()[0] == "out":  # the opt-out may have erased just before
                 self.erase(0)
 
     def saved_values(self, state: State) -> Values:
         """Return all the values that are on disk, without changing anything there."""
-        return self._with_spills(state, self.files.values(state), remove=False)
+        return self._with_side_files(state, self.files.values(state), remove=False)
 
     def seal(self, keys: Collection[str], wait: float) -> None:
         """Seal the periods with these keys, and put their uploads in the outbox."""
@@ -133,7 +134,9 @@ class StoredDevice:
                 values = self.files.values(state)
             self._with_records(state, values)
             # A secure plan's libraries may have gone since its period opened.
-            state.open = [p for p in state.open if not (p.key in keys and lacking(p.plan))]
+            state.open = [
+                p for p in state.open if not (p.key in keys and missing_libraries(p.plan))
+            ]
             sealed = state.ledger.periods()
             for number, upload in enumerate(events.seal(state, values, keys), sealed + 1):
                 state.outbox.add(
@@ -149,7 +152,7 @@ class StoredDevice:
             with suppress(OSError):
                 self.files.tidy(state, values)
 
-    def claim(self, wait: float, *, at_once: bool) -> list[SealedUpload]:
+    def begin_request(self, wait: float, *, at_once: bool) -> list[SealedUpload]:
         """Return the uploads to send now, if any. `at_once` ignores the wait after a failure."""
         with self._locked(wait):
             state, now = self._state(), self.clock()
@@ -161,7 +164,7 @@ class StoredDevice:
             self.files.commit(state)
             return batch
 
-    def settle(self, done: list[SealedUpload], reply: Reply, wait: float) -> None:
+    def end_request(self, done: list[SealedUpload], reply: Reply, wait: float) -> None:
         """Take in a collector's reply, by which the uploads that are `done` need no retry."""
         with self._locked(wait):
             state = self._state()
@@ -188,7 +191,7 @@ class StoredDevice:
 
     def _all_files(self) -> list[Files]:
         on_disk = [Files(self.consent.folder, self.plan)] if self.ephemeral else []
-        return [self.files, *on_disk, *self._formers]
+        return [self.files, *on_disk, *self._former_files]
 
     def _state(self) -> State:
         state = self.files.state()
@@ -213,7 +216,7 @@ class StoredDevice:
                     self.files.save(self.files.values(state))
             # A later name first, as its ledger holds those of the names before it.
             for former in (
-                [] if self.ephemeral else sorted(self._formers, key=_names_inherited)[::-1]
+                [] if self.ephemeral else sorted(self._former_files, key=_names_inherited)[::-1]
             ):
                 self._inherit(state, former, now, wait)
             events.tick(state, self.run, now)
@@ -238,18 +241,18 @@ class StoredDevice:
         return state
 
     def _with_records(self, state: State, values: Values) -> Values:
-        """Move the spills and the buffer into the values."""
+        """Move the side files and the buffer into the values."""
         self._saving = True
         with suppress(OSError):
-            self._with_spills(state, values, remove=True)
+            self._with_side_files(state, values, remove=True)
         for hour, recorded in self.buffer.take().items():
             for metric, held in recorded.items():
                 events.record(state, values, self.plan, metric, held, hour)
         return values
 
-    def _with_spills(self, state: State, values: Values, *, remove: bool) -> Values:
+    def _with_side_files(self, state: State, values: Values, *, remove: bool) -> Values:
         known = [self.plan, *(period.plan for period in state.open)]
-        for plan, hour, recorded in spills.spilled(self.files.folder, known, remove=remove):
+        for plan, hour, recorded in side_files.read(self.files.folder, known, remove=remove):
             for metric, held in recorded.items():
                 events.record(state, values, plan, metric, metric.from_json(held), hour)
         return values

@@ -35,7 +35,7 @@ def is_at_terminal() -> bool:
             return False
     except (AttributeError, OSError, ValueError):  # a stream is missing, closed or no file
         return False
-    if process.is_helper() or build_agent() or any(map(is_set, _AGENT_VARIABLES)):
+    if process.is_multiprocessing_child() or build_agent() or any(map(is_set, _AGENT_VARIABLES)):
         return False
     try:  # a job in the background is stopped when it reads
         return sys.platform == "win32" or os.tcgetpgrp(sys.stdin.fileno()) == os.getpgrp()

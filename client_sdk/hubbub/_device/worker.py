@@ -1,10 +1,8 @@
-"""When each of a device's steps runs, and in which thread.
+"""Whether the client is on, and when each of a device's steps runs.
 
-A *timer* thread opens periods and saves records. When something is due it starts a *courier*
-thread, which seals, sends and ends; so a stalled collector never holds up a save.
-
-At exit the timer sends what is due, for up to `exit_timeout`. What it does not finish is handed
-over to a detached *sender* process. `detach=True` skips the first way, and `False` the second.
+The timer thread opens periods and saves records. When something is due it starts an upload thread,
+which seals, sends and ends; so a stalled collector never holds up a save. The threads themselves
+are in `background.py`, and the sending at the end of a run is in `exit.py`.
 """
 
 from __future__ import annotations
@@ -12,15 +10,17 @@ from __future__ import annotations
 import math
 import threading
 import time
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 
-from hubbub._device import process
+from hubbub._device import process, prompt
+from hubbub._device.background import ErrorGuard, Timer, UploadThread, wait_for
 from hubbub._device.consent import OPTED_OUT
-from hubbub._device.courier import LONG_WAIT
+from hubbub._device.exit import ExitDelivery
 from hubbub._device.folder import OffError
 from hubbub._device.notes import SENDER_LIFE
 from hubbub._device.storage import random_fraction
 from hubbub._device.terminal import is_at_terminal
+from hubbub._device.uploader import LONG_WAIT
 from hubbub.core.periods import HOUR, period_start
 from hubbub.core.rule import events
 
@@ -28,53 +28,46 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterator
 
-    from hubbub._device.courier import Courier
+    from hubbub._device.uploader import Uploader
     from hubbub.core.rule.state import State
 
-TICK = 0.5
 BRIEF_WAIT = 0.05  # for the folder's lock, where the app is waiting or the next tick will do
 CLOSED = "the client is closed"
 _UNANSWERED = "the user was asked and gave no answer"
 _RECHECK = 60
 _SHORT_RUN = 2.0  # the seconds for which a run may leave all sending to its exit
-_EAGER_BURST, _EAGER_SHARE = 0.25, 0.1  # of a pool worker's time, in seconds and then as a share
+# A pool's worker saves after each record. That may take so many seconds in a burst, and after
+# that this share of its time.
+_EAGER_BURST, _EAGER_SHARE = 0.25, 0.1
 
 
 class Worker:
-    def __init__(self, courier: Courier, exit_timeout: float, detach: bool | None) -> None:
-        self.courier = courier
-        self.device = courier.device
+    """Runs the steps of one client, in the app's threads and in its own. Nothing here raises."""
+
+    def __init__(self, uploader: Uploader, exit_timeout: float, detach: bool | None) -> None:
+        self.uploader = uploader
+        self.device = uploader.device
         self.off_because: str | None = "the client has not started"
-        self.last_error: str | None = None
-        self.held_up: str | None = None  # why the last save did not get the folder's lock
+        self.guard = ErrorGuard()
+        self.save_error: str | None = None  # why the last save did not get the folder's lock
         self._exit_timeout = exit_timeout
         self._detach = detach
         self._run = self.device.run
         self._run.set_delay(random_fraction())
         self._quiet = (0.0, 0.0)  # between these times there is nothing to open, seal or send
-        self._held_until = 0.0  # no courier starts before this monotonic time
+        self._no_upload_before = 0.0  # a monotonic time
         self._eager_at = -math.inf
         self._abandoned = False
-        self._forget_threads()
-
-    @contextmanager
-    def guard(self) -> Iterator[None]:
-        """Keep any error from the app, and note it for `status()`."""
-        try:
-            yield
-        except OffError:
-            pass
-        except Exception as error:
-            self.last_error = f"{type(error).__name__}: {error}"
+        self._reset_threads()
 
     def start(self) -> None:
         """Begin the run: open its period, and start the timer unless the client must be off."""
         running = self.off_because is None
         if not running:
             self.off_because = None
-            self._forget_threads()
+            self._reset_threads()
             self._run.began = self.device.clock()
-            self._held_until = time.monotonic() + _SHORT_RUN * self._starts_quietly()
+            self._no_upload_before = time.monotonic() + _SHORT_RUN * self._delays_first_upload()
         self._quiet = (0.0, 0.0)
         self.check()
         if self.off_because is None and not running:
@@ -85,48 +78,40 @@ class Worker:
         """Turn the client off for `reason`, and drop the records that are not yet saved."""
         self._halt(reason)
         self.device.buffer.take()
-        process.leave(self)
+        process.unregister(self)
 
     def opt_in(self) -> None:
         """Save a yes, and start."""
         with self.guard():
             self.device.opt_in(LONG_WAIT)
-            self.courier.paused = False
+            self.uploader.paused = False
             self.start()
 
     def opt_out(self) -> None:
         """Stop, and erase all but the ledger. The caller has saved the no."""
         self.stop(OPTED_OUT)
         with self.guard():
-            self._erase(LONG_WAIT)
-            self.courier.notes.clear_question()
+            self.uploader.erase(LONG_WAIT)
+            self.uploader.notes.clear_prompt()
 
     @contextmanager
     def asking(self) -> Iterator[None]:
-        """Keep every run of the app from sending while the consent prompt is open.
-
-        Under opt-out the client is already on. Unless `opt_in` is called meanwhile, it stops, and
-        what it has gathered is erased, or the next run would send that in its place.
-        """
+        """Send nothing while the consent prompt is open, and stop unless the user opts in."""
         if self.off_because is not None:
             yield
             return
-        self.courier.paused = True
         try:
-            with ExitStack() as note:
-                with suppress(OSError):
-                    note.enter_context(self.courier.notes.asking())
+            with prompt.sending_paused(self.uploader):
                 yield
         finally:
-            if self.courier.paused and self.off_because is None:
+            if self.uploader.paused and self.off_because is None:
                 self.stop(_UNANSWERED)
             with self.guard():
-                self._erase_unless_agreed(LONG_WAIT)
-                self.courier.notes.clear_question()
+                prompt.clean_up_after_prompt(self.uploader, LONG_WAIT)
             self._quiet = (0.0, 0.0)
 
     def check(self) -> bool:
-        """Open the current period, and start a courier if one is due. Returns whether it could."""
+        """Open the current period, and start an upload if one is due. Return whether it could."""
         with self.guard(), suppress(TimeoutError):  # the next tick will do
             now = self.device.clock()
             if self.off_because is not None:  # the run ended while this tick was under way
@@ -134,22 +119,22 @@ class Worker:
             if self._is_quiet(now):
                 return True
             try:
-                self._forget_killed_prompt()
+                prompt.clean_up_after_killed_prompt(self.uploader, BRIEF_WAIT)
                 state = self.device.tick(now, BRIEF_WAIT)
             except OffError as reason:
                 self.stop(str(reason))
                 self.device.finish_opt_out(BRIEF_WAIT)
                 return False
-            self._find_orphans(state)
+            self._check_for_killed_run(state)
             hour = period_start("hour", now)
             sealing = (self._run.seals_at(period, now) for period in state.open)
             due_at = min([state.outbox.due_at(now), *sealing])
-            if due_at > now or time.monotonic() >= self._held_until:
+            if due_at > now or time.monotonic() >= self._no_upload_before:
                 self._quiet = (hour, min(hour + HOUR, due_at if due_at > now else now + _RECHECK))
                 if due_at <= now:
                     due = events.due_now(state, self._run, now)
                     self._run.set_delay(random_fraction())
-                    self._dispatch(lambda: self._deliver(due))
+                    self._in_upload_thread(lambda: self._deliver(due))
             return True
         return False
 
@@ -160,10 +145,10 @@ class Worker:
                 if self.off_because is None and not self._is_quiet(now := self.device.clock()):
                     self.device.tick(now, wait)
                 self.device.save(min(wait, BRIEF_WAIT))
-                self.held_up = None
+                self.save_error = None
             except TimeoutError as error:
-                self.held_up = f"TimeoutError: {error}"
-                self.device.spill()
+                self.save_error = f"TimeoutError: {error}"
+                self.device.save_without_lock()
 
     def flush(self, timeout: float) -> bool:
         """Seal and send all that is open, and return whether nothing is left to send."""
@@ -173,15 +158,15 @@ class Worker:
         with self.guard():
             wait = max(timeout, BRIEF_WAIT)
             opened = self.device.tick(self.device.clock(), wait).open
-            self.courier.seal([period.key for period in opened], wait)
-            earlier = self._courier
+            self.uploader.seal([period.key for period in opened], wait)
+            earlier = self._uploading.thread
 
             def deliver() -> None:
-                _join(earlier, deadline)
-                self.courier.send(at_once=True)
+                wait_for(earlier, deadline)
+                self.uploader.send(at_once=True)
 
-            self._dispatch(deliver)
-            _join(self._courier, deadline)
+            self._in_upload_thread(deliver)
+            wait_for(self._uploading.thread, deadline)
             state = self.device.files.state()
             return state is not None and not state.outbox.batch(self.device.clock())
         return False
@@ -190,23 +175,20 @@ class Worker:
         """End the run. This starts no thread, since Python may refuse one at exit."""
         began = time.monotonic()
         self._end_run()
-        if self.off_because == CLOSED and not self._handed_over:
-            _join(self._timer if self._sends_last else self._courier, began + self._exit_timeout)
-            if self._detach is not False and (self._sends_last or self._is_sending()):
-                with self.guard():
-                    self._hand_over()
-        process.leave(self)
+        if self.off_because == CLOSED:
+            self._exit.finish(self._timer, began + self._exit_timeout)
+        process.unregister(self)
 
     def abandon(self) -> None:
-        """Have the timer close this. The garbage collector calls it, so it takes no lock."""
+        """Have the timer end the run. The garbage collector calls it, so it takes no lock."""
         self._abandoned = True
-        self._wake_timer()
+        self._timer.stop()
 
     def after_fork(self) -> None:
         """Carry on in a forked child. The parent keeps its unsaved records and its requests."""
         self.device.after_fork()
-        self.courier.after_fork()
-        self._forget_threads()
+        self.uploader.after_fork()
+        self._reset_threads()
         if self.off_because or self._abandoned:
             self.stop(CLOSED)
         elif self.device.ephemeral:  # with a copy of the ledger, it would seal the period again
@@ -216,52 +198,43 @@ class Worker:
             self._start_timer()
             self.device.buffer.watch(self._save_eagerly)
 
-    def _forget_threads(self) -> None:
-        self._timer: threading.Thread | None = None
-        self._courier: threading.Thread | None = None
-        self._asleep = threading.Lock()  # released to end the timer
-        self._asleep.acquire()
+    def _reset_threads(self) -> None:
+        self._timer = Timer()
+        self._uploading = UploadThread()
+        self._exit = ExitDelivery(self.uploader, self._uploading, self.guard, self._detach)
         self._ending = threading.RLock()
-        self._ended: list[str] = []  # the keys of the periods that the exit has yet to seal
-        self._sends_last = False  # the timer has the exit's work to do, and has not finished it
-        self._handed_over = False
-
-    def _wake_timer(self) -> None:
-        with suppress(RuntimeError):
-            self._asleep.release()
 
     def _halt(self, reason: str) -> None:
         self.off_because = reason
         self.device.buffer.accepting = False
-        self._wake_timer()
+        self._timer.stop()
 
     def _start_timer(self) -> None:
-        asleep = self._asleep
-
-        def run() -> None:
-            # On a grid, so that the time that a save takes shifts nothing.
-            while not asleep.acquire(timeout=TICK - (time.monotonic() + self._run.delay) % TICK):
-                if self.check():
-                    with self.guard(), suppress(TimeoutError):
-                        self.device.save(BRIEF_WAIT)
-            if self._abandoned:
-                self._end_run()
-            self._send_last()
-            if self._abandoned:  # until now, an exit waits for its courier or hands its work over
-                _join(self._courier, time.monotonic() + SENDER_LIFE)
-                process.leave(self)
-
-        process.join(self)
+        process.register(self)
         if process.may_be_terminated():
             self.device.buffer.watch(self._save_eagerly)
         with self.guard():
-            self._timer = process.start_thread("hubbub-timer", run)
+            self._timer.start(self._tick, self._after_last_tick, lambda: self._run.delay)
+
+    def _tick(self) -> None:
+        if self.check():
+            with self.guard(), suppress(TimeoutError):
+                self.device.save(BRIEF_WAIT)
+
+    def _after_last_tick(self) -> None:
+        if self._abandoned:
+            self._end_run()
+        self._exit.send()
+        if self._abandoned:
+            # Stay registered until the upload ends, so that an exit waits or hands it over.
+            wait_for(self._uploading.thread, time.monotonic() + SENDER_LIFE)
+            process.unregister(self)
 
     def _save_eagerly(self) -> None:
-        """After a record in a pool's worker, which may be killed as soon as its task returns.
+        """Save after a record in a pool's worker, which may be killed when its task returns.
 
         It must not open a period, or a record would decide whether there is an upload. Until the
-        timer has looked at this hour, records are put aside in a spill.
+        timer has looked at this hour, records go to a side file.
         """
         started = time.monotonic()
         if not process.may_be_terminated():
@@ -271,7 +244,7 @@ class Worker:
                 with suppress(TimeoutError):
                     if self._is_quiet(self.device.clock()):
                         self.device.save(0)
-                self.device.spill()
+                self.device.save_without_lock()
             unspent = max(self._eager_at, started - _EAGER_BURST / _EAGER_SHARE)
             self._eager_at = unspent + (time.monotonic() - started) / _EAGER_SHARE
 
@@ -286,106 +259,39 @@ class Worker:
                 self.save(BRIEF_WAIT if self._detach else wait)
                 self.device.finish_saving(LONG_WAIT)
                 with self.guard():
-                    self._finish(self.device.tick(self.device.clock(), 0), wait)
+                    self._exit.prepare(self.device.tick(self.device.clock(), 0), wait)
                 self._halt(CLOSED)
         finally:
             self._ending.release()
 
-    def _finish(self, state: State, wait: float) -> None:
-        """Decide what the exit sends and in which way, and seal what can't be left for later."""
-        now, ephemeral = self.device.clock(), self.device.ephemeral
-        if process.is_helper() and not ephemeral:
-            return
-        self.courier.require_no_question()
-        self.courier.notes.clear_first_run()
-        last = [each.key for each in state.open if each.early or ephemeral]
-        self._ended = last if ephemeral else events.due_at_exit(state, self._run, now)
-        if not (self._ended or self.courier.has_work()):
-            return
-        if self._detaches_at_once():
-            if ephemeral:  # its values are in memory, and a sender is given none
-                self._seal_ended(wait)
-            self._hand_over()
-        if not self._handed_over:
-            # What was due before the exit is the courier's, unless this run has held that back.
-            self._sends_last = bool(last) or self._courier is None
-            if last:
-                self._seal_ended(wait)
-
-    def _seal_ended(self, wait: float) -> None:
-        if ended := self._ended:
-            with self.guard():
-                self.courier.seal(ended, wait)
-                self._ended = []
-
-    def _send_last(self) -> None:
-        if self._sends_last:
-            with self.guard():
-                _join(self._courier, time.monotonic() + SENDER_LIFE)
-                self._seal_ended(LONG_WAIT)
-                if not self._handed_over:
-                    self.courier.send(at_once=self.device.ephemeral)
-            self._sends_last = False
-
-    def _hand_over(self) -> None:
-        from hubbub._device.detach import hand_over
-
-        self.courier.require_no_question()
-        # A request counts as failed from when it starts. If the exit cuts one off, or may yet start
-        # one, the sender must not wait that failure out.
-        at_once = self.courier.has_work()
-        if at_once or self._ended:
-            self._handed_over = hand_over(self.courier, self._ended, at_once=at_once)
-
-    def _starts_quietly(self) -> bool:
-        """An app that is about to call `ask()` must not have sent anything by then."""
-        return self._detaches_at_once() or (is_at_terminal() and self.device.consent.should_ask())
-
-    def _detaches_at_once(self) -> bool:
-        return bool(self._detach) and not self.courier.notes.sender_was_killed(self.device.clock())
-
-    def _is_sending(self) -> bool:
-        return self._courier is not None and self._courier.is_alive()
-
-    def _forget_killed_prompt(self) -> None:
-        """Do for a run that was killed at the consent prompt what it would have done itself."""
-        if not self.courier.paused:
-            self.courier.notes.clear_question(first=lambda: self._erase_unless_agreed(BRIEF_WAIT))
-
-    def _erase_unless_agreed(self, wait: float) -> None:
-        if self.device.consent.standing()[0] != "in":
-            self._erase(wait)
-
-    def _erase(self, wait: float) -> None:
-        self.device.erase(wait)
-        self.courier.notes.clear_first_run()
-        self.courier.notes.clear_sender()
-
-    def _find_orphans(self, state: State) -> None:
-        """A run that a signal such as SIGTERM kills has no exit at which to send. Its period is
-        due at once, or an app that is always stopped that way would wait for the next period.
+    def _delays_first_upload(self) -> bool:
+        """Tell whether to send nothing in the run's first seconds: either a sender will do it at
+        exit, or the app may be about to call `ask()`, and must not have sent anything by then.
         """
-        if not process.is_helper():
+        if self._exit.detaches_at_once():
+            return True
+        return is_at_terminal() and self.device.consent.should_ask()
+
+    def _check_for_killed_run(self, state: State) -> None:
+        """Make the period due at once if its first run was killed, as by SIGTERM, and so had no
+        exit at which to send. An app that is always stopped that way would otherwise send late.
+        """
+        if not process.is_multiprocessing_child():
             period = state.period_at(self.device.clock())
-            if period and period.early and self.courier.notes.first_run_was_killed(period.key):
+            if period and period.early and self.uploader.notes.first_run_was_killed(period.key):
                 self._run.overdue = {period.key}
 
-    def _dispatch(self, work: Callable[[], None]) -> None:
+    def _in_upload_thread(self, work: Callable[[], None]) -> None:
         def run() -> None:
             with self.guard():
                 work()
                 self._quiet = (0.0, 0.0)
 
-        self._courier = process.start_thread("hubbub-courier", run)
+        self._uploading.start(run)
 
     def _deliver(self, due: list[str]) -> None:
-        self.courier.seal(due)
-        self.courier.send(at_once=False)
+        self.uploader.seal(due)
+        self.uploader.send(at_once=False)
 
     def _is_quiet(self, now: float) -> bool:
         return self._quiet[0] <= now < self._quiet[1]
-
-
-def _join(thread: threading.Thread | None, deadline: float) -> None:
-    if thread is not None and thread is not threading.current_thread():
-        thread.join(max(0, deadline - time.monotonic()))

@@ -67,8 +67,8 @@ def test_recording_changes_no_file_but_the_values(app):
 
 def test_record_opens_no_period(app, collector):
     client = app.client()
-    client._worker._wake_timer()  # ends it, as if it had no time to run on the second day
-    client._worker._timer.join()
+    client._worker._timer.stop()  # ends it, as if it had no time to run on the second day
+    client._worker._timer.thread.join()
     app.clock.advance(days=1)
     client.record("last", "export")
     app.clock.advance(days=1)

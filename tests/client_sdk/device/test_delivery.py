@@ -163,7 +163,9 @@ def test_a_second_server_leaves_the_period_to_the_first_while_that_lives(app, co
     first = app.start(SERVER)
     first.stdout.readline()
     threads = "import threading; t = client(); print(threading.active_count(), flush=True)"
-    assert app.run(threads + "; os._exit(0)") == "2"  # the app's and the timer, and no courier
+    assert (
+        app.run(threads + "; os._exit(0)") == "2"
+    )  # the app's thread and the timer
     assert collector.requests == []
     first.stdin.write("\n")
     finish(first)
@@ -172,8 +174,8 @@ def test_a_second_server_leaves_the_period_to_the_first_while_that_lives(app, co
 def test_a_record_in_a_pools_worker_after_midnight_opens_no_period(app):
     said = app.run("""
         import multiprocessing
-        import hubbub._device.worker
-        hubbub._device.worker.TICK = 10**6  # so that no timer opens it
+        import hubbub._device.background
+        hubbub._device.background.TICK = 10**6  # so that no timer opens it
         def work():
             global now
             now += 86400

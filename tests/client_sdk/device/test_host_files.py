@@ -148,8 +148,8 @@ def test_no_file_stays_open(app):
         telemetry = client()
         telemetry.record("last", "sync")
         telemetry.flush(30)
-        telemetry._worker._wake_timer()
-        telemetry._worker._timer.join()
+        telemetry._worker._timer.stop()
+        telemetry._worker._timer.thread.join()
         print(len(os.listdir("/proc/self/fd")))
     """).split()
     assert counts[0] == counts[1]

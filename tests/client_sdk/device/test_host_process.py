@@ -65,7 +65,7 @@ def test_a_fork_while_locks_are_held_by_a_parent_that_then_dies(app, collector):
     assert [told(upload) for upload in collector.uploads()] == ["sync"]
 
 
-def test_forks_while_the_courier_imports(app, collector):
+def test_forks_while_the_uploader_imports(app, collector):
     app.visit()
     app.clock.advance(days=1)
     app.run("""
@@ -360,7 +360,7 @@ def test_dropped_clients_keep_their_records_and_leave_no_thread(app):
             client().record("n", 1)
         while threading.active_count() > 1:
             time.sleep(0.01)
-        assert not hubbub._device.process.guests()
+        assert not hubbub._device.process.registered()
     """)
     assert app.visit().recorded == {"n": 300}
 

@@ -16,7 +16,7 @@ from tests.support.apps import MONDAY, candid_plan, told
 ASK = """
 telemetry = client({options})
 telemetry.record("last", "export")
-time.sleep(0.2)  # in which a courier would send what is due
+time.sleep(0.2)  # in which an upload thread would send what is due
 print("on" if telemetry.ask(timeout={timeout}) else "off")
 telemetry.record("last", "export")
 """
@@ -116,11 +116,11 @@ def test_what_an_earlier_run_left_waits_for_the_answer_whoever_would_send_it(app
 def test_the_timer_sends_nothing_while_the_prompt_is_open(app, collector, options):
     code = """
         import threading
-        import hubbub._device.worker as worker
-        worker.TICK, worker._SHORT_RUN = 0.02, 0
+        from hubbub._device import background, worker
+        background.TICK, worker._SHORT_RUN = 0.02, 0
         def let_time_pass():
             global now
-            while not telemetry._worker.courier.paused:
+            while not telemetry._worker.uploader.paused:
                 time.sleep(0.01)
             now += 2 * 3600
             time.sleep(0.5)

@@ -1,4 +1,8 @@
-"""Records that a run had to put down without the folder's lock, each lot in a file of its own."""
+"""Side files: records that a run had to save while it could not get the folder's lock.
+
+Each such save makes a new file. The next run that holds the lock moves the records into the values
+file, and removes the side files.
+"""
 
 from __future__ import annotations
 
@@ -19,17 +23,17 @@ if TYPE_CHECKING:
     from hubbub.core.metrics.base import Metric
     from hubbub.core.plan import Plan
 
-SPILL = "spill-"
-MAX_SPILLS = 1000
+SIDE_FILE = "spill-"
+MAX_SIDE_FILES = 1000
 _FORMAT = 1
-_LONGEST_WRITE = 60
+_LONGEST_WRITE = 60  # seconds; a damaged file that is younger may still be being written
 
 
 def has_room(folder: Folder) -> bool:
-    return len(folder.names(SPILL)) < MAX_SPILLS
+    return len(folder.names(SIDE_FILE)) < MAX_SIDE_FILES
 
 
-def spill(folder: Folder, plan: Plan, hours: Hours) -> None:
+def write(folder: Folder, plan: Plan, hours: Hours) -> None:
     if hours:
         records = [
             (hour, {metric.name: held for metric, held in recorded.items()})
@@ -37,10 +41,10 @@ def spill(folder: Folder, plan: Plan, hours: Hours) -> None:
         ]
         stored = {"format": _FORMAT, "lock": plan.checksum, "records": records}
         content = json.dumps(stored, default=sorted)
-        folder.create(f"{SPILL}{time.time_ns()}-{os.urandom(4).hex()}", content.encode())
+        folder.create(f"{SIDE_FILE}{time.time_ns()}-{os.urandom(4).hex()}", content.encode())
 
 
-def spilled(
+def read(
     folder: Folder, plans: list[Plan], *, remove: bool
 ) -> Iterator[tuple[Plan, int, dict[Metric, Any]]]:
     """The records by hour, oldest first, with the one of `plans` that they were made under.
@@ -49,7 +53,7 @@ def spilled(
     that another version of the app made is left for a while, for that version to take in.
     """
     by_checksum = {plan.checksum: plan for plan in plans}
-    for name in sorted(folder.names(SPILL)):
+    for name in sorted(folder.names(SIDE_FILE)):
         age = abs(time.time() - int(name.split("-")[1]) / 10**9)
         try:
             stored = json.loads(folder.read(name) or b"{}")

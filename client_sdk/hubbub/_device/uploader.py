@@ -17,7 +17,9 @@ if TYPE_CHECKING:
 LONG_WAIT = 2.0  # for the folder's lock
 
 
-class Courier:
+class Uploader:
+    """Seals a device's periods and sends its outbox, in whichever thread or process calls it."""
+
     def __init__(
         self, device: StoredDevice, endpoint: str = "", ssl_context: SSLContext | None = None
     ) -> None:
@@ -30,7 +32,7 @@ class Courier:
 
     def seal(self, keys: Collection[str], wait: float = LONG_WAIT) -> None:
         """Load what sealing needs, and seal the periods with these keys."""
-        self.require_no_question()
+        self.require_no_prompt()
         with process.loading():
             import secrets  # noqa: F401
 
@@ -42,19 +44,25 @@ class Courier:
 
     def send(self, *, at_once: bool) -> None:
         """Send the outbox until it is empty or a request fails. `at_once` ignores the back-off."""
-        self.require_no_question()
+        self.require_no_prompt()
         try:
             self._is_posting = at_once or self._is_due()
-            while batch := self.device.claim(LONG_WAIT, at_once=at_once):
+            while batch := self.device.begin_request(LONG_WAIT, at_once=at_once):
                 with process.loading():
                     collector = self._connect()
                 reply = collector.post([bytes.fromhex(upload["body"]) for upload in batch])
                 done = [batch[at] for at in reply.done]
-                self.device.settle(done, reply, LONG_WAIT)
+                self.device.end_request(done, reply, LONG_WAIT)
                 if len(done) < len(batch):
                     break
         finally:
             self._is_posting = False
+
+    def erase(self, wait: float) -> None:
+        """Erase all but the ledger, and the notes about uploads that will now never be sent."""
+        self.device.erase(wait)
+        self.notes.clear_first_run()
+        self.notes.clear_sender()
 
     def after_fork(self) -> None:
         """Forget the parent's request, which goes on in the parent alone."""
@@ -64,9 +72,9 @@ class Courier:
         """Tell whether the outbox is due, or this process is in the middle of sending it."""
         return self._is_due() or self._is_posting
 
-    def require_no_question(self) -> None:
+    def require_no_prompt(self) -> None:
         """Raise OffError while the consent prompt is unanswered, in this run or in another."""
-        if self.paused or self.notes.has_question():
+        if self.paused or self.notes.has_prompt():
             raise OffError("the user has yet to answer")
 
     def _is_due(self) -> bool:
@@ -74,7 +82,7 @@ class Courier:
         return state is not None and state.outbox.due_at(now) <= now
 
     def _require_permission(self) -> None:
-        self.require_no_question()
+        self.require_no_prompt()
         self.device.consent.require()
 
     def _connect(self) -> Collector:
