@@ -36,8 +36,8 @@ class Plan(plan.Plan):
         return cls(lock, source)
 
     def describe(self, short: bool = False) -> str:
-        """What is collected and promised, as plain text for a privacy page or, if `short`, in at
-        most six lines for a consent prompt.
+        """Return what is collected and promised, as plain text for a privacy page or, if `short`,
+        in at most six lines for a consent prompt.
         """
         from hubbub.core.describe import describe, describe_short
 

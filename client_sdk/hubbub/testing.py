@@ -17,7 +17,7 @@ from hubbub._device.worker import Worker
 from hubbub._plan import Plan
 from hubbub.core.periods import DAY, HOUR
 from hubbub.core.rule.events import Run
-from hubbub.core.rule.state import Period
+from hubbub.core.rule.state import OpenPeriod
 
 __all__ = ["Clock", "FakeClient", "disable"]
 
@@ -41,6 +41,7 @@ class Clock:
         return self.now
 
     def advance(self, *, days: float = 0, hours: float = 0, seconds: float = 0) -> None:
+        """Move the clock forward by the sum of these times."""
         self.now += days * DAY + hours * HOUR + seconds
 
 
@@ -114,7 +115,7 @@ class _PredictableRun(Run):
     def set_delay(self, fraction: float) -> None:
         super().set_delay(1)
 
-    def seals_at(self, period: Period, now: float) -> float:
+    def seals_at(self, period: OpenPeriod, now: float) -> float:
         return min(period.end, super().seals_at(period, now))
 
 

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from hubbub.core.endpoint import endpoint
-from hubbub.core.receipt import Receipt, read_receipt, retry_after
+from hubbub.core.receipt import UploadReceipt, read_receipt, retry_after
 
 BATCH_BYTES = 256 * 1024  # a quarter of the collector's limit, which is also a usual proxy's
 MAX_FAILURES = 8  # in a row, with no upload settled
@@ -34,7 +34,7 @@ class Delivery:
 
 class _Reply(NamedTuple):
     status: int
-    receipt: Receipt | None  # None unless the collector itself answered
+    receipt: UploadReceipt | None  # None unless the collector itself answered
     wait: float
 
 
@@ -125,7 +125,7 @@ class Sender:
             )
 
 
-def _answered(receipt: Receipt) -> int:
+def _answered(receipt: UploadReceipt) -> int:
     return receipt.accepted + receipt.duplicates + sum(receipt.rejected.values())
 
 

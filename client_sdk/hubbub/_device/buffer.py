@@ -49,6 +49,7 @@ class Buffer:
         return bool(self._queue or self._hours or self._folding)
 
     def add(self, metric: Metric, held: Any) -> None:
+        """Keep one record, with the present time, unless the client is off."""
         if self.accepting:
             queue = self._queue
             queue.append((self._clock(), metric, held))
@@ -58,6 +59,7 @@ class Buffer:
                     watcher()
 
     def take(self) -> Hours:
+        """Remove and return all the records, merged by hour and metric."""
         with self._lock:
             self._fold()
             if self._folding:

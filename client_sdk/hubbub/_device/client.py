@@ -89,7 +89,7 @@ class Client:
             self.record(flags if is_flag(item) else commands, item)
 
     def timed(self, metric: str) -> Timed:
-        """A context manager and decorator that records the milliseconds that its code takes."""
+        """Return a context manager and decorator that records its code's milliseconds."""
         from hubbub._device.timing import Timed
 
         return Timed(lambda milliseconds: self.record(metric, milliseconds))
@@ -176,7 +176,7 @@ class Client:
         return self.status().summary()
 
     def status(self, delta: float = 1e-6) -> Status:
-        """What is recorded, waiting and spent. Print it for a person, or read its fields."""
+        """Return what is recorded, waiting and spent. Print it for a person, or read its fields."""
         from hubbub._device.status import status_of
 
         if not isinstance(delta, (int, float)) or not 0 <= delta < 1:

@@ -29,6 +29,7 @@ def veto(count_ci: bool) -> str | None:
 
 
 def automatic_segments() -> dict[str, str]:
+    """Return the values of the segments that the SDK can fill in by itself."""
     return {
         "os": _SYSTEMS.get(sys.platform, sys.platform),
         "python": f"{sys.version_info[0]}.{sys.version_info[1]}",
@@ -36,7 +37,7 @@ def automatic_segments() -> dict[str, str]:
 
 
 def missing_libraries(plan: Plan) -> str | None:
-    """Why this plan can't be sealed here, if it can't."""
+    """Return a message if sealing this plan needs a library that is not installed."""
     if plan.secure and not all(map(_is_installed, _SECURE_MODULES)):
         return "secure mode needs cryptography 47 and pycryptodomex; install hubbub[secure]"
     return None
@@ -66,11 +67,13 @@ class Folders:
             _refuse_others_home(self._path, self._is_default)
 
     def of_app(self, app: str) -> Folder:
+        """Return the folder that holds the files of the app with this name."""
         return Folder(os.path.join(self._path, app) if self._is_default else self._path, app)
 
     def without_name(self, lock: object, url: object) -> list[Folder]:
-        """For a run that can't read the app's name in its lock. What else tells the app is the
-        lock's path and the collector, either of which may change in the release that mends it.
+        """Return the folders in which a run saves an opt-out if it can't read its lock, and so does
+        not know the app's name. They are named after the collector and after the lock's path. There
+        are two, because the release that repairs the lock may change either.
         """
         path = "hubbub.lock" if lock is None else str(lock)
         clues = [f"{url} {os.path.basename(path)}"]

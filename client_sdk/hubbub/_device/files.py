@@ -6,6 +6,7 @@ import json
 import os
 from contextlib import suppress
 
+from hubbub._device import process
 from hubbub._device.folder import DamagedError, OffError
 from hubbub._device.side_files import SIDE_FILE
 from hubbub._device.stored import (
@@ -129,8 +130,10 @@ class Files:
         """Return the plan that an open period began with, unless its copy is lost."""
         if name == f"{self._own_plan.checksum:08x}":
             return self._own_plan
-        with suppress(PlanError):
-            return Plan(self._copy_of_lock(_PLAN + name) or b"")
+        lock = self._copy_of_lock(_PLAN + name) or b""
+        # Another version's plan may have types of metric that this run has yet to import.
+        with suppress(PlanError), process.loading():
+            return Plan(lock)
         return None
 
     def _copy_of_lock(self, name: str) -> bytes | None:

@@ -39,11 +39,13 @@ class Folder:
 
     @contextmanager
     def locked(self, wait: float, name: str = "mutex") -> Iterator[None]:
+        """Hold a lock across threads and processes. Raises TimeoutError after `wait` seconds."""
         os.makedirs(self.path, 0o700, exist_ok=True)
         with mutex(self._path_of(name), wait):
             yield
 
     def names(self, starts: str | tuple[str, ...]) -> list[str]:
+        """Return the names of this app's files that begin with one of `starts`."""
         try:
             ours = [name for name in os.listdir(self.path) if name.startswith(self._prefix)]
         except (FileNotFoundError, NotADirectoryError):
@@ -52,13 +54,15 @@ class Folder:
         return [name for name in names if name.startswith(starts)]
 
     def has(self, name: str) -> bool:
-        """Raises OSError if that can't be told."""
+        """Tell whether a file exists. Raises OSError if that can't be found out."""
         return self._size(name) is not None
 
     def is_empty(self, name: str) -> bool:
+        """Tell whether a file exists and has no content."""
         return self._size(name) == 0
 
     def is_writable(self) -> bool:
+        """Tell whether files can be made here, once any missing folders are made."""
         path = self.path
         while not os.path.exists(path) and path != os.path.dirname(path):
             path = os.path.dirname(path)
@@ -77,6 +81,9 @@ class Folder:
         self._sync()
 
     def read(self, name: str) -> bytes | None:
+        """Return a file's content, or None if it is missing. Raises DamagedError if its checksum is
+        wrong.
+        """
         try:
             with open(self._path_of(name), "rb") as file:
                 checksum, _, content = file.read().partition(b"\n")
@@ -108,6 +115,7 @@ class Folder:
             file.write(_checksum(content) + b"\n" + content)
 
     def remove(self, name: str) -> None:
+        """Remove a file, if it exists."""
         with suppress(FileNotFoundError):
             os.remove(self._path_of(name))
 

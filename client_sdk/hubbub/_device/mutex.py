@@ -39,11 +39,12 @@ _overdue: dict[int, str] = {}  # the path of each file whose call has yet to ret
 
 @contextmanager
 def mutex(path: str, wait: float) -> Iterator[None]:
-    """Raises TimeoutError after `wait` seconds, since the holder may be stopped or be the very
-    code that a signal handler has interrupted.
+    """Hold the lock on the file at `path`. Raises TimeoutError after `wait` seconds, since the
+    holder may be stopped, or be the very code that a signal handler has interrupted.
 
-    On a stuck network drive even a call that does not block never returns. So a passing thread
-    makes the calls, and the file is closed by that thread or this one, whichever is done last.
+    On a stuck network drive even a call that should not block never returns. So a short-lived
+    thread makes the calls, and the file is closed by that thread or this one, whichever is done
+    last.
     """
     stuck = TimeoutError(f"the file system does not answer when asked to lock {path}")
     if path in list(_overdue.values()):
@@ -80,7 +81,9 @@ def mutex(path: str, wait: float) -> Iterator[None]:
 
 
 def close_inherited() -> None:
-    """In a forked child: its copy of a locked file would keep the lock if the parent died."""
+    """Close the lock files that a forked child inherited. Its copies would keep the locks held if
+    the parent died.
+    """
     _overdue.clear()
     while _open_files:
         with suppress(OSError):

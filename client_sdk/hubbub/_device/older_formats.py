@@ -8,7 +8,7 @@ from __future__ import annotations
 from hubbub.core.marks import plain_marks
 from hubbub.core.periods import PERIODS, period_start
 from hubbub.core.protection import Protection
-from hubbub.core.rule.values import SETTINGS, Entry, Values
+from hubbub.core.rule.values import SETTINGS, HeldValue, Values
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -85,7 +85,7 @@ def upgraded_values(old: Json, state: State, running: Plan) -> Values:
     records = list(_carried_records(old.get("carry", {}), state))
     last = (state.backlogs["month"].protections or [running.protection])[0]
     settings = [
-        Entry(SETTINGS, name, each["meaning"], last, each["start"], each["held"])
+        HeldValue(SETTINGS, name, each["meaning"], last, each["start"], each["held"])
         for name, each in old["sticky"].items()
     ]
     for period in state.open:
@@ -93,12 +93,12 @@ def upgraded_values(old: Json, state: State, running: Plan) -> Values:
         month, plan = period_start("month", period.start), period.plan
         for name, held in {**own["carried"], **own["recorded"]}.items():
             metric = plan.metrics[name]
-            entry = Entry(period.key, name, metric.meaning(), plan.protection, month, held)
+            entry = HeldValue(period.key, name, metric.meaning(), plan.protection, month, held)
             (settings if metric.sticky else records).append(entry)
     return Values(records, settings)
 
 
-def _carried_records(carry: Json, state: State) -> Iterator[Entry]:
+def _carried_records(carry: Json, state: State) -> Iterator[HeldValue]:
     kinds = {backlog.key: kind for kind, backlog in state.backlogs.items()}
     kinds.update({key: kind for period in state.open for kind, key in period.takes.items()})
     # When they were made was not saved. It was in or after the last period that was sealed.
@@ -106,7 +106,9 @@ def _carried_records(carry: Json, state: State) -> Iterator[Entry]:
     for key, carried in carry.items():
         protection = Protection(**upgraded_terms(carried["terms"])["protection"])
         for name, each in carried["records"].items():
-            yield Entry(key, name, each["meaning"], protection, month, each["held"], kinds.get(key))
+            yield HeldValue(
+                key, name, each["meaning"], protection, month, each["held"], kinds.get(key)
+            )
 
 
 def upgraded_terms(old: Json) -> Json:

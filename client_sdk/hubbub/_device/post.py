@@ -96,6 +96,7 @@ class Collector:
         self._opener.add_handler(_Handler(context, before_sending))
 
     def post(self, uploads: list[bytes]) -> Reply:
+        """Send these uploads in one request, and return what came of it."""
         headers = {"Content-Type": "application/msgpack"}
         request = urllib.request.Request(self._endpoint, b"".join(uploads), headers)
         try:

@@ -44,22 +44,24 @@ def register(listener: Listener) -> None:
 
 
 def unregister(listener: Listener) -> None:
+    """Stop telling `listener` of forks and of the exit."""
     with suppress(ValueError):
         _listeners.remove(listener)
 
 
 def registered() -> list[Listener]:
+    """Return the listeners that are registered now."""
     return list(_listeners)
 
 
 def is_multiprocessing_child() -> bool:
-    """Whether multiprocessing started this process, whose end then is not the run's."""
+    """Tell whether multiprocessing started this process. Its end is then not the run's end."""
     module = sys.modules.get("multiprocessing.process")
     return module is not None and module.parent_process() is not None
 
 
 def may_be_terminated() -> bool:
-    """Whether this is, or may be about to become, a process such as a pool's worker, which
+    """Tell whether this is, or may be about to become, a process such as a pool's worker, which
     multiprocessing ends by a signal and with no exit handler.
     """
     module = sys.modules.get("multiprocessing.process")
@@ -68,13 +70,14 @@ def may_be_terminated() -> bool:
 
 
 def loading() -> threading.RLock:
-    """Hold this while loading in the background, and a fork or exit waits. A child forked in the
-    middle of an import would hang when it imported the same module.
+    """Return the lock to hold while importing in the background. A fork or an exit waits for it,
+    because a child that is forked during an import hangs when it imports the same module.
     """
     return _importing
 
 
 def start_thread(name: str, work: Callable[[], None]) -> threading.Thread:
+    """Run `work` in a new daemon thread that receives no signals."""
     starter = threading.get_native_id()
 
     def run() -> None:

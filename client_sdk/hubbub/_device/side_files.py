@@ -30,10 +30,12 @@ _LONGEST_WRITE = 60  # seconds; a damaged file that is younger may still be bein
 
 
 def has_room(folder: Folder) -> bool:
+    """Tell whether the folder has fewer side files than the limit."""
     return len(folder.names(SIDE_FILE)) < MAX_SIDE_FILES
 
 
 def write(folder: Folder, plan: Plan, hours: Hours) -> None:
+    """Save records in a new side file. This needs no lock."""
     if hours:
         records = [
             (hour, {metric.name: held for metric, held in recorded.items()})
@@ -47,10 +49,11 @@ def write(folder: Folder, plan: Plan, hours: Hours) -> None:
 def read(
     folder: Folder, plans: list[Plan], *, remove: bool
 ) -> Iterator[tuple[Plan, int, dict[Metric, Any]]]:
-    """The records by hour, oldest first, with the one of `plans` that they were made under.
+    """Yield the records in the side files by hour, oldest first, each with its plan from `plans`.
 
-    A file is removed before its records are given out, so that a crash can't count them twice. One
-    that another version of the app made is left for a while, for that version to take in.
+    With `remove`, a file is removed before its records are yielded, so that a crash can't count
+    them twice. A file with an unknown plan is left for a while, for the version of the app that
+    wrote it.
     """
     by_checksum = {plan.checksum: plan for plan in plans}
     for name in sorted(folder.names(SIDE_FILE)):

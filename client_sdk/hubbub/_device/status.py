@@ -50,7 +50,7 @@ class Status(dict[str, Any]):
         return "\n".join(map(printable, [self._headline(), *self._contents(), *self._account()]))
 
     def summary(self) -> str:
-        """The same words without the values and the uploads."""
+        """Return the same words without the values and the uploads."""
         return "\n".join(map(printable, [self._headline(), *self._account()]))
 
     def _headline(self) -> str:

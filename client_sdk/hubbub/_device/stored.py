@@ -7,8 +7,8 @@ from hubbub.core.protection import Protection
 from hubbub.core.rule.history import History
 from hubbub.core.rule.ledger import Ledger
 from hubbub.core.rule.outbox import Outbox
-from hubbub.core.rule.state import Backlog, Period, State
-from hubbub.core.rule.values import Entry, Values
+from hubbub.core.rule.state import Backlog, OpenPeriod, State
+from hubbub.core.rule.values import HeldValue, Values
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -56,7 +56,7 @@ def state_from_json(stored: Json, plan_named: Callable[[str], Plan | None]) -> S
     state = State(History(**stored["history"]))
     state.ledger = Ledger(**stored["ledger"])
     state.open = [
-        Period(each["key"], plan, each["start"], each["segments"], marks, each["takes"])
+        OpenPeriod(each["key"], plan, each["start"], each["segments"], marks, each["takes"])
         for each in stored["open"]
         if (plan := plan_named(each["lock"])) and (marks := Marks.of(each["marks"]))
     ]
@@ -82,7 +82,10 @@ def values_to_json(values: Values) -> Json:
 def values_from_json(stored: Json) -> Values:
     """Read the values."""
     records, settings = (
-        [Entry(**{**each, "protection": Protection(**each["protection"])}) for each in stored[name]]
+        [
+            HeldValue(**{**each, "protection": Protection(**each["protection"])})
+            for each in stored[name]
+        ]
         for name in ("records", "settings")
     )
     return Values(records, settings)

@@ -19,7 +19,7 @@ _GRID_CELLS = 2_000
 
 
 def optimal_epsilon(epsilons: Mapping[float, int], delta: float) -> float:
-    """The least epsilon at `delta` after `epsilons[e]` periods at each pure epsilon `e`.
+    """Return the least epsilon at `delta` after `epsilons[e]` periods at each pure epsilon `e`.
 
     Randomized response is the worst pure mechanism: its loss is +e with odds exp(e) to 1, and
     otherwise -e. With L the sum of the periods' losses, epsilon holds at
@@ -39,13 +39,13 @@ def optimal_epsilon(epsilons: Mapping[float, int], delta: float) -> float:
 
 
 def advanced_epsilon(epsilon: float, periods: int, delta: float) -> float:
-    """The advanced composition theorem. It exceeds simple addition unless epsilon is small."""
+    """Apply the advanced composition theorem. It beats simple addition only at small epsilon."""
     spread = epsilon * math.sqrt(2 * periods * math.log(1 / delta))
     return spread + periods * epsilon * math.expm1(epsilon)
 
 
 def renyi_epsilon(epsilon: float, periods: int, delta: float) -> float:
-    """The bound from adding randomized response's Renyi divergences, at the best order."""
+    """Return the bound from adding randomized response's Renyi divergences, at the best order."""
     lie_rate = 1 / (1 + math.exp(epsilon))
 
     def bound(excess: float) -> float:

@@ -28,6 +28,7 @@ _WEAK_EPSILON = 8  # above it, an answer from a short list is false too seldom t
 
 
 def describe(plan: Plan) -> str:
+    """Return plain text for a privacy page: what the plan collects, and what it promises."""
     hiding = _split(plan, plan.secure) if plan.secure else [_randomized(plan)]
     parts = [
         _wrap(_sending(plan)),
@@ -42,7 +43,7 @@ def describe(plan: Plan) -> str:
 
 
 def describe_short(plan: Plan, refuse: str | None = None) -> str:
-    """What is sent, to whom, how private it is, and how to refuse.
+    """Return what is sent, to whom, how private it is, and how to refuse.
 
     `refuse` ends the sentence "To refuse, ...". Only a long name or address makes a line wider than
     a terminal.
@@ -61,7 +62,7 @@ def describe_short(plan: Plan, refuse: str | None = None) -> str:
 
 
 def rounded_up(number: float) -> str:
-    """A loss or odds in about three digits, never less than it is."""
+    """Return a loss or odds in about three digits, never less than it is."""
     scale = 1 if number >= 10 else 100
     return f"{math.ceil(round(number * scale, 9)) / scale:,.15g}"
 

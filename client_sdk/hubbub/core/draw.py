@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 
 
 def distinct(count: int, among: int, below: Below) -> set[int]:
-    """A uniform subset of range(among) with `count` members (Floyd's algorithm)."""
+    """Return a uniform subset of range(among) with `count` members (Floyd's algorithm)."""
     chosen: set[int] = set()
     for top in range(among - count, among):
         pick = below(top + 1)
@@ -19,7 +19,7 @@ def distinct(count: int, among: int, below: Below) -> set[int]:
 
 
 def weighted(weights: Sequence[int], total: int, below: Below) -> int:
-    """An index, with chance weights[index] / total. The weights add up to `total`."""
+    """Return an index, with chance weights[index] / total. The weights add up to `total`."""
     ticket = below(total)
     for index, weight in enumerate(weights):
         ticket -= weight
@@ -29,7 +29,8 @@ def weighted(weights: Sequence[int], total: int, below: Below) -> int:
 
 
 def systematic(tickets: Sequence[int], count: int, below: Below) -> list[int]:
-    """`count` distinct indexes in order, each with chance count * tickets[index] / sum(tickets).
+    """Return `count` distinct indexes in order, each with chance count * tickets[index] /
+    sum(tickets).
 
     The tickets lie in a row, and `count` evenly spaced pointers land on it at a random offset.
     No index holds more tickets than the spacing, so none is hit twice.

@@ -31,10 +31,11 @@ class Draw:
         self.indexes = tuple(tickets)
 
     def chance(self, index: int) -> float:
-        """The share of these uploads that carry a metric."""
+        """Return the probability that an upload with this draw carries the metric at `index`."""
         return self.count * self.tickets.get(index, 0) / (sum(self.tickets.values()) or 1)
 
     def pick(self, below: Below) -> list[int]:
+        """Pick the metrics for one upload at random, and return their indexes in rising order."""
         picked = systematic(list(self.tickets.values()), self.count, below)
         return [self.indexes[at] for at in picked]
 
@@ -43,17 +44,21 @@ NO_DRAW = Draw(0, {})  # of an upload in which nothing is due
 
 
 def due_sets(period: str, metric_periods: Collection[str]) -> list[frozenset[str]]:
-    """Each set of the metrics' periods that can be due together, with the empty one if it can."""
+    """Return each set of the metrics' periods that can be due together, with the empty one if it
+    can.
+    """
     return list(dict.fromkeys(first.intersection(metric_periods) for first in first_sets(period)))
 
 
 def in_order(periods: Collection[str]) -> list[str]:
+    """Return these kinds of period from the shortest to the longest."""
     return [period for period in PERIODS if period in periods]
 
 
 def read_draws(
     lock: Fields, period: str, metrics: Sequence[Metric], epsilon: float
 ) -> dict[frozenset[str], Draw]:
+    """Read and check a lock's `draws`, and return them by the set of periods that is due."""
     sets = due_sets(period, {metric.period for metric in metrics})
     draws = {due: NO_DRAW for due in sets if not due}
     for table in lock.children("draws"):
@@ -75,7 +80,9 @@ def read_draws(
 
 
 def carry_all(lock: Fields, period: str, metrics: Sequence[Metric]) -> dict[frozenset[str], Draw]:
-    """The draws of a secure lock, which lists none: an upload carries every metric that is due."""
+    """Return the draws of a secure lock, which lists none: an upload carries every metric that is
+    due.
+    """
     if "draws" in lock:
         raise lock.error("draws", f"a secure plan draws no metrics. {REPLAN}")
     draws = {}

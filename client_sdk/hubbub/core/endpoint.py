@@ -8,8 +8,8 @@ _PARTS = {"?": "a query", "#": "a fragment", " ": "a space", "\\": "a backslash"
 
 
 def endpoint(url: str, *, needs_tls: bool = False) -> str:
-    """Raises ValueError for a URL at which nothing would arrive. It is not quoted there, as it may
-    hold a password.
+    """Return the URL to which uploads are posted. Raises ValueError for a `url` at which nothing
+    would arrive. The message does not quote it, as it may hold a password.
     """
     scheme, _, rest = url.strip().partition("://") if isinstance(url, str) else ("", "", "")
     scheme, (authority, slash, path) = scheme.lower(), rest.partition("/")

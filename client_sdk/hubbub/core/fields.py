@@ -22,12 +22,12 @@ class PlanError(ValueError):
 
 
 def is_name(text: str) -> bool:
-    """Whether `text` is safe as a folder name, a URL segment and a column header."""
+    """Tell whether `text` is safe as a folder name, a URL segment and a column header."""
     return 0 < len(text) <= 64 and _NAME_CHARACTERS.issuperset(text) and text[0] not in ".-"
 
 
 def decimal(number: float) -> str:
-    """The shortest text that reads back as this float."""
+    """Return the shortest text that reads back as this float."""
     return repr(number + 0.0).removesuffix(".0")
 
 
@@ -48,9 +48,11 @@ class Fields:
         return f"{self.path}.{key}" if self.path else key
 
     def error(self, key: str, problem: str) -> PlanError:
+        """Return an error that names the file, the key and the `problem`."""
         return PlanError(f"{self.source}: {self._path_to(key)}: {problem}")
 
     def allow_only(self, keys: Collection[str]) -> None:
+        """Raise an error if the table has a key that is not in `keys`."""
         for key in self.table:
             if key not in keys:
                 import difflib
@@ -68,17 +70,21 @@ class Fields:
         return value
 
     def child(self, key: str) -> Fields:
+        """Read the table under `key`."""
         return type(self)(self._get(key, (dict,), "a table"), self.source, self._path_to(key))
 
     def children(self, key: str) -> list[Fields]:
+        """Read the list of tables under `key`."""
         tables = self._get(key, (list,), "a list of tables")
         path = self._path_to(key)
         return [Fields(table, self.source, f"{path}[{at}]") for at, table in enumerate(tables)]
 
     def boolean(self, key: str) -> bool:
+        """Read true or false. A missing key is false."""
         return bool(self._get(key, (bool,), "true or false", False))
 
     def integer(self, key: str, low: int, high: int, default: int | None = None) -> int:
+        """Read a whole number from `low` to `high`. Without a `default` the key is required."""
         wanted = f"a whole number from {low:,} to {high:,}"
         value: int = self._get(key, (int,), wanted, default)
         if not low <= value <= high:
@@ -86,12 +92,14 @@ class Fields:
         return value
 
     def text(self, key: str, longest: int, default: str | None = None) -> str:
+        """Read text of up to `longest` characters. Without a `default` the key is required."""
         value: str = self._get(key, (str,), "text in quotes", default)
         if len(value) > longest:
             raise self.error(key, f"has {len(value):,} characters. Shorten it to {longest:,}.")
         return value
 
     def one_of(self, key: str, options: Collection[str], default: str | None = None) -> str:
+        """Read one of the `options`. Without a `default` the key is required."""
         wanted = "one of " + ", ".join(f'"{option}"' for option in options)
         value: str = self._get(key, (str,), wanted, default)
         if value not in options:
@@ -99,9 +107,11 @@ class Fields:
         return value
 
     def name(self, key: str) -> str:
+        """Read a name, such as an app's or a metric's."""
         return self.check_name(key, self._get(key, (str,), "a name in quotes"))
 
     def check_name(self, key: str, name: str) -> str:
+        """Return `name` if it is a valid name, and otherwise raise an error about `key`."""
         if not is_name(name):
             raise self.error(
                 key,
@@ -111,7 +121,7 @@ class Fields:
         return name
 
     def items(self, key: str) -> tuple[str, ...]:
-        """A list of distinct, non-empty strings."""
+        """Read a list of distinct, non-empty strings."""
         seen: set[str] = set()
         items = self._list(key, 'a list of texts, like ["a", "b"]')
         for item in items:
@@ -132,11 +142,13 @@ class Fields:
         return entries
 
     def number(self, key: str, low: float = -MAX_MAGNITUDE, high: float = MAX_MAGNITUDE) -> float:
+        """Read a number from `low` to `high`. The key is required."""
         if key not in self.table:
             raise self.error(key, "is missing. Add it: a number.")
         return self._checked_number(key, self.table[key], low, high)
 
     def rising_numbers(self, key: str) -> tuple[float, ...]:
+        """Read a list of numbers in rising order."""
         numbers = tuple(
             self._checked_number(key, entry, -MAX_MAGNITUDE, MAX_MAGNITUDE)
             for entry in self._list(key, "a list of numbers, like [100, 250]")
@@ -164,7 +176,7 @@ class Fields:
             return math.nan
 
     def odds(self, key: str) -> tuple[int, int]:
-        """A fraction above 1, written "numerator/denominator"."""
+        """Read a fraction above 1, written "numerator/denominator"."""
         wanted = 'a fraction above 1, like "3/1"'
         text: str = self._get(key, (str,), wanted)
         top, _, bottom = text.partition("/")

@@ -27,7 +27,7 @@ def exceeds(loss: float, limit: float) -> bool:
 
 
 def exp_floor(numerator: int, denominator: int) -> tuple[int, int]:
-    """A fraction just below e ** (numerator / denominator), for a positive exponent.
+    """Return a fraction just below e ** (numerator / denominator), for a positive exponent.
 
     Every term of the Taylor series is positive and is rounded down, and the tail is left out.
     """
@@ -40,7 +40,7 @@ def exp_floor(numerator: int, denominator: int) -> tuple[int, int]:
 
 
 def within(odds: list[tuple[int, int]], count: int, epsilon: float) -> bool:
-    """Whether the `count` largest of these odds multiply to no more than e ** epsilon."""
+    """Tell whether the `count` largest of these odds multiply to no more than e ** epsilon."""
     top, bottom = exp_floor(*epsilon.as_integer_ratio())
     # Rounded up on a common denominator, so that the order is exact and the product is a bound.
     scaled = sorted(-(-numerator * _ONE // denominator) for numerator, denominator in odds)

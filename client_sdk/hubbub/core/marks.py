@@ -54,7 +54,7 @@ class Marks(Value):
 
     @staticmethod
     def of(code: int) -> Marks:
-        """The marks with this code, which must be one of some plan's `possible_marks`."""
+        """Return the marks with this code, which must be one of some plan's `possible_marks`."""
         if code not in _decoded:
             periods = (_periods(bits) for bits in (code, code >> 4, code >> 8 << 1))
             due, spanning, first = periods
@@ -86,13 +86,15 @@ def marks_for(
 
 
 def plain_marks(plan: Plan) -> Marks:
-    """The marks of a device with no known past, for which everything is due."""
+    """Return the marks of a device with no known past, for which everything is due."""
     everything = frozenset(periods_over(plan.period))
     return marks_for(plan, everything, everything, frozenset(), False, UNKNOWN_AGE)
 
 
 def possible_marks(plan: Plan) -> Mapping[int, Marks]:
-    """All that an honest device can send under this plan, by code. Any other code is invalid."""
+    """Return all that an honest device can send under this plan, by code. Any other code is
+    invalid.
+    """
     key = plan.send, plan.period, plan.metric_periods, plan.count_devices  # alike in most releases
     if key not in _possible:
         _possible[key] = {marks.code: marks for marks in _honest_marks(plan)}

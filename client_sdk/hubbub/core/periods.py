@@ -17,7 +17,7 @@ _A_MONDAY = 4 * DAY  # 1970-01-05; it starts an hour and a day too
 
 
 def period_start(period: str, at: float) -> int:
-    """The start of the period that holds the moment `at`."""
+    """Return the start of the period that holds the moment `at`."""
     second = int(at // 1)
     if period == "month":
         return second - second % DAY - (gmtime(second).tm_mday - 1) * DAY
@@ -25,26 +25,27 @@ def period_start(period: str, at: float) -> int:
 
 
 def period_end(period: str, start: int) -> int:
-    """The start of the period after the one that begins at `start`."""
+    """Return the start of the period after the one that begins at `start`."""
     if period == "month":
         return period_start(period, start + 31 * DAY)
     return start + _LENGTHS[period]
 
 
 def made_of(longer: str, shorter: str) -> bool:
-    """Whether each period of the first kind is a whole number of the second, as one of itself."""
+    """Tell whether a period of the first kind is always a whole number of the second kind."""
     in_order = PERIODS.index(longer) >= PERIODS.index(shorter)
     return in_order and (longer, shorter) != ("month", "week")
 
 
 def periods_over(period: str) -> list[str]:
-    """The kinds of period that are made of whole ones of this kind, from itself up."""
+    """Return the kinds of period that are made of whole ones of this kind, from itself up."""
     return [longer for longer in PERIODS if made_of(longer, period)]
 
 
 def first_sets(period: str) -> list[frozenset[str]]:
-    """Each set of periods of which one upload can be a device's first, if it makes at most one in
-    each `period`. The first of a month is the first of its day too, but need not be of its week.
+    """Return each set of periods of which one upload can be a device's first, if it makes at most
+    one in each `period`. The first of a month is the first of its day too, but need not be of its
+    week.
     """
     sets = [frozenset((period,))]
     for longer in periods_over(period)[1:]:
@@ -54,6 +55,6 @@ def first_sets(period: str) -> list[frozenset[str]]:
 
 
 def months_between(earlier: float, later: float) -> int:
-    """How many calendar months begin after the first moment, up to the second."""
+    """Count the calendar months that begin after the first moment, up to the second."""
     first, last = gmtime(earlier), gmtime(later)
     return 12 * (last.tm_year - first.tm_year) + last.tm_mon - first.tm_mon

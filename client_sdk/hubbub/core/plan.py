@@ -116,21 +116,21 @@ class Plan:
         return self.draws[due] if due else NO_DRAW
 
     def due_metrics(self, due: Collection[str]) -> list[Metric]:
-        """The metrics whose records an upload uses up, whether or not it draws them."""
+        """Return the metrics whose records an upload uses up, whether or not it draws them."""
         return [metric for metric in self.metrics.values() if metric.period in due]
 
     def joints_of(self, metric: Metric) -> list[Metric]:
-        """The metrics that have this one, or an item of it, as a part."""
+        """Return the metrics that have this one, or an item of it, as a part."""
         return [m for m in self.metrics.values() if any(part.metric is metric for part in m.parts)]
 
     def cost(self, due: Collection[str]) -> Cost:
-        """What one upload spends when these periods are due."""
+        """Return what one upload spends when these periods are due."""
         if self.secure:
             return self.secure.cost(self.due_metrics(due))
         return Cost(self.epsilon if due else 0.0)
 
     def envelope_length(self, indexes: Collection[int]) -> int:
-        """The bytes for the partner, in an upload that carries these metrics."""
+        """Return the bytes for the partner, in an upload that carries these metrics."""
         from hubbub.core.secure.trust import envelope_length
 
         return envelope_length([self.shared[at] for at in indexes if at in self.shared])
@@ -165,7 +165,7 @@ def read_sending(fields: Fields) -> tuple[str, bool]:
 
 
 def read_formerly(fields: Fields) -> tuple[str, ...]:
-    """The app's earlier names, in a lock or a schema."""
+    """Return the app's earlier names, in a lock or a schema."""
     if fields.table.get("formerly", []) == []:
         return ()
     names = tuple(fields.check_name("formerly", name) for name in fields.items("formerly"))
@@ -177,7 +177,7 @@ def read_formerly(fields: Fields) -> tuple[str, ...]:
 
 
 def read_period(metric: Fields, app_period: str, send: str) -> str:
-    """A metric's period, in a lock or a schema."""
+    """Return a metric's period, in a lock or a schema."""
     period = metric.one_of("period", PERIODS, app_period)
     if not made_of(period, app_period):
         allowed = " or ".join(f'"{each}"' for each in periods_over(app_period))

@@ -7,18 +7,18 @@ from email.utils import mktime_tz, parsedate_tz
 from typing import NamedTuple
 
 
-class Receipt(NamedTuple):
+class UploadReceipt(NamedTuple):
     accepted: int
     duplicates: int
     rejected: dict[str, int]  # by reason
     retry: list[int]  # the positions of the uploads to send again, rising
 
 
-def read_receipt(body: bytes, sent: int) -> Receipt | None:
-    """None unless a collector wrote it, in reply to `sent` uploads."""
+def read_receipt(body: bytes, sent: int) -> UploadReceipt | None:
+    """Parse a collector's reply to `sent` uploads. Returns None if the body is anything else."""
     try:
         reply = json.loads(body)
-        accepted, duplicates, rejected, retry = (reply[name] for name in Receipt._fields)
+        accepted, duplicates, rejected, retry = (reply[name] for name in UploadReceipt._fields)
         numbers = [accepted, duplicates, *rejected.values(), *retry]
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
         return None
@@ -26,11 +26,13 @@ def read_receipt(body: bytes, sent: int) -> Receipt | None:
         return None
     if any(position >= sent for position in retry):
         return None
-    return Receipt(accepted, duplicates, rejected, sorted(set(retry)))
+    return UploadReceipt(accepted, duplicates, rejected, sorted(set(retry)))
 
 
 def retry_after(header: str | None, now: float) -> float:
-    """The wait that a Retry-After header asks for, as seconds or a date. 0 if it is unreadable."""
+    """Return the wait that a Retry-After header asks for, as seconds or a date. 0 if it is
+    unreadable.
+    """
     text = (header or "").strip()
     if text.isascii() and text.isdecimal():
         return float(text)

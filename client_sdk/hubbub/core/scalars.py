@@ -13,14 +13,14 @@ LARGEST = 1e100
 
 
 def plain(value: Any) -> Any:
-    """An array library's scalar as Python's own, and anything else as it is."""
+    """Return an array library's scalar as Python's own, and anything else as it is."""
     return (
         value.item() if getattr(type(value), "ndim", None) is not None and not value.ndim else value
     )
 
 
 def finite(value: Any) -> float | None:
-    """A finite real number as a float within bounds. None for all else, booleans included."""
+    """Return a finite real number as a bounded float, and None for all else, even booleans."""
     if type(value) not in (int, float):
         import numbers  # already loaded, if any library has registered a number
 

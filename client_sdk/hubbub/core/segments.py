@@ -21,7 +21,7 @@ AUTOMATIC = {
 
 
 def read_segments(lock: Fields) -> tuple[dict[str, tuple[str, ...]], tuple[str, ...]]:
-    """Each segment's values, and the names of those that the SDK fills in."""
+    """Return each segment's values, and the names of those that the SDK fills in."""
     segments: dict[str, tuple[str, ...]] = {}
     automatic = []
     for segment in lock.children("segments"):
@@ -45,7 +45,7 @@ def read_segments(lock: Fields) -> tuple[dict[str, tuple[str, ...]], tuple[str, 
 
 
 def listed_value(values: Sequence[str], given: object) -> str | None:
-    """The value that is `given`, or else the only one that is the same when read `loosely`."""
+    """Return the value that is `given`, or else the only one that matches it `loosely`."""
     if not isinstance(given, str):
         return None
     if given in values:
@@ -55,7 +55,7 @@ def listed_value(values: Sequence[str], given: object) -> str | None:
 
 
 def loosely(text: str) -> str:
-    """What is left when case, spacing and the way a whole number is written are ignored.
+    """Return what is left when case, spacing and the way a whole number is written are ignored.
 
     Fractions keep their zeros, since version 3.10 is not version 3.1.
     """

@@ -8,7 +8,8 @@ _JOINERS = "\u200c\u200d"  # part of the spelling of Persian, Indic scripts and 
 
 
 def printable(text: str) -> str:
-    """The text on one line, with a visible escape for each character that could steer a terminal.
+    """Return the text on one line, with a visible escape for each character that could steer a
+    terminal.
 
     It leaves rich's markup alone: print the result with `click.echo`, or as a `rich.text.Text`.
     """

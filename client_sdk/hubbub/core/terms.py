@@ -65,6 +65,7 @@ class Terms(Value):
         return Terms(**{**stored, "protection": Protection(**stored["protection"])})
 
     def stored(self) -> dict[str, object]:
+        """Return the terms in JSON's types."""
         return {**super().stored(), "protection": self.protection.stored()}
 
     def objection(self, agreed: Sequence[Terms]) -> str | None:
@@ -104,7 +105,8 @@ class Terms(Value):
 def spending_uploads(
     plan: Plan, periods: Mapping[str, int], own: frozenset[str] | None = None
 ) -> int:
-    """The most uploads that can spend privacy in a time that has so many periods of each kind.
+    """Return the most uploads that can spend privacy in a time that has so many periods of each
+    kind.
 
     An upload spends only if a metric is due. One that is due each day covers the first uploads of
     weeks and months, but those of weeks need not be those of months. `own` are the periods of the
@@ -116,8 +118,8 @@ def spending_uploads(
 
 
 def epsilon_over(plan: Plan, periods: Mapping[str, int], delta: float | None = None) -> float:
-    """The most that a device loses in a time that has so many periods of each kind. In secure mode
-    it is the epsilon at `delta`, by default the plan's.
+    """Return the most that a device loses in a time that has so many periods of each kind. In
+    secure mode it is the epsilon at `delta`, by default the plan's.
     """
     if not plan.secure:
         return spending_uploads(plan, periods) * plan.epsilon

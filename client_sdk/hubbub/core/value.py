@@ -17,7 +17,7 @@ class Value:
         return f"{type(self).__name__}({shown})"
 
     def stored(self) -> dict[str, object]:
-        """The constructor's arguments, in JSON's types."""
+        """Return the constructor's arguments, in JSON's types."""
         return {
             name: sorted(value) if isinstance(value, frozenset) else value
             for name, value in vars(self).items()

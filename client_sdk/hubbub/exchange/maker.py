@@ -24,7 +24,7 @@ class MakerShare(NamedTuple):
 def prepare_shares(
     plan: Plan, verify_key: bytes, uploads: Sequence[Unverified]
 ) -> list[MakerShare | None]:
-    """None stands for an upload whose shares are malformed."""
+    """Compute the maker's share of each upload, or None where its shares are malformed."""
     return [_prepare(plan, verify_key, upload) for upload in uploads]
 
 

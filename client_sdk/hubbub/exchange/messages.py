@@ -36,6 +36,7 @@ class Verdict(str, Enum):
 
     @classmethod
     def of_rejection(cls, reason: str) -> Verdict:
+        """Return the verdict for the reason that a `Rejected` error gives."""
         return cls.BAD_SHARES if reason == "malformed" else cls(reason)
 
 
@@ -88,6 +89,7 @@ class Batch(Struct, forbid_unknown_fields=True, omit_defaults=True):
     deposit: bytes = b""
 
     def name(self) -> bytes:
+        """Return the hash that names this batch, whatever the order of its parts."""
         return hashlib.sha256(b"".join(sorted(self.parts))).digest()
 
 

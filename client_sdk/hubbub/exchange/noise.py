@@ -6,7 +6,7 @@ from hubbub.core.secure.shared import Shared
 
 
 def gaussian_noise(mechanism: Shared) -> list[int]:
-    """A fresh draw, with the lock's sigma, for each entry of a metric's sum."""
+    """Return a fresh draw, with the lock's sigma, for each entry of a metric's sum."""
     # Imported late, as it takes half a second and most processes never reveal.
     from opendp.domains import atom_domain, vector_domain
     from opendp.measurements import make_gaussian

@@ -33,6 +33,7 @@ class Pairing:
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Pairing:
+        """Read pairing.json. Raises PairingError if it is missing or damaged."""
         try:
             fields = json.loads(Path(path).read_bytes())
         except OSError as error:
@@ -58,11 +59,12 @@ class Pairing:
         return cls(checked_name(fields["name"]), checked_url(fields["url"]), *keys)
 
     def public(self) -> dict[str, object]:
-        """What partner.json holds."""
+        """Return what partner.json holds."""
         key = self.public_key.hex()
         return {"format": FORMAT, "name": self.name, "url": self.url, "public_key": key}
 
     def stored(self) -> dict[str, object]:
+        """Return what pairing.json holds, which includes the secrets."""
         return {**self.public(), "secret": self.secret.hex(), "verify_key": self.verify_key.hex()}
 
     @property
@@ -75,7 +77,7 @@ class Pairing:
 
 
 def checked_name(name: str) -> str:
-    """Raises ValueError unless a lock can hold it."""
+    """Return a partner's name, trimmed. Raises ValueError unless a lock can hold it."""
     name = name.strip()
     if not (0 < len(name) <= MAX_NAME and name.isprintable()):
         raise ValueError(f"the name must have 1 to {MAX_NAME} printable characters.")
@@ -83,7 +85,9 @@ def checked_name(name: str) -> str:
 
 
 def checked_url(url: str) -> str:
-    """Without its last slash. Raises ValueError unless the pairing secret may be sent there."""
+    """Return a partner's URL without its last slash. Raises ValueError unless it is safe to send
+    the pairing secret there.
+    """
     try:
         parts = urlsplit(url)
         is_plain = parts.port != 0 and not re.search("[ ?#@]", url) and url.isprintable()

@@ -20,7 +20,7 @@ _ELEMENT = 16  # bytes of a field element in a message
 
 @lru_cache(maxsize=64)
 def shared_by_period(plan: Plan) -> dict[str, dict[int, Shared]]:
-    """The plan's secure metrics: by period, then by rising index."""
+    """Return the plan's secure metrics: by period, then by rising index."""
     found: dict[str, dict[int, Shared]] = {}
     for index, metric in enumerate(plan.metrics.values()):
         if index in plan.shared:
@@ -29,10 +29,12 @@ def shared_by_period(plan: Plan) -> dict[str, dict[int, Shared]]:
 
 
 def as_sum(shares: Iterable[list[int]]) -> bytes:
+    """Pack one upload's output shares end to end, in the form that `add` takes."""
     return b"".join([entry.to_bytes(_ENTRY, "little") for share in shares for entry in share])
 
 
 def add(sums: Iterable[bytes]) -> bytes:
+    """Add up sums of the same length, entry by entry."""
     total = length = 0
     for each in sums:
         total += int.from_bytes(each, "little")
@@ -41,7 +43,7 @@ def add(sums: Iterable[bytes]) -> bytes:
 
 
 def with_noise(plan: Plan, period: str, total: bytes) -> dict[int, bytes]:
-    """One server's share of a batch, by metric, with its noise. Each call draws anew."""
+    """Return one server's share of a batch, by metric, with its noise. Each call draws anew."""
     entries, noisy = iter(_split(total, _ENTRY)), {}
     for index, mechanism in shared_by_period(plan)[period].items():
         noisy[index] = b"".join(
@@ -52,7 +54,7 @@ def with_noise(plan: Plan, period: str, total: bytes) -> dict[int, bytes]:
 
 
 def elements(share: bytes) -> list[int]:
-    """The entries of one metric's noisy share."""
+    """Return the entries of one metric's noisy share."""
     return _split(share, _ELEMENT)
 
 

@@ -31,7 +31,9 @@ class Workers:
         return ProcessPoolExecutor(self.count, multiprocessing.get_context("spawn"), _start)
 
     async def run(self, job: Callable[..., T], plan: Plan, *arguments: object) -> T:
-        """`job(plan, *arguments)`. It has no effects, so it is run again if its process dies."""
+        """Run `job(plan, *arguments)` in a worker. The job must have no side effects, because it is
+        run again if its process dies.
+        """
         call = partial(_call, job, bytes(plan), *arguments)
         loop, pool = asyncio.get_running_loop(), self._pool
         try:

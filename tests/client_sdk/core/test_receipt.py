@@ -2,14 +2,14 @@ import json
 
 import pytest
 
-from hubbub.core.receipt import Receipt, read_receipt, retry_after
+from hubbub.core.receipt import UploadReceipt, read_receipt, retry_after
 
 GOOD = {"accepted": 1, "duplicates": 0, "rejected": {"busy": 2}, "retry": [2, 0]}
 
 
 def test_a_receipt_may_gain_fields():
     body = json.dumps({**GOOD, "more": 1}).encode()
-    assert read_receipt(body, 3) == Receipt(1, 0, {"busy": 2}, [0, 2])
+    assert read_receipt(body, 3) == UploadReceipt(1, 0, {"busy": 2}, [0, 2])
 
 
 @pytest.mark.parametrize(

@@ -163,9 +163,7 @@ def test_a_second_server_leaves_the_period_to_the_first_while_that_lives(app, co
     first = app.start(SERVER)
     first.stdout.readline()
     threads = "import threading; t = client(); print(threading.active_count(), flush=True)"
-    assert (
-        app.run(threads + "; os._exit(0)") == "2"
-    )  # the app's thread and the timer
+    assert app.run(threads + "; os._exit(0)") == "2"  # the app's thread and the timer
     assert collector.requests == []
     first.stdin.write("\n")
     finish(first)

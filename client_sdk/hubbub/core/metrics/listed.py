@@ -19,7 +19,7 @@ class ListedMetric(Metric):
             raise fields.error("items", f"must include {OTHER!r}, for unlisted values.")
 
     def item(self, value: object) -> str | None:
-        """The item that a value counts as, if any: a plain str, even for an enum's member."""
+        """Return the item that a value counts as, if any. It is a plain str, even for an enum."""
         if not isinstance(value, str):
             return None
         if value in self.symbol_of:

@@ -37,7 +37,7 @@ class NumberMetric(NumericMetric):
         return None if number is None else min(max(number, self.min), self.max)
 
     def level(self, number: float, below: Below) -> int:
-        """One of the two levels around `number`, such that the expected level is `number`."""
+        """Round `number` up or down to a level at random, so that its expected value stays."""
         ratios = [each.as_integer_ratio() for each in (number, self.min, self.max)]
         scale = max(denominator for _, denominator in ratios)  # all are powers of two
         at, low, high = (numerator * (scale // denominator) for numerator, denominator in ratios)

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
     from hubbub.core.metrics.base import Metric
     from hubbub.core.plan import Plan
-    from hubbub.core.rule.state import Period, State
+    from hubbub.core.rule.state import OpenPeriod, State
     from hubbub.core.rule.values import Values
 
 
@@ -55,7 +55,7 @@ class Run:
         longest = HOUR / 12 if self.plan.period == "hour" else HOUR
         self.delay = shortest + fraction * (longest - shortest)
 
-    def seals_at(self, period: Period, now: float) -> float:
+    def seals_at(self, period: OpenPeriod, now: float) -> float:
         """Return the time at which this run seals an open period, if the run lasts that long."""
         self.began = min(self.began, now)  # the clock may have gone back
         is_left_behind = period.end <= self.began or period.start > now + CLOCK_SLACK

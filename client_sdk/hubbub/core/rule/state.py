@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 MAX_OPEN = 40  # periods pile up only in an app whose runs are all killed before they can seal
 
 
-class Period:
+class OpenPeriod:
     """A period whose upload is yet to be made. Its plan, segments and marks are fixed as it opens.
 
     `key` names its records, and is never sent. `takes` has the keys of the backlogs that its upload
@@ -87,7 +87,7 @@ class State:
 
     def __init__(self, history: History, last_key: int = 0) -> None:
         self.ledger = Ledger()
-        self.open: list[Period] = []
+        self.open: list[OpenPeriod] = []
         self.outbox = Outbox()
         self.history = history
         self.ran: int | None = None
@@ -96,7 +96,7 @@ class State:
         self.last_key = last_key
         self.backlogs = {kind: Backlog(self._new_key()) for kind in PERIODS}
 
-    def period_at(self, moment: float) -> Period | None:
+    def period_at(self, moment: float) -> OpenPeriod | None:
         """Return the open period that holds `moment`, if there is one."""
         return next((each for each in self.open if each.start <= moment < each.end), None)
 
@@ -162,10 +162,10 @@ class State:
         takes = {kind: self.backlogs[kind].key for kind in taken}
         for kind in taken:
             self.backlogs[kind] = Backlog(self._new_key(), start, [plan.protection])
-        period = Period(key or self._new_key(), plan, start, segments, marks, takes)
+        period = OpenPeriod(key or self._new_key(), plan, start, segments, marks, takes)
         self.open = [*self.open, period][-MAX_OPEN:]
 
-    def close(self, period: Period) -> None:
+    def close(self, period: OpenPeriod) -> None:
         """Move an open period into the ledger, with the cost of its upload."""
         self.ledger.enter(period.start, period.end, period.plan.cost(period.marks.due))
         self.open.remove(period)
@@ -189,7 +189,7 @@ class State:
     def _withdraw_all(self) -> None:
         self.open, self.outbox = [], Outbox()
 
-    def _move_or_leave_out(self, period: Period, plan: Plan, segments: list[int]) -> None:
+    def _move_or_leave_out(self, period: OpenPeriod, plan: Plan, segments: list[int]) -> None:
         """Deal with an open period that is meant to cover all that happens in it, but may not carry
         what `plan` records. The period moves to `plan` if its records may, and else is left out.
         """

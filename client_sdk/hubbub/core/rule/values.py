@@ -12,14 +12,14 @@ if TYPE_CHECKING:
 
     from hubbub.core.metrics.base import Metric
     from hubbub.core.plan import Plan
-    from hubbub.core.rule.state import Period, State
+    from hubbub.core.rule.state import OpenPeriod, State
 
 # A value that an upload could not carry waits this long for another version of the app that can.
 KEPT_UNUSED = 62 * DAY
 SETTINGS = "settings"  # the key of each sticky metric's present value
 
 
-class Entry:
+class HeldValue:
     """What one or more records of a metric add up to, with all that is needed to send it later.
 
     key           Where it waits: the key of an open period or of a backlog, or `SETTINGS`.
@@ -53,9 +53,9 @@ class Entry:
         self.carried_in = carried_in
         self.unused_since = unused_since
 
-    def changed(self, **changes: Any) -> Entry:
+    def changed(self, **changes: Any) -> HeldValue:
         """Return a copy with these attributes replaced."""
-        return Entry(**{**vars(self), **changes})
+        return HeldValue(**{**vars(self), **changes})
 
     def metric_in(self, plan: Plan) -> Metric | None:
         """Return the metric of `plan` that may send this entry, if there is one."""
@@ -64,7 +64,7 @@ class Entry:
             return metric
         return None
 
-    def passed_over(self, start: int) -> Entry | None:
+    def passed_over(self, start: int) -> HeldValue | None:
         """Return the entry as it stays after the upload for the period at `start` left it behind,
         or None if it has waited long enough.
         """
@@ -82,7 +82,9 @@ class Values:
     ended, the value that the period ended with is kept too, under the period's key.
     """
 
-    def __init__(self, records: Iterable[Entry] = (), settings: Iterable[Entry] = ()) -> None:
+    def __init__(
+        self, records: Iterable[HeldValue] = (), settings: Iterable[HeldValue] = ()
+    ) -> None:
         self.records = list(records)
         self.settings = list(settings)
 
@@ -96,7 +98,7 @@ class Values:
         rest waits in a backlog if `plan` sends early, and is otherwise dropped.
         """
         start = period_start(metric.period if metric.sticky else "month", moment)
-        entry = Entry(SETTINGS, metric.name, metric.meaning(), plan.protection, start, held)
+        entry = HeldValue(SETTINGS, metric.name, metric.meaning(), plan.protection, start, held)
         if metric.sticky:
             return self._set(state, metric, entry, moment)
         entry.carried_in = metric.period if plan.send == "early" else None
@@ -109,7 +111,7 @@ class Values:
             entry.key = state.backlog_key(entry.carried_in, moment)
             self._merge(metric, entry)
 
-    def covered_by(self, period: Period) -> dict[str, Any]:
+    def covered_by(self, period: OpenPeriod) -> dict[str, Any]:
         """Return what the upload of an open period covers, by the metric's name."""
         held: dict[str, Any] = {}
         carried = [entry for entry in self.records if entry.key in period.takes.values()]
@@ -131,7 +133,7 @@ class Values:
                 _merge_into(held, metric, entry.held)
         return held
 
-    def use_up(self, period: Period, state: State) -> None:
+    def use_up(self, period: OpenPeriod, state: State) -> None:
         """Erase the records that a period's upload covered, and move the others to a backlog."""
         keys, kept = {period.key, *period.takes.values()}, []
         for entry in self.records:
@@ -152,10 +154,10 @@ class Values:
         self.records = [each for each in self.records if each.key in keys]
         self.settings = [each for each in self.settings if each.key in (SETTINGS, *keys)]
 
-    def _settings_under(self, *keys: str) -> list[Entry]:
+    def _settings_under(self, *keys: str) -> list[HeldValue]:
         return [each for key in keys for each in self.settings if each.key == key]
 
-    def _merge(self, metric: Metric, entry: Entry) -> None:
+    def _merge(self, metric: Metric, entry: HeldValue) -> None:
         """Add a record to the entry that differs from it only in its value, if there is one."""
         for at, old in enumerate(self.records):
             if _is_alike(old, entry) and old.protection == entry.protection:
@@ -164,7 +166,7 @@ class Values:
                 break
         self.records.append(entry)
 
-    def _set(self, state: State, metric: Metric, entry: Entry, moment: float) -> None:
+    def _set(self, state: State, metric: Metric, entry: HeldValue, moment: float) -> None:
         """Combine a setting with its records of the same period, or replace an older value."""
         by_key = {each.key: each for each in self.settings if each.name == entry.name}
         old = by_key.get(SETTINGS, entry.changed(held=None))
@@ -182,19 +184,19 @@ class Values:
         ]
 
 
-def _is_alike(one: Entry, other: Entry) -> bool:
+def _is_alike(one: HeldValue, other: HeldValue) -> bool:
     """Return whether two entries are of one metric and one time, and wait in the same place."""
     return (one.name, one.key, one.start, one.carried_in, one.meaning) == (
         (other.name, other.key, other.start, other.carried_in, other.meaning)
     )
 
 
-def _due_metric(entry: Entry, period: Period) -> Metric | None:
+def _due_metric(entry: HeldValue, period: OpenPeriod) -> Metric | None:
     metric = entry.metric_in(period.plan)
     return metric if metric and metric.period in period.marks.due else None
 
 
-def _covering_metric(entry: Entry, period: Period) -> Metric | None:
+def _covering_metric(entry: HeldValue, period: OpenPeriod) -> Metric | None:
     """Return the metric whose report covers a record, if the period's upload covers it at all.
 
     An upload covers no record from its future or from long before it. So a run with a clock that is
@@ -204,7 +206,7 @@ def _covering_metric(entry: Entry, period: Period) -> Metric | None:
     return _due_metric(entry, period) if is_recent and entry.start < period.end else None
 
 
-def _setting_after(entry: Entry, period: Period) -> Entry | None:
+def _setting_after(entry: HeldValue, period: OpenPeriod) -> HeldValue | None:
     """Return a setting as it stays after an upload. It stays for as long as a plan can send it."""
     metric = entry.metric_in(period.plan)
     if metric and metric.sticky:

@@ -28,6 +28,7 @@ class Header(Value):
 
 
 def prio3_of(plan: Plan, index: int, mechanism: Shared) -> Prio3:
+    """Return the Prio3 instance of one metric, whose proofs hold only for that lock and index."""
     return Prio3(mechanism.circuit, b"hubbub" + plan.sha256 + bytes([index]))
 
 

@@ -15,19 +15,24 @@ _private = lru_cache(maxsize=1)(X25519PrivateKey.from_private_bytes)
 
 
 def new_private_key() -> bytes:
+    """Make a partner's X25519 private key, as raw bytes."""
     return X25519PrivateKey.generate().private_bytes_raw()
 
 
 def public_key(private_key: bytes) -> bytes:
+    """Return the public key of a raw X25519 private key."""
     return _private(private_key).public_key().public_bytes_raw()
 
 
 def close_envelope(contents: bytes, public_key: bytes, binding: bytes) -> bytes:
+    """Encrypt `contents` for the partner. It can be opened only with the same `binding`."""
     return _SUITE.encrypt(contents, X25519PublicKey.from_public_bytes(public_key), info=binding)
 
 
 def open_envelope(envelope: bytes, private_key: bytes, binding: bytes) -> bytes:
-    """Raises ValueError for another key or binding, and for an envelope that was altered."""
+    """Decrypt an envelope. Raises ValueError if the key or the binding is another, or if the
+    envelope was changed.
+    """
     try:
         return _SUITE.decrypt(envelope, _private(private_key), info=binding)
     except InvalidTag:

@@ -19,8 +19,8 @@ __all__ = ["Header", "share"]
 def share(
     plan: Plan, header: Header, symbols: Mapping[int, list[int]]
 ) -> tuple[dict[int, bytes], bytes]:
-    """The reports and the envelope, for the symbols of the metrics that are due. A metric that
-    stays local is randomized as in local mode. With no shared one, the envelope is empty.
+    """Return the reports and the envelope, for the symbols of the metrics that are due. A metric
+    that stays local is randomized as in local mode. With no shared one, the envelope is empty.
     """
     metrics = list(plan.metrics.values())
     reports, public_shares, contents = {}, [], b""

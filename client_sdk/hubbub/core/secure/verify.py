@@ -63,7 +63,7 @@ class Request:
 def maker_share(
     plan: Plan, verify_key: bytes, header: Header, reports: Mapping[int, bytes], envelope: bytes
 ) -> tuple[bytes, dict[int, list[int]]]:
-    """The request for the partner, and the maker's output shares, which count if it agrees."""
+    """Return the partner's request, and the maker's output shares, which count if it agrees."""
     shares, outputs = [], {}
     for index in sorted(reports.keys() & plan.shared.keys()):
         mechanism, report = plan.shared[index], reports[index]
@@ -80,7 +80,7 @@ def maker_share(
 
 
 def read_request(plan: Plan, request: bytes) -> Request:
-    """A request of the form that an upload under this plan gives."""
+    """Parse the maker's request, which must have the form of an upload under this plan."""
     try:
         upload_id, start, segments, marks, envelope, pairs = msgpack.unpackb(request)
         due = possible_marks(plan)[marks].due
@@ -107,7 +107,7 @@ def read_request(plan: Plan, request: bytes) -> Request:
 def partner_share(
     plan: Plan, verify_key: bytes, private_key: bytes, request: Request
 ) -> dict[int, bytes]:
-    """The seed of each of the partner's output shares, if every proof in the upload holds."""
+    """Return the seed of each of the partner's output shares, if all the upload's proofs hold."""
     bound = binding(plan, request.header, [public for public, _ in request.shares.values()])
     try:
         contents = open_envelope(request.envelope, private_key, bound)
@@ -133,11 +133,11 @@ def partner_share(
 
 
 def partner_output(plan: Plan, index: int, seed: bytes) -> list[int]:
-    """The output share that a seed from `partner_share` stands for."""
+    """Return the output share that a seed from `partner_share` stands for."""
     prio3 = prio3_of(plan, index, plan.shared[index])
     return prio3.circuit.truncate(prio3.measurement_share(PARTNER, seed))
 
 
 def signed(total: int, modulus: int) -> int:
-    """The sum of both servers' noisy shares as an integer. Noise can make it negative."""
+    """Return the sum of both servers' noisy shares as an integer. Noise can make it negative."""
     return (total + modulus // 2) % modulus - modulus // 2

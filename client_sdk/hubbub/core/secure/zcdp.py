@@ -12,7 +12,7 @@ _ROUNDING = 1e-12  # added to each epsilon, so that rounding never understates i
 
 
 def epsilon_of(rho: float, delta: float) -> float:
-    """The epsilon at `delta` that rho implies.
+    """Return the epsilon at `delta` that rho implies.
 
     Each order a > 1 gives a bound: a * rho + ln(1 - 1/a) + ln(1 / (a * delta)) / (a - 1). It is
     least where rho * (a - 1)**2 = ln(1 / (a * delta)), so a rough search errs only upwards.
@@ -32,7 +32,7 @@ def epsilon_of(rho: float, delta: float) -> float:
 
 
 def rho_for(epsilon: float, delta: float) -> float:
-    """The largest rho that implies (`epsilon`, `delta`)."""
+    """Return the largest rho that implies (`epsilon`, `delta`)."""
     low, high = 0.0, epsilon + 1
     for _ in range(60):
         middle = (low + high) / 2

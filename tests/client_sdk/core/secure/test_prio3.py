@@ -15,7 +15,7 @@ from hubbub.core.secure.prio3.circuits import (
     Sum,
     SumVec,
 )
-from hubbub.core.secure.prio3.field import FIELD64, Field
+from hubbub.core.secure.prio3.field import FIELD64, PrimeField
 from hubbub.core.secure.prio3.vdaf import Prio3
 
 KEY, NONCE = bytes(range(32)), bytes(range(16))
@@ -140,7 +140,7 @@ def test_a_test_point_on_a_wire_is_refused():
 
 
 def test_the_xof_skips_integers_outside_the_field():
-    small, whole = Field(3, 6, 1), Field(1, 8, 1)  # moduli 193 and 257, a byte each
+    small, whole = PrimeField(3, 6, 1), PrimeField(1, 8, 1)  # moduli 193 and 257, a byte each
     stream = xof.expand(whole, KEY, b"tag", b"", 200)
     assert xof.expand(small, KEY, b"tag", b"", 100) == [x for x in stream if x < 193][:100]
     assert max(stream[:100]) >= 193

@@ -18,14 +18,14 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
     from typing import Any
 
-    from hubbub.core.secure.prio3.field import Field
+    from hubbub.core.secure.prio3.field import PrimeField
 
 
 class Circuit:
     """A measurement is valid if all `outputs` are zero."""
 
     algorithm: int  # the draft's ID
-    field: Field
+    field: PrimeField
     encoded_length: int  # MEAS_LEN
     output_length: int  # OUTPUT_LEN
     arity: int
@@ -57,11 +57,11 @@ class Circuit:
         return SEED_SIZE + self.blind_size
 
     def encode(self, measurement: Any) -> list[int]:
-        """Raises ValueError for a measurement that the circuit would reject."""
+        """Encode a measurement as field elements. Raises ValueError if it is not valid."""
         raise NotImplementedError
 
     def truncate(self, encoded: list[int]) -> list[int]:
-        """The vector that is added up, or a share of it."""
+        """Return the vector that is added up, or a share of it."""
         return encoded[: self.output_length]
 
     def gadget(self, inputs: list[int]) -> int:
@@ -69,11 +69,11 @@ class Circuit:
         return sum(map(mul, inputs[::2], inputs[1::2]))
 
     def gadget_inputs(self, encoded: list[int], joint: list[int], one: int) -> list[list[int]]:
-        """One row for each call."""
+        """Return the gadget's inputs, with one row for each call of it."""
         raise NotImplementedError
 
     def outputs(self, encoded: list[int], results: list[int], one: int) -> list[int]:
-        """The circuit's outputs, given what each call of the gadget returned."""
+        """Return the circuit's outputs, given what each call of the gadget returned."""
         raise NotImplementedError
 
 

@@ -7,18 +7,18 @@ from operator import add, sub
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from hubbub.core.secure.prio3.field import Field
+    from hubbub.core.secure.prio3.field import PrimeField
 
     Rows = list[list[int]]  # several polynomials: one row for each point, one column for each
 
 
 @cache
-def _roots(field: Field, count: int) -> list[int]:
+def _roots(field: PrimeField, count: int) -> list[int]:
     return field.roots(count)
 
 
 @cache
-def _denominators(field: Field, count: int, order: int) -> list[int]:
+def _denominators(field: PrimeField, count: int, order: int) -> list[int]:
     """For each of the first `count` roots, 1 over the product of its differences from the others.
 
     Over all the roots that product is the derivative of x**order - 1, which is order / root. The
@@ -31,7 +31,7 @@ def _denominators(field: Field, count: int, order: int) -> list[int]:
     return [inverse % field.modulus for inverse in inverses]
 
 
-def weights_at(field: Field, point: int, count: int, order: int) -> list[int]:
+def weights_at(field: PrimeField, point: int, count: int, order: int) -> list[int]:
     """Lagrange's weights. A polynomial of degree under `count` is given by its values at the first
     `count` roots of unity of `order`; its value at `point` is their sum under these weights.
     """
@@ -47,8 +47,8 @@ def weights_at(field: Field, point: int, count: int, order: int) -> list[int]:
     return weights
 
 
-def values_between(field: Field, rows: Rows) -> Rows:
-    """From values at the n-th roots of unity, those at the 2n-th roots that lie between them."""
+def values_between(field: PrimeField, rows: Rows) -> Rows:
+    """Take values at the n-th roots of unity, and return those at the 2n-th roots between them."""
     count, modulus = len(rows), field.modulus
     roots, scale = _roots(field, count), field.inverse(count)
     coefficients = _transform(rows, roots[:1] + roots[:0:-1], modulus)

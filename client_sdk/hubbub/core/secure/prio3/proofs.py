@@ -18,6 +18,9 @@ if TYPE_CHECKING:
 
 
 def prove(circuit: Circuit, encoded: list[int], seeds: list[int], joint: list[int]) -> list[int]:
+    """Return the proof that an encoded measurement is valid. `seeds` is the prover's randomness,
+    and `joint` is the joint randomness.
+    """
     wires = [seeds, *circuit.gadget_inputs(encoded, joint, 1)]
     wires += [[0] * circuit.arity] * (circuit.wire_length - len(wires))
     doubled = [row for pair in zip(wires, values_between(circuit.field, wires)) for row in pair]
@@ -26,7 +29,9 @@ def prove(circuit: Circuit, encoded: list[int], seeds: list[int], joint: list[in
 
 
 def query_length(circuit: Circuit) -> int:
-    """The random elements that `query` takes: a weight for each of several checks, and a point."""
+    """Return the random elements that `query` takes: a weight for each of several checks, and a
+    point.
+    """
     return 1 if circuit.checks == 1 else circuit.checks + 1
 
 
@@ -38,7 +43,7 @@ def query(
     joint: list[int],
     shares: int,
 ) -> list[int]:
-    """One server's share of the verifier, from its shares of the measurement and the proof."""
+    """Compute a server's share of the verifier from its shares of the measurement and proof."""
     field, points = circuit.field, circuit.wire_length
     *weights, point = randomness
     if pow(point, points, field.modulus) == 1:
@@ -56,7 +61,7 @@ def query(
 
 
 def decide(circuit: Circuit, verifier: list[int]) -> bool:
-    """Whether the sum of all servers' shares shows a valid measurement."""
+    """Tell whether the sum of all servers' shares shows a valid measurement."""
     output, *wires, gadget = verifier
     modulus = circuit.field.modulus
     return output % modulus == 0 and (circuit.gadget(wires) - gadget) % modulus == 0

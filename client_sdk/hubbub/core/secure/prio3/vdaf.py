@@ -37,7 +37,7 @@ class Prio3:
         self._prefix = bytes([_VERSION, 0]) + circuit.algorithm.to_bytes(4, "big")
 
     def shard(self, measurement: object, nonce: bytes, rand: bytes) -> tuple[bytes, list[bytes]]:
-        """The public share and each server's input share. `rand` must be fresh and secret."""
+        """Return the public share and each server's input share. `rand` is fresh and secret."""
         if len(nonce) != NONCE_SIZE or len(rand) != self.rand_size:
             raise ValueError("the nonce or the randomness has the wrong size")
         helper_size = self.circuit.helper_size
@@ -65,7 +65,7 @@ class Prio3:
     def verify_init(
         self, key: bytes, server: int, nonce: bytes, public_share: bytes, input_share: bytes
     ) -> tuple[State, bytes]:
-        """What this server keeps, and its verifier share."""
+        """Return what this server keeps, and its verifier share."""
         size = self.blind_size
         if (len(key), len(nonce), len(public_share)) != (SEED_SIZE, NONCE_SIZE, size * self.shares):
             raise ValueError("the key, the nonce or the public share has the wrong size")
@@ -80,6 +80,9 @@ class Prio3:
         return (self.circuit.truncate(share), seed), self.field.encode(verifier) + part
 
     def verifier_shares_to_message(self, verifier_shares: Sequence[bytes]) -> bytes:
+        """Combine all servers' verifier shares into the message for `verify_next`. Raises
+        ValueError if the proof fails.
+        """
         if len(verifier_shares) != self.shares:
             raise ValueError("every server must give a verifier share")
         length = self.circuit.verifier_length
@@ -89,14 +92,14 @@ class Prio3:
         return self._joint_seed(b"".join(parts))
 
     def verify_next(self, state: State, message: bytes) -> list[int]:
-        """The output share, if all servers used the joint randomness that their shares give."""
+        """Return the output share, if all servers used the joint randomness of their shares."""
         output_share, seed = state
         if message != seed:
             raise ValueError("the joint randomness does not follow from the shares")
         return output_share
 
     def measurement_share(self, server: int, seed: bytes) -> list[int]:
-        """A helper's share of the encoded measurement, from the seed in its input share."""
+        """Return a helper's share of the encoded measurement, from the seed in its input share."""
         return self._expand(seed, _MEASUREMENT, bytes([server]), self.circuit.encoded_length)
 
     def _joint_seed(self, parts: bytes) -> bytes:

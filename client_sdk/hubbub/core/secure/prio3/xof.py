@@ -8,7 +8,7 @@ from hubbub.core.secure.prio3 import SEED_SIZE
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from hubbub.core.secure.prio3.field import Field
+    from hubbub.core.secure.prio3.field import PrimeField
 
 
 def _stream(seed: bytes, tag: bytes, binder: bytes) -> TurboSHAKE128.TurboSHAKE:
@@ -17,11 +17,12 @@ def _stream(seed: bytes, tag: bytes, binder: bytes) -> TurboSHAKE128.TurboSHAKE:
 
 
 def derive_seed(seed: bytes, tag: bytes, binder: bytes) -> bytes:
+    """Derive a new seed from `seed`, for the use that `tag` and `binder` name."""
     return _stream(seed, tag, binder).read(SEED_SIZE)
 
 
-def expand(field: Field, seed: bytes, tag: bytes, binder: bytes, length: int) -> list[int]:
-    """The stream's first `length` integers that are in the field.
+def expand(field: PrimeField, seed: bytes, tag: bytes, binder: bytes, length: int) -> list[int]:
+    """Return the stream's first `length` integers that are in the field.
 
     The draft's bit mask changes nothing here, as both moduli fill their bytes.
     """
