@@ -19,7 +19,7 @@ class BodyReader:
         self.arriving = 0
 
     async def read(self, request: web.Request) -> bytes | Reason:
-        """The body, or why it is refused. A body that never ends gets a plain 408: retry."""
+        """Return a request's body, or the reason to refuse it. Raise a 408 if it never ends."""
         # Reports are noise and don't compress, so nothing is ever inflated.
         if request.headers.get(hdrs.CONTENT_ENCODING, "identity").lower() != "identity":
             return Reason.MALFORMED

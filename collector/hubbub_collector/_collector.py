@@ -75,4 +75,5 @@ async def _keep_checking(watch: Watch) -> None:
 
 
 async def health(request: web.Request) -> web.Response:
+    """Answer `/healthz`, which says only that the process is alive."""
     return web.Response(text="ok\n")

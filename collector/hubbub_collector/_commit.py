@@ -44,9 +44,11 @@ class GroupCommit:
         self._next_complaint = 0.0
 
     def submit(self, checker: Sorting, requests: int) -> asyncio.Future[Receipt]:
-        """Enter each upload's fate in the checker's receipt, and then give it. It never raises.
+        """Queue the checker's valid uploads for storing. `requests` is how many requests sent them.
 
-        Writers are tasks of their own, so a request that goes away disturbs no other.
+        Return a future for the checker's receipt, which by then says what became of each upload.
+        The future never raises. Writers are tasks of their own, so a cancelled request disturbs no
+        other.
         """
         settled: asyncio.Future[Receipt] = self._loop.create_future()
         accepted, size = list(checker.accepted.values()), requests * _REQUEST_OVERHEAD
@@ -66,6 +68,7 @@ class GroupCommit:
         return settled
 
     async def drain(self) -> None:
+        """Wait until every submitted upload has been stored or turned away."""
         while self._writers:
             await asyncio.wait(self._writers)
 
@@ -89,7 +92,9 @@ class GroupCommit:
         merged = _merge(group)
         try:
             async with asyncio.timeout(STORE_TIMEOUT):
-                results = await self._store.append([batch for batch, _ in merged], self._max_age)
+                results = await self._store.append(
+                    [uploads for uploads, _ in merged], self._max_age
+                )
         except TimeoutError:
             trouble = f"The store did not answer in {STORE_TIMEOUT:g} seconds."
         except StoreError as error:
@@ -98,11 +103,11 @@ class GroupCommit:
             log.exception("Storing uploads failed unexpectedly.")
             trouble = "The collector's log has an unexpected error."
         else:
-            for (batch, sources), stored in zip(merged, results, strict=True):
+            for (uploads, sources), stored in zip(merged, results, strict=True):
                 if stored.failed:
                     self._complain(_SHARD_DOWN)
-                new = len(batch.ids) - len(stored.duplicates) - len(stored.failed)
-                self._counters.add_stored(batch.plan.app, new, len(stored.duplicates))
+                new = len(uploads.ids) - len(stored.duplicates) - len(stored.failed)
+                self._counters.add_stored(uploads.plan.app, new, len(stored.duplicates))
                 _enter(stored, sources)
             for request in group:
                 _settle(request)
@@ -128,21 +133,22 @@ _Sources = list[tuple[Accepted, Receipt]]
 
 
 def _merge(group: list[_Request]) -> list[tuple[NewUploads, _Sources]]:
-    """One batch for each form and period, with the uploads that lie end to end in it."""
+    """Join the requests' uploads by form and period, and list the requests that each came from."""
     merged: dict[tuple[Form, int], tuple[NewUploads, _Sources]] = {}
     for request in group:
         for some in request.accepted:
             key = (some.form, some.period)
             if key not in merged:
                 merged[key] = (NewUploads(some.form.plan, some.period, [], []), [])
-            batch, sources = merged[key]
-            batch.ids.extend(some.ids)
-            batch.rows.extend(some.rows)
+            uploads, sources = merged[key]
+            uploads.ids.extend(some.ids)
+            uploads.rows.extend(some.rows)
             sources.append((some, request.receipt))
     return list(merged.values())
 
 
 def _enter(stored: AppendResult, sources: _Sources) -> None:
+    """Copy the store's result into the receipts of the requests that sent the uploads."""
     if not stored.duplicates and not stored.failed:
         for some, receipt in sources:
             receipt.accepted += len(some.ids)

@@ -24,6 +24,7 @@ _FLUSH_TIMEOUT = 3.0
 
 
 def new_totals() -> Totals:
+    """Make one process's totals, all zero."""
     return (ctypes.c_int64 * len(OUTCOMES))()
 
 
@@ -36,6 +37,7 @@ class Counters:
         self._notes: dict[tuple[str, str], Note] = {}
 
     def add_stored(self, app: str, accepted: int, duplicates: int) -> None:
+        """Count an app's uploads that were stored, and those that the store already had."""
         self._totals[0] += accepted
         self._totals[1] += duplicates
         if accepted:
@@ -43,6 +45,7 @@ class Counters:
             self._note(Note(f"{ACCEPTED_TOPIC}{period_start('day', now)}", app, now, accepted))
 
     def add_rejected(self, receipt: Receipt) -> None:
+        """Count a receipt's rejected uploads, and note the latest detail for each reason."""
         now, rejected = self._clock(), receipt.rejected.values()
         latest = {(app, reason): detail for app, reason, detail in rejected}
         for (app, reason), uploads in Counter(each[:2] for each in rejected).items():

@@ -6,7 +6,7 @@ from hubbub import Plan
 from hubbub.core.expiry import ages_from
 from hubbub.core.periods import CLOCK_SLACK, period_end, period_start
 from hubbub_collector._reasons import Reason
-from hubbub_store.clock import Reading
+from hubbub_store.clock import ClockReading
 
 CLOCK_BEHIND = "The collector's clock is behind what the store has seen."
 
@@ -14,7 +14,7 @@ CLOCK_BEHIND = "The collector's clock is behind what the store has seen."
 class Window(NamedTuple):
     """The periods that are taken at one moment."""
 
-    reading: Reading
+    reading: ClockReading
     max_age: int
     inherited_until: int  # see `hubbub_store.inherited_until`
 

@@ -35,7 +35,7 @@ class BrokenFraming(Exception):
 
 
 def only_value(body: bytes) -> list[Any] | None:
-    """The body as a slice of one value, if it is short and holds no more, as is usual."""
+    """Decode a short body that holds exactly one value, as a list of it. Otherwise return None."""
     if len(body) > _LONGEST_SINGLE:
         return None
     try:
@@ -45,7 +45,7 @@ def only_value(body: bytes) -> list[Any] | None:
 
 
 def slices(body: bytes) -> Iterator[list[Any]]:
-    """The values, some `SLICE` bytes at a time."""
+    """Yield a body's values in lists of about `SLICE` bytes. Raises `BrokenFraming`."""
     if not body:
         raise BrokenFraming
     stream = io.BytesIO(body)

@@ -36,6 +36,8 @@ class Limits(NamedTuple):
 
 
 class Intake:
+    """Handles `POST /v1/reports`."""
+
     def __init__(
         self, store: Store, limits: Limits, totals: Totals, watch: Watch, inherited_until: int
     ) -> None:
@@ -50,6 +52,7 @@ class Intake:
         self.commit = GroupCommit(store, limits.max_age, self.counters)
 
     async def reports(self, request: web.Request) -> web.Response:
+        """Check and store a request's uploads, and reply with what became of each."""
         body = await self.bodies.read(request)
         if not isinstance(body, bytes):
             return self._reply(Receipt.refusal(body))
@@ -71,6 +74,7 @@ class Intake:
         return self._reply(await self.commit.submit(checker, requests=1))
 
     async def age_limiter(self) -> None:
+        """Let the rate limit forget senders that have gone quiet."""
         self._limiter.age(time.monotonic())
 
     def _charge(self, sender: int | None, uploads: int) -> None:

@@ -25,9 +25,11 @@ class Bucket:
         self._at = -math.inf
 
     def level(self, now: float) -> float:
+        """Return how many tokens the bucket holds at `now`."""
         return min(self._size, self._level + (now - self._at) * self._per_second)
 
     def take(self, tokens: int, now: float) -> None:
+        """Remove tokens, even if that leaves fewer than none."""
         self._level = self.level(now) - tokens
         self._at = now
 
@@ -50,17 +52,19 @@ class Limiter:
         return len(self._recent) + len(self._older)
 
     def allowance(self, sender: int, now: float) -> int:
-        """How many uploads the sender may send now."""
+        """Return how many uploads the sender may send now."""
         return max(0, int(self._bucket(sender, now).level(now)))
 
     def charge(self, sender: int, uploads: int, now: float) -> None:
+        """Take uploads from the sender's allowance."""
         self._bucket(sender, now).take(uploads, now)
 
     def wait(self, uploads: int) -> int:
-        """The seconds in which an empty bucket gains room for these uploads, or fills."""
+        """Return the seconds until an empty bucket allows this many uploads, or is full."""
         return math.ceil(MINUTE * min(uploads, self._per_minute) / self._per_minute)
 
     def age(self, now: float) -> None:
+        """Drop the older generation of senders if the current one is a minute old, or full."""
         if now - self._began >= MINUTE or len(self._recent) >= MAX_SENDERS:
             self._older, self._recent, self._began = self._recent, {}, now
 
@@ -76,7 +80,7 @@ class Limiter:
 
 
 def rate_limit(per_minute: int, trusted_proxies: Sequence[Network] = ()) -> Middleware:
-    """The same limit on requests, for another server's port. Probes are exempt, and 0 is off."""
+    """Make a middleware that limits each sender's requests. Probes are exempt, and 0 is off."""
     limiter = Limiter(per_minute)
 
     @web.middleware

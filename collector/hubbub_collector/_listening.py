@@ -18,7 +18,7 @@ _BACKLOG = 2048
 
 
 def bind(host: str, port: int) -> socket.socket:
-    """A listening socket; "::" takes IPv4 as well. Raises OSError."""
+    """Return a listening socket. The host "::" takes IPv4 as well. Raises OSError."""
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     listener = socket.create_server(
         (host, port), family=family, backlog=_BACKLOG, dualstack_ipv6=host == "::"

@@ -22,6 +22,7 @@ _SENDERS_FAULTS = (HttpProcessingError, RequestPayloadError, ConnectionError, Ti
 
 
 def scrub_library_logs() -> None:
+    """Make the loggers of aiohttp and asyncio withhold any text that could name a sender."""
     for name in _LIBRARY_LOGGERS:
         logging.getLogger(name).addFilter(_scrub)
 

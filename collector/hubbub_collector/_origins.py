@@ -13,7 +13,10 @@ _PREFLIGHT = {
 
 
 def allow_origins(app: web.Application, path: str, origins: Collection[str]) -> None:
-    """Credentials are never allowed, since a cookie would tie uploads to a person."""
+    """Let web pages from `origins` post to `path` and read the reply.
+
+    Credentials are never allowed, since a cookie would tie uploads to a person.
+    """
 
     def is_allowed(request: web.Request) -> bool:
         return ANY_ORIGIN in origins or request.headers.get(hdrs.ORIGIN) in origins

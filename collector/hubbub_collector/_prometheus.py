@@ -17,7 +17,10 @@ _TEXT_FORMAT = {hdrs.CONTENT_TYPE: "text/plain; version=0.0.4; charset=utf-8"}
 
 
 def make_metrics(store: Store, workers: Sequence[Totals]) -> web.Application:
-    """`workers` is empty in a process that collects nothing."""
+    """Make the application that serves `/metrics`.
+
+    `workers` has the totals of each collecting process, and is empty if there is none.
+    """
 
     async def metrics(request: web.Request) -> web.Response:
         try:

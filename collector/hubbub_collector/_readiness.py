@@ -13,7 +13,7 @@ CHECK_TIMEOUT = 5.0
 
 
 async def refusal_of(store: Store) -> StoreError | None:
-    """Why the store would not take an upload now, if it would not."""
+    """Return the error that an upload would get from the store now, or None."""
     try:
         async with asyncio.timeout(CHECK_TIMEOUT):
             await store.check_writable()
@@ -33,6 +33,7 @@ class Readiness:
         self._refusal: StoreError | None = None
 
     async def check(self) -> None:
+        """Ask the store whether it takes uploads, and log any change in the answer."""
         before, self._refusal = self._refusal, await refusal_of(self._store)
         if self._refusal and str(self._refusal) != str(before):
             log.warning("Not ready for uploads. %s", self._refusal)
@@ -40,7 +41,7 @@ class Readiness:
             log.info("Ready for uploads again.")
 
     async def reply(self, request: web.Request) -> web.Response:
-        """The port is public, so the reply leaves out where the store is."""
+        """Answer `/readyz` from the last check. The port is public, so the store is not named."""
         if self._refusal is None:
             return web.Response(text="ready\n")
         return web.Response(status=503, text=f"not ready: {self._refusal.cause}\n")

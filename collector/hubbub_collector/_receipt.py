@@ -23,16 +23,17 @@ class Receipt:
 
     @classmethod
     def refusal(cls, reason: Reason) -> "Receipt":
-        """For a body that was not split into uploads, and so counts as one."""
+        """Make the receipt for a body that could not be split into uploads. It counts as one."""
         receipt = cls()
         receipt.reject(0, NO_APP, reason)
         return receipt
 
     def reject(self, position: int, app: str, reason: Reason, detail: str = "") -> None:
+        """Record why the upload at `position` was not stored."""
         self.rejected[position] = RejectedUpload(app, reason, detail)
 
     def of_one(self, position: int) -> "Receipt":
-        """The receipt that this upload would have got alone."""
+        """Return the receipt that the upload at `position` would have got if sent alone."""
         if position not in self.rejected and position not in self.duplicates:
             return ONE_ACCEPTED
         receipt = Receipt()
@@ -43,18 +44,22 @@ class Receipt:
         return receipt
 
     def reasons(self) -> Counter[Reason]:
+        """Count the rejected uploads by reason."""
         return Counter(each.reason for each in self.rejected.values())
 
     def retry(self) -> list[int]:
+        """Return the positions of the uploads that the sender should send again."""
         return sorted(at for at, each in self.rejected.items() if each.reason in RETRIED)
 
     def status(self) -> int:
+        """Return 202 if any upload is in the store, or else the status of the first `Reason`."""
         if self.accepted or self.duplicates:
             return 202
         reasons = self.reasons()
         return next(STATUS[reason] for reason in Reason if reason in reasons)
 
     def json(self) -> bytes:
+        """Return the body of the reply."""
         reply = {
             "accepted": self.accepted,
             "duplicates": len(self.duplicates),

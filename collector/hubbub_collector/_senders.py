@@ -14,6 +14,7 @@ _SALT = secrets.token_bytes(16)
 
 
 def sender_of(request: web.BaseRequest, proxies: Sequence[Network]) -> int:
+    """Return the number by which the rate limit knows this request's sender."""
     return sender_at(request.remote, request.headers.getall(hdrs.X_FORWARDED_FOR, ()), proxies)
 
 

@@ -18,7 +18,10 @@ class SingleUploads:
         self._taking: asyncio.Task[Receipt] | None = None
 
     async def add(self, upload: Any) -> Receipt:
-        """All wait for one task. That is safe, as a sender's hanging up cancels no handler."""
+        """Check and store an upload with the others of this turn, and return its own receipt.
+
+        All callers await one task. That is safe, because a sender that hangs up cancels no handler.
+        """
         if self._taking is None:
             self._taking = asyncio.create_task(self._take_all())
         position = len(self._uploads)

@@ -46,7 +46,7 @@ class PartnerLimits(NamedTuple):
 
 
 class PartnerApps(NamedTuple):
-    """What to serve. `public` has /metrics too, for those with the pairing secret."""
+    """The web applications to serve. `public` has /metrics too, behind the pairing secret."""
 
     public: web.Application
     metrics: web.Application
@@ -74,7 +74,10 @@ async def serving_partner(
     clock: Callable[[], float] = time.time,
     uptime: Callable[[], Uptime] = machine_uptime,
 ) -> AsyncIterator[PartnerApps]:
-    """Raises `FolderError`, `PairingError` or `StoreError`."""
+    """Open the partner's folder and store, start its workers, and yield what to serve.
+
+    Raises `FolderError`, `PairingError` or `StoreError`.
+    """
     store = store or folder / STORE
     async with contextlib.AsyncExitStack() as stack:
         keys = stack.enter_context(holding_keys(folder))

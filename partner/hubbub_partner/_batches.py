@@ -21,7 +21,11 @@ _DEPOSIT_OVERHEAD = 256  # bytes by which a deposit may be longer than the share
 
 
 def reveal(db: Db, folder: Path, lock: int, plan: Plan, batch: Batch, now: float) -> bytes:
-    """The encoded `NoisyShare`, the same each time. Run it outside a transaction."""
+    """Return a batch's encoded `NoisyShare`. Noise is drawn once, and later calls get the same
+    bytes.
+
+    Call this outside a transaction. `lock` is the lock's number in the store.
+    """
     _counter.reconcile(db, folder, now)
     db.execute("BEGIN IMMEDIATE")
     with db:
@@ -70,7 +74,7 @@ def _unrevealed(db: Db, lock: int, part: bytes) -> tuple[str, int, int]:
 
 
 def _spend(db: Db, batch: Batch) -> Iterator[bytes]:
-    """Each part's sum, one at a time. Without its noise, it is not kept."""
+    """Yield each part's sum, and erase it, so that no sum stays on disk without its noise."""
     name = batch.name()
     for part in batch.parts:
         yield db.execute("SELECT total FROM parts WHERE name = ?", (part,)).fetchone()[0]

@@ -108,7 +108,7 @@ def make_private(path: Path) -> None:
 
 
 def read_counter(folder: Path) -> RevealCounter | None:
-    """None if it is lost or damaged."""
+    """Read the counter file, or return None if it is missing or damaged."""
     with _naming_the_file():
         try:
             return msgspec.json.decode((folder / COUNTER).read_bytes(), type=RevealCounter)
@@ -117,6 +117,7 @@ def read_counter(folder: Path) -> RevealCounter | None:
 
 
 def write_counter(folder: Path, counter: RevealCounter) -> None:
+    """Replace the counter file, and return once the disk has it."""
     with _naming_the_file():
         _write(folder / COUNTER, counter)
 

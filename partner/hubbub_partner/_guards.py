@@ -33,14 +33,19 @@ class RateLimit:
         self._paid_until = -math.inf
 
     def charge(self, count: int) -> None:
+        """Count this many requests or uploads against the limit."""
         self._paid_until = max(self._paid_until, time.monotonic()) + count * self._seconds_each
 
     def wait(self) -> int:
+        """Return the seconds until another request is allowed, or 0 if it is now."""
         return math.ceil(max(0.0, self._paid_until - time.monotonic() - 60))
 
 
 def guards(pairing: Pairing, maker: RateLimit, metrics: Metrics) -> Middleware:
-    """Strangers have a rate limit of their own, so they can't use up the maker's."""
+    """Make the middleware that checks the secret and the limits, and turns errors into replies.
+
+    Requests without the secret have a rate limit of their own, so they can't use up the maker's.
+    """
     strangers = RateLimit(_STRANGERS_PER_MINUTE)
     under_way = asyncio.Semaphore(AT_ONCE)
 

@@ -20,7 +20,10 @@ class StoredLock(NamedTuple):
 
 
 async def add_lock(database: Database, public_key: bytes, sha256: bytes, text: bytes) -> None:
-    """Loading a plan works out its loss from its noise, and refuses one that understates it."""
+    """Store a lock that the maker sent, or raise `Refused`.
+
+    Parsing a lock works out its privacy loss from its noise, and fails if it claims less.
+    """
     try:
         plan = await asyncio.to_thread(_parse, text)
     except PlanError as error:
@@ -42,6 +45,7 @@ def _insert(db: Db, sha256: bytes, text: bytes) -> None:
 
 
 async def find_lock(database: Database, sha256: bytes) -> StoredLock:
+    """Return the stored lock that has this hash, or raise `Refused`."""
     query = "SELECT number, lock FROM locks WHERE sha256 = ?"
     found = await database.run(lambda db: db.execute(query, (sha256,)).fetchone())
     if found is None:

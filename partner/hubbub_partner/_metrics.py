@@ -31,4 +31,5 @@ class Metrics:
         )
 
     async def reply(self, request: web.Request) -> web.Response:
+        """Answer `/metrics`."""
         return web.Response(body=generate_latest(self._registry), headers=_TEXT_FORMAT)

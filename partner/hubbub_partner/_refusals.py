@@ -19,4 +19,5 @@ class Refused(Exception):
 
     @classmethod
     def because(cls, verdict: Verdict, parts: Sequence[bytes] = ()) -> "Refused":
+        """Make the 409 refusal for a verdict. `parts` are those of the earlier batch, if any."""
         return cls(409, verdict.value, _WHY[verdict], parts)

@@ -56,7 +56,7 @@ _KEYS = {
 
 
 def fault_of_period(db: Db, start: int) -> Verdict | None:
-    """Why the store can't vouch that it remembers this period's ids, if it can't."""
+    """Return the verdict that refuses the period at `start`, if its ids may be forgotten."""
     oldest, refused_until = db.execute("SELECT oldest_start, refused_until FROM state").fetchone()
     if start < oldest:
         return Verdict.TOO_OLD
@@ -71,8 +71,10 @@ def batch_containing(db: Db, part: object) -> list[bytes]:
 
 
 def stop_accepting(db: Db, before: int) -> None:
-    """No clock or flag can bring back a period whose ids may be gone. But one that ran ahead by
-    mistake bars no more than that, once it is put right.
+    """Refuse the periods that start before `before`, and let `sweep` delete their ids.
+
+    A period whose ids may be deleted is refused for good. Other periods are accepted again if
+    `before` later moves back, as when a clock that ran ahead is put right.
     """
     last_due = one(db, "SELECT max(start) + 1 FROM uploads WHERE start < ?", before)
     db.execute("UPDATE state SET forgotten_before = max(forgotten_before, ?)", (last_due or 0,))

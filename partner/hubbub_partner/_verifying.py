@@ -26,7 +26,10 @@ class CheckedUpload(NamedTuple):
 def check(
     plan: Plan, verify_key: bytes, private_key: bytes, requests: Sequence[bytes]
 ) -> list[CheckedUpload | None]:
-    """Run in a worker. None stands for a request too malformed to have an id."""
+    """Open each request's envelope and check its proofs. Runs in a worker.
+
+    The result is None for a request that is too malformed to have an id.
+    """
     return [_check(plan, verify_key, private_key, request) for request in requests]
 
 
@@ -52,7 +55,10 @@ def _check(
 
 
 def record(db: Db, lock: int, uploads: Sequence[CheckedUpload | None], now: float) -> Verdicts:
-    """The verdicts to give out, once this transaction is committed."""
+    """Store the verdicts and seeds of checked uploads, and return the reply for the maker.
+
+    The reply may be sent only once this transaction is committed.
+    """
     found = [_record(db, lock, each, now) if each else (Verdict.BAD_SHARES, []) for each in uploads]
     unspent = {at: periods for at, (_, periods) in enumerate(found) if periods}
     return Verdicts([verdict for verdict, _ in found], unspent)

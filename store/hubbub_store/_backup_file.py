@@ -14,7 +14,7 @@ import numpy as np
 from hubbub import Plan
 from hubbub_store._formats import FORMAT
 from hubbub_store._ids import DIGITS
-from hubbub_store._protocol import Cells, DumpRecord, Entry, Frozen, Ids, Parcels, Rejections
+from hubbub_store._protocol import Cells, DumpRecord, Frozen, Ids, Parcels, QueueEntry, Rejections
 from hubbub_store.files import replace_durably
 
 BackupRecord = DumpRecord | Plan | Rejections
@@ -32,7 +32,10 @@ class BackupError(Exception):
 
 @contextmanager
 def writing(path: Path) -> Iterator[Callable[[BackupRecord], object]]:
-    """The file appears only once it is whole and on disk. Only its owner may read it."""
+    """Start a backup, and yield a function that writes one record to it.
+
+    The file appears only once it is whole and on disk. Only its owner may read it.
+    """
     try:
         with tempfile.TemporaryDirectory(prefix=f".{path.name}.", dir=path.parent) as folder:
             draft = Path(folder, path.name)
@@ -57,7 +60,7 @@ def _encode(record: BackupRecord) -> list[object]:
             return ["parcels", *record]
         case Frozen():
             return ["frozen", *record]
-        case Entry():
+        case QueueEntry():
             return ["entry", *record[1:]]
         case Ids():
             return ["ids", *record[:4], np.array(record.fingerprints, _FINGERPRINT).tobytes()]
@@ -76,7 +79,7 @@ def _decode(fields: object) -> BackupRecord:
         case ["frozen", str(app), dict(values)] if _all_bytes(values):
             return Frozen(app, values)
         case ["entry", bytes(digest), int(period), int(uploads), bytes(rows)]:
-            return Entry(b"", digest, period, uploads, rows)
+            return QueueEntry(b"", digest, period, uploads, rows)
         case ["ids", str(app), int(period), int(end), int(expires), bytes(packed)]:
             fingerprints = np.frombuffer(packed, _FINGERPRINT)
             if (fingerprints >= 10 ** (DIGITS - 1)).all():
@@ -97,12 +100,16 @@ def _unpack(file: BinaryIO) -> Iterator[object]:
 
 
 def check_header(path: Path) -> None:
-    """Raises `BackupError` unless the file at least begins as a backup."""
+    """Raise `BackupError` unless the file begins as a backup does."""
     next(records(path), None)
 
 
 def records(path: Path) -> Iterator[BackupRecord]:
-    """Raises `BackupError`, perhaps only after the last record: read it through before use."""
+    """Yield the records of a backup.
+
+    Damage raises `BackupError`, perhaps only after the last record. So read the file through once
+    before acting on any record.
+    """
     begun = False
     try:
         with path.open("rb") as file:

@@ -15,5 +15,6 @@ CLOCK_MARGIN = HOUR  # ids outlive their time by this, since servers' clocks dif
 
 
 def fingerprints(ids: Iterable[bytes]) -> list[int]:
+    """Return each upload id's fingerprint, which is what a store remembers of it."""
     from_bytes = int.from_bytes
     return [from_bytes(each) % _PRIME + _LOWEST for each in ids]

@@ -17,12 +17,15 @@ _RETRY = 0.5
 
 
 def is_url(store: str) -> bool:
+    """Say whether a value of `--store` is meant as a URL, and not as the name of a file."""
     return _URL.search(store) is not None
 
 
 async def open_store(url: str, *, create: bool = True, wait_replicas: int = 0) -> Store:
-    """`create=False` refuses a missing SQLite file. With `wait_replicas`, an upload counts as
-    stored only once that many Redis replicas have it.
+    """Open a Redis URL or a SQLite file. Raises `StoreError`.
+
+    `create=False` refuses a missing SQLite file. With `wait_replicas`, an upload counts as stored
+    only once that many Redis replicas have it.
     """
     if is_url(url):
         from hubbub_store._redis.store import RedisStore
@@ -39,7 +42,10 @@ async def open_store(url: str, *, create: bool = True, wait_replicas: int = 0) -
 async def opened(
     url: str, *, create: bool = True, wait_replicas: int = 0, patience: float = 0
 ) -> AsyncIterator[Store]:
-    """`open_store`, closed on leaving. An `Unavailable` store gets `patience` seconds."""
+    """Open a store as `open_store` does, and close it when the block ends.
+
+    While the store is `Unavailable`, keep trying for up to `patience` seconds.
+    """
     deadline, said = time.monotonic() + patience, ""
     while True:
         try:

@@ -13,7 +13,7 @@ class PlanCache:
         self._parsed: dict[bytes, Plan] = {}
 
     async def plans(self, digests: Sequence[bytes]) -> list[Plan]:
-        """The plans with these digests, but for any that has just been deleted."""
+        """Return the plans with these digests, leaving out any that has just been deleted."""
         found = {}
         for digest in digests:
             if plan := self._parsed.get(digest):

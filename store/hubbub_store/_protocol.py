@@ -31,7 +31,7 @@ class Unavailable(StoreError):
 
 
 class NewUploads(NamedTuple):
-    """Checked uploads of one period and `RowLayout`. `ids[i]` belongs to `rows[i]`."""
+    """Checked uploads to store, of one period and `RowLayout`. `ids[i]` belongs to `rows[i]`."""
 
     plan: Plan
     period: int
@@ -40,7 +40,7 @@ class NewUploads(NamedTuple):
 
 
 class AppendResult(NamedTuple):
-    """What became of a batch, as positions in it. Any other position is newly stored."""
+    """The positions in a `NewUploads` that were not stored. Every other upload was."""
 
     duplicates: list[int]
     failed: list[int]  # perhaps not stored, as when one shard is down: send them again
@@ -63,7 +63,7 @@ class Rejections(NamedTuple):
 
 
 class Note(NamedTuple):
-    """The latest that one server has to tell the others on a topic. Backups leave notes out."""
+    """A server's latest message on a topic, for the other servers. Backups leave notes out."""
 
     topic: str
     app: str  # empty if it is about none
@@ -72,8 +72,8 @@ class Note(NamedTuple):
     text: str = ""
 
 
-class Entry(NamedTuple):
-    """The new rows of one batch, end to end."""
+class QueueEntry(NamedTuple):
+    """One item of a shard's queue: the new rows of one `NewUploads`, end to end."""
 
     position: bytes  # in its queue
     digest: bytes
@@ -86,13 +86,14 @@ class QueueHead(NamedTuple):
     """The oldest entries of a shard's queue."""
 
     revision: bytes
-    entries: list[Entry]
+    entries: list[QueueEntry]
 
 
 class CellValues(NamedTuple):
-    """Cells, None where there is none. Those of one plan are of one moment.
+    """The cells that were asked for, with None for each that does not exist.
 
-    The revision is no newer than any, so a commit at it never overwrites what was not read.
+    The cells of one plan are read at one moment. `revision` is read no later than any cell, so a
+    commit at that revision never overwrites a change that the reader missed.
     """
 
     revision: bytes
@@ -109,7 +110,9 @@ class Cells(NamedTuple):
 class Parcels(NamedTuple):
     """Some parcels of one plan, by key. In a commit, an empty value deletes its parcel.
 
-    A restore moves them all to the first shard, so a key must be unique across shards.
+    A parcel is a value that secure mode keeps until a reveal, such as uploads that await the
+    partner's verdict. A restore moves all parcels to the first shard, so a key must be unique
+    across shards.
     """
 
     digest: bytes
@@ -140,14 +143,13 @@ class Ids(NamedTuple):
     fingerprints: list[int]
 
 
-CellKeysByPlan = Sequence[
-    tuple[bytes, Sequence[bytes]]
-]  # plans' digests, each with keys of its cells
-DumpRecord = Cells | Parcels | Frozen | Entry | Ids
+# Each plan's digest, with keys of its cells.
+CellKeysByPlan = Sequence[tuple[bytes, Sequence[bytes]]]
+DumpRecord = Cells | Parcels | Frozen | QueueEntry | Ids
 
 
 def end_of_prefix(prefix: bytes) -> bytes | None:
-    """The first key past all that start with the prefix, if there is one."""
+    """Return the lowest key above all keys that start with `prefix`, or None if there is none."""
     stem = prefix.rstrip(b"\xff")
     return stem[:-1] + bytes([stem[-1] + 1]) if stem else None
 
@@ -165,50 +167,57 @@ class Store(Protocol):
         """
 
     async def plans(self) -> list[Plan]:
-        """Every app's plans, oldest first. Cheap when none is new: a plan is parsed once."""
+        """Return every app's plans, oldest first. A plan is parsed once, so this is cheap."""
 
-    async def append(self, batches: Sequence[NewUploads], max_age: int) -> list[AppendResult]:
+    async def append(self, groups: Sequence[NewUploads], max_age: int) -> list[AppendResult]:
         """Durably store each upload whose id is new in its app and period, in one round trip.
 
-        An id is remembered at least until `max_age` seconds after `ages_from` of its period.
+        Return a result for each of `groups`. An id is remembered at least until `max_age` seconds
+        after `ages_from` of its period.
         """
 
     async def newest_period(self) -> tuple[int, int] | None:
         """Find the start and end of the latest period whose ids are remembered, in any app."""
 
-    async def backlog(self) -> QueueBacklog: ...
+    async def backlog(self) -> QueueBacklog:
+        """Count the uploads that wait in the queues, and say how long the oldest has waited."""
 
     async def count_rejections(self, day: int, counts: Mapping[tuple[str, str], int]) -> None:
         """Add to the counts of that day, keyed by (app, reason)."""
 
     async def rejections(self) -> list[Rejections]:
-        """The counts of the last 35 days."""
+        """Return the counts of rejected uploads for the last 35 days."""
 
-    async def note(self, notes: Sequence[Note], /) -> None: ...
+    async def note(self, notes: Sequence[Note], /) -> None:
+        """Save notes. Each replaces the note of its topic and app, and adds to its `times`."""
 
     async def notes(self, prefix: str) -> list[Note]:
-        """Those whose topic starts with the prefix, in order. One lasts 35 days from its `at`."""
+        """Return the notes whose topic starts with `prefix`, sorted. Each lasts 35 days from its
+        `at`.
+        """
 
     async def ping(self) -> None:
-        """Raises unless the store can be read."""
+        """Raise `StoreError` unless the store can be read."""
 
     async def check_writable(self) -> None:
-        """Raises unless the store would take an upload now."""
+        """Raise `StoreError` unless the store would take an upload now."""
 
     async def warnings(self) -> list[str]:
-        """Settings of the store that could lose an accepted upload, for the operator."""
+        """Describe for the operator each setting that could lose an accepted upload."""
 
-    async def close(self) -> None: ...
+    async def close(self) -> None:
+        """Close the connections to the store."""
 
     # For the aggregator.
 
     async def take(self, shard: int) -> QueueHead:
-        """Look at the head of the queue. Only a commit removes it."""
+        """Return the oldest entries of a shard's queue. They stay there until a commit."""
 
-    async def read_cells(self, shard: int, digest: bytes, keys: Sequence[bytes]) -> CellValues: ...
+    async def read_cells(self, shard: int, digest: bytes, keys: Sequence[bytes]) -> CellValues:
+        """Read the cells with these keys, of the plan that has `digest`."""
 
     async def read_many(self, shard: int, wanted: CellKeysByPlan) -> CellValues:
-        """The cells of several plans, end to end, in one round trip."""
+        """Read cells of several plans in one round trip, and return them in the order asked."""
 
     async def read_parcels(
         self,
@@ -219,21 +228,24 @@ class Store(Protocol):
         limit: int = TAKE_ENTRIES,
         keys_only: bool = False,
     ) -> ParcelPage:
-        """The first whose keys have the prefix and come after `after`, up to `TAKE_BYTES`."""
+        """Read a plan's parcels whose keys start with `prefix` and sort after `after`.
+
+        Stop at `limit` parcels or `TAKE_BYTES` bytes. With `keys_only`, the values are empty.
+        """
 
     async def commit(
         self,
         shard: int,
         revision: bytes,
         cells: Sequence[Cells],
-        taken: Sequence[Entry] = (),
-        aside: Sequence[Entry] = (),
+        taken: Sequence[QueueEntry] = (),
+        aside: Sequence[QueueEntry] = (),
         parcels: Sequence[Parcels] = (),
     ) -> bool:
-        """Write cells and parcels, and remove the entries of one `take`. Say whether it was done.
+        """Write cells and parcels, and remove the entries of one `take`, all or nothing.
 
-        It is all or nothing, and nothing if the shard has left that revision. Those of the entries
-        that are also in `aside` could not be tallied, and are kept for `requeue`.
+        Return False, and do nothing, if the shard's revision is not `revision`. `aside` lists the
+        entries of `taken` that could not be tallied, which are kept for `requeue`.
         """
 
     async def requeue(self) -> None:
@@ -247,20 +259,26 @@ class Store(Protocol):
     async def freeze(self, app: str, values: Mapping[bytes, bytes]) -> dict[bytes, bytes]:
         """Store each value whose key the app lacks, and return what those keys now hold."""
 
-    async def frozen(self, app: str) -> dict[bytes, bytes]: ...
+    async def frozen(self, app: str) -> dict[bytes, bytes]:
+        """Return the cells that the app's snapshots have published, by key."""
 
     # For the operator.
 
-    async def drop_plans(self, app: str) -> None: ...
+    async def drop_plans(self, app: str) -> None:
+        """Delete an app's plans, after which its uploads are refused."""
 
     async def drop_data(self, app: str, digests: Sequence[bytes]) -> None:
-        """Delete all of an app and of these plans, but for the plans and the queue."""
+        """Delete an app's ids, notes, counts and frozen cells, and the data of these plans.
+
+        The plans themselves and the queue are left.
+        """
 
     def dump(self) -> AsyncGenerator[DumpRecord]:
-        """Every upload stored before the call, once, and with its id.
+        """Yield the store's contents for a backup, while servers go on using the store.
 
-        A later upload is there with its id or not at all. Ids may repeat, and so may a cell's
-        key, once for each shard. The cells and parcels of all shards are those of one moment.
+        Each upload stored before the call appears once, with its id. A later upload appears with
+        its id or not at all. Ids may repeat, and so may a cell's key, once for each shard. The
+        cells and parcels of all shards are read as of one moment.
         """
 
     async def claim(self, token: bytes, seconds: float) -> None:
@@ -272,8 +290,8 @@ class Store(Protocol):
     async def clear(self) -> None:
         """Delete every id, entry, cell and parcel."""
 
-    async def put(self, record: Entry | Ids) -> None:
-        """Add ids from a snapshot, or an entry, which is set aside until `requeue`."""
+    async def put(self, record: QueueEntry | Ids) -> None:
+        """Restore ids from a backup, or a queue entry, which is set aside until `requeue`."""
 
     async def finish_restore(self, token: bytes, plans: Sequence[Plan]) -> None:
         """Add the plans, all at once, and end the claim."""

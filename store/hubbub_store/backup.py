@@ -14,10 +14,10 @@ from hubbub_store._backup_file import BackupError, BackupRecord, check_header, r
 from hubbub_store._protocol import (
     LEASE,
     Cells,
-    Entry,
     Frozen,
     Ids,
     Parcels,
+    QueueEntry,
     Rejections,
     Store,
     StoreError,
@@ -35,12 +35,12 @@ __all__ = [
 
 
 class CellCounting(NamedTuple):
-    """What a backup must know of cells and parcels, which are opaque to a store."""
+    """The functions through which a backup handles cells and parcels, which a store can't read."""
 
     uploads: Callable[[Cells], int]
     add: Callable[[Store, Cells], Awaitable[None]]  # several shards may each have a cell's key
     restored: Callable[[Parcels], Parcels]
-    marks: Callable[[Plan], Parcels]  # to add to each plan, which tell that it was restored
+    standby: Callable[[Plan], Parcels]  # the flag to add to a plan, to tell that it was restored
 
 
 @dataclass
@@ -51,9 +51,10 @@ class Contents:
     uploads: int = 0  # tallied or waiting
 
     def note(self, record: BackupRecord, counting: CellCounting) -> None:
+        """Count one record of the backup."""
         if isinstance(record, Plan):
             self.plans.append(record)
-        elif isinstance(record, Entry):
+        elif isinstance(record, QueueEntry):
             self.uploads += record.uploads
         elif isinstance(record, Cells):
             self.uploads += counting.uploads(record)
@@ -102,7 +103,7 @@ async def restore(store: Store, path: Path, contents: Contents, counting: CellCo
             if time.monotonic() - claimed_at > LEASE / 10:
                 await store.claim(token, LEASE)
                 claimed_at = time.monotonic()
-            if isinstance(record, Entry | Ids):
+            if isinstance(record, QueueEntry | Ids):
                 await store.put(record)
             elif isinstance(record, Cells) and record.digest in digests:
                 await counting.add(store, record)
@@ -112,9 +113,9 @@ async def restore(store: Store, path: Path, contents: Contents, counting: CellCo
                 await store.freeze(*record)
             elif isinstance(record, Rejections):
                 rejections.append(record)
-        for marks in map(counting.marks, contents.plans):
-            if marks.values:
-                await _put_parcels(store, marks)
+        for flag in map(counting.standby, contents.plans):
+            if flag.values:
+                await _put_parcels(store, flag)
         await store.finish_restore(token, contents.plans)
     except BaseException:
         with suppress(StoreError):

@@ -38,6 +38,8 @@ _OTHER_ADVICE = ("not writable", "Check that its folder exists, and that you may
 
 
 class DatabaseSchema(NamedTuple):
+    """What a kind of SQLite file holds, and how to recognise such a file."""
+
     application_id: int
     format: int  # the newest, which the file is marked with before it is written to
     tables: Mapping[str, str]  # each name and its columns; one that the file lacks is made
@@ -62,6 +64,7 @@ class Database:
 
     @classmethod
     async def open(cls, path: str, schema: DatabaseSchema, create: bool = False) -> "Database":
+        """Open the file, and add any tables that it lacks. With `create`, make a missing file."""
         database = cls(path, schema)
         try:
             await database._in_thread(lambda: database._connect(create))
@@ -94,7 +97,7 @@ class Database:
             raise
 
     def _missing_tables(self) -> list[str]:
-        """Raises unless the file is blank, or ours and of a known format. Writes nothing."""
+        """List the tables that the file lacks. Raise if it is another program's, or too new."""
         db, schema = self._db, self._schema
         owner, version = one(db, "PRAGMA application_id"), one(db, "PRAGMA user_version")
         present = {name for (name,) in db.execute("SELECT name FROM sqlite_master")}
@@ -120,7 +123,7 @@ class Database:
             self._db.execute(f"PRAGMA user_version = {newest}")
 
     def _check_in_place(self) -> None:
-        """SQLite goes on writing to a file that has lost its name, and all of that is lost."""
+        """Raise if the file was deleted or replaced, as SQLite would write on to the old one."""
         if not self._replaced and not all(map(_is_at, self._inodes.items())):
             self._replaced = True
             with suppress(sqlite3.Error), locking_log(self._log, BUSY_SECONDS):
@@ -188,6 +191,7 @@ class Database:
         return await self.write(if_room)
 
     async def close(self) -> None:
+        """Close the connection. Calling this again does nothing."""
         if not self._closed:
             await self._in_thread(self._db.close)
             self._closed = True
@@ -195,7 +199,7 @@ class Database:
 
 
 def one(db: Db, query: str, *arguments: object) -> object:
-    """The first column of the first row, if there is one."""
+    """Run a query, and return the first column of its first row, or None if there is no row."""
     rows = db.execute(query, arguments).fetchall()
     return rows[0][0] if rows else None
 

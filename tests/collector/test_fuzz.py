@@ -16,7 +16,7 @@ from hubbub_collector._framing import MAX_BODY, BrokenFraming, only_value, slice
 from hubbub_collector._rules import Rules
 from hubbub_collector._sorting import Sorting
 from hubbub_store._rows import RowLayout
-from hubbub_store.clock import Reading
+from hubbub_store.clock import ClockReading
 from tests.support.intake import NOW, PLAN, TODAY, fields_of, reply, upload
 
 KNOWN = {PLAN.digest: Rules(PLAN)}
@@ -68,7 +68,7 @@ def good_ids(body):
 
 
 def sort(body):
-    sorting = Sorting(KNOWN, Window(Reading(NOW, NOW), 35 * DAY, 0), allowance=MAX_BODY)
+    sorting = Sorting(KNOWN, Window(ClockReading(NOW, NOW), 35 * DAY, 0), allowance=MAX_BODY)
     for values in slices(body):
         sorting.add(values)
     return sorting

@@ -11,7 +11,7 @@ from hubbub_collector._framing import only_value
 from hubbub_collector._rules import Rules
 from hubbub_collector._sorting import Sorting
 from hubbub_store import layout_of
-from hubbub_store.clock import Reading
+from hubbub_store.clock import ClockReading
 from tests.support.intake import NOW, TODAY, intake_on, reply
 from tests.support.plans import NOTES_FORMAT_1 as FIRST
 from tests.support.plans import SECURE, plan_of
@@ -54,7 +54,7 @@ def test_no_other_marks_are_accepted():
     known, accepted = {MIXED.digest: Rules(MIXED)}, set()
     for marks in (Marks(()), DAILY, plain_marks(MIXED)):
         start = only_value(seal_held(MIXED, {}, [], TODAY, marks))[0][:6]
-        sorting = Sorting(known, Window(Reading(NOW, NOW), DAY, 0), allowance=10**6)
+        sorting = Sorting(known, Window(ClockReading(NOW, NOW), DAY, 0), allowance=10**6)
         sorting.add([(*start, code) for code in range(-1, 2**16 + 1)])
         accepted |= {at - 1 for some in sorting.accepted.values() for at in some.positions}
         assert list(sorting.receipt.reasons()) == ["invalid"]

@@ -14,7 +14,7 @@ from hubbub_collector._framing import slices
 from hubbub_collector._rules import Rules
 from hubbub_collector._sorting import Sorting
 from hubbub_store._open import opened
-from hubbub_store.clock import Reading
+from hubbub_store.clock import ClockReading
 from tests.support.apps import MONDAY, NOON
 from tests.support.collectors import FakeCollector, unpack
 from tests.support.stores import TODAY, Upload, assert_holds, send
@@ -35,7 +35,9 @@ async def test_a_store_keeps_its_plans_tallies_queue_and_ids(store_url):
 
 
 def test_uploads_are_accepted():
-    sorting = Sorting({PLAN.digest: Rules(PLAN)}, Window(Reading(TODAY, TODAY), 60 * DAY, 0), 1000)
+    sorting = Sorting(
+        {PLAN.digest: Rules(PLAN)}, Window(ClockReading(TODAY, TODAY), 60 * DAY, 0), 1000
+    )
     for values in slices(BODY):
         sorting.add(values)
     assert sum(len(some.rows) for some in sorting.accepted.values()) == 120

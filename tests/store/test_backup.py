@@ -15,7 +15,7 @@ from hubbub_aggregator import _deleting, count_uploads, delete_app, delete_perio
 from hubbub_aggregator.backup import COUNTING
 from hubbub_store import backup
 from hubbub_store._open import opened
-from hubbub_store._protocol import Cells, Entry, Ids, StoreError
+from hubbub_store._protocol import Cells, Ids, QueueEntry, StoreError
 from hubbub_store._redis import dumping
 from hubbub_store.backup import BackupError
 from tests.support.plans import NOTES, plan_of
@@ -98,7 +98,9 @@ async def test_redis_tallies_while_ids_are_copied_and_then_trims(empty_url, redi
                 await records_of(store)
             await send(store, uploads(5))
             assert await tally_pending(store) == 25
-            assert sum([each.uploads async for each in records if isinstance(each, Entry)]) == 25
+            assert (
+                sum([each.uploads async for each in records if isinstance(each, QueueEntry)]) == 25
+            )
         assert redis_server.client.xlen(dumping.KEYS[0].queue) == 0
 
 
@@ -190,6 +192,6 @@ async def test_deleting_an_app_leaves_nothing_of_it_even_as_uploads_arrive(store
     assert await store.plans() == [MAIL]
     assert [each.app for each in await store.rejections()] == ["mail"]
     assert {
-        record[0 if not isinstance(record, Entry) else 1] for record in await records_of(store)
+        record[0 if not isinstance(record, QueueEntry) else 1] for record in await records_of(store)
     } == {"mail", MAIL.digest}
     await assert_holds(store, mail, MAIL)

@@ -23,9 +23,10 @@ PeriodFilter = Callable[[str, int], bool]
 
 
 async def drop_waiting(store: Store, plan: Plan, should_delete: PeriodFilter) -> None:
-    """`should_delete` is asked about a metric's own period, and that period's start.
+    """Delete a plan's unrevealed reports in the periods that `should_delete` picks.
 
-    They go in the order in which uploads move, so that none slips past while an aggregator runs.
+    `should_delete` gets a metric's kind of period, such as "day", and that period's start. Parcels
+    are deleted in the order in which uploads move, so that none is missed while an aggregator runs.
     """
     parcels = PlanParcels(store, plan)
     for kind in (RECEIVED, PART, BATCH_STATE):

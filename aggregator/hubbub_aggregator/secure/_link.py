@@ -36,22 +36,26 @@ class Conflict(PartnerError):
 
 
 class PartnerLink:
+    """Sends requests to one partner. Each method raises `PartnerError` if it fails."""
+
     def __init__(self, session: aiohttp.ClientSession, pairing: Pairing) -> None:
         self._session = session
         self.pairing = pairing
         self._shown: set[bytes] = set()
 
     async def introduce(self, plan: Plan) -> None:
-        """See that the partner takes the lock, and has the same verification key."""
+        """Send the plan's lock, once, and check that the partner has our verification key."""
         if plan.sha256 not in self._shown:
             await self._show(plan)
 
     async def verify(self, plan: Plan, requests: list[bytes]) -> Verdicts:
+        """Ask for the partner's verdict on each upload, given as its verification request."""
         reply = await self._post(plan, "verify", messages.Verify(requests), Verdicts)
         self._expect(len(reply.verdicts) == len(requests))
         return reply
 
     async def send_part(self, plan: Plan, part: Part) -> None:
+        """Have the partner add up its own shares of the reports that `part` lists."""
         reply = await self._post(plan, "parts", part, messages.PartTaken)
         self._expect(reply.name == part.name(plan.sha256))
 
@@ -62,6 +66,7 @@ class PartnerLink:
         return reply
 
     def error(self, trouble: str) -> PartnerError:
+        """Make an error that names this partner. `trouble` is the rest of the sentence."""
         return PartnerError(f"The partner {self.pairing.name} at {self.pairing.url} {trouble}")
 
     def _expect(self, holds: bool) -> None:
@@ -140,5 +145,5 @@ class PartnerLink:
 
 
 def _quoted(text: str) -> str:
-    """The partner's words go into logs and terminals."""
+    """Shorten the partner's text and drop control characters, as it goes to logs and terminals."""
     return "".join(filter(str.isprintable, text[:_LONGEST_QUOTE]))

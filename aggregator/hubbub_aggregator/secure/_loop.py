@@ -1,4 +1,4 @@
-"""Verifying uploads as they come, and revealing each batch when it is ripe or when told to."""
+"""Verifying uploads as they come, and revealing each batch when it is due or when told to."""
 
 import asyncio
 import contextlib
@@ -27,12 +27,11 @@ from hubbub_store import Store, StoreError
 log = logging.getLogger("hubbub.aggregator")
 
 POLL = 1.0
-_POLL_PER_PLAN_AND_SHARD = (
-    0.05  # so that hundreds of plans on many shards don't keep the store busy
-)
+# Seconds, so that hundreds of plans on many shards don't keep the store busy.
+_POLL_PER_PLAN_AND_SHARD = 0.05
 _LONGEST_RETRY = 30.0
 _CONNECTIONS = 16  # to one partner, which serves twice as many requests at once
-_TRIES = 20  # at one batch, which a restored store or another aggregator can make several
+_TRIES = 20  # for one batch; a restore or another aggregator can make it take several
 
 
 @contextlib.asynccontextmanager
@@ -53,7 +52,10 @@ async def run_reveals(
     workers: int | None = None,
     clock: Clock = time.time,
 ) -> None:
-    """Until `stop` is set, through any outage of the store or of a partner."""
+    """Verify uploads, and reveal each batch when it is due, until `stop` is set.
+
+    An outage of the store or of a partner is logged and waited out.
+    """
     async with Workers(workers) as pool, _links(pairings) as links, asyncio.TaskGroup() as group:
         loops = [_PartnerLoop(store, link, pool, clock) for link in links]
         tasks = [group.create_task(job()) for each in loops for job in (each.work, each.report)]
@@ -79,10 +81,10 @@ class _PartnerLoop:
                 plans, barred = [], ""
                 with contextlib.suppress(StoreError):  # the loop that tallies logs it
                     published = await self._store.plans()
-                    # After the plans are read, as a restore writes its marks before its plans.
+                    # After the plans are read, as a restore writes its flags before its plans.
                     barred = WHY_ON_STANDBY if await is_on_standby(self._store) else ""
                     plans = [plan for plan in published if _serves(self._link, plan)]
-                self._tell({plan.app: self._troubles.get(plan.app, "") for plan in plans})
+                self._set_troubles({plan.app: self._troubles.get(plan.app, "") for plan in plans})
                 for app in self._troubles:
                     if app not in turns or turns[app].done():
                         own = [plan for plan in plans if plan.app == app]
@@ -94,7 +96,7 @@ class _PartnerLoop:
         trouble = ""
         for plan in plans:
             trouble = barred or await self._trouble_with(plan) or trouble
-        self._tell(self._troubles | {app: trouble})
+        self._set_troubles(self._troubles | {app: trouble})
         pause = self._pauses.pop(app, POLL)
         if trouble:
             self._pauses[app] = min(2 * pause, _LONGEST_RETRY)
@@ -130,7 +132,7 @@ class _PartnerLoop:
             ).delete_settled_parts()
         _check_clocks(verifier, self._link)
 
-    def _tell(self, troubles: dict[str, str]) -> None:
+    def _set_troubles(self, troubles: dict[str, str]) -> None:
         for app, trouble in troubles.items():
             if trouble and trouble != self._troubles.get(app):
                 log.warning("Secure uploads of %s wait, and none is lost. %s", app, trouble)

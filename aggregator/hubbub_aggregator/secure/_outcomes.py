@@ -32,6 +32,7 @@ class Revealed:
     dropped: Counter[str] = field(default_factory=Counter)  # by a key of `DROP_REASONS`
 
     def add(self, other: "Revealed") -> None:
+        """Add the counts of `other` to these."""
         self.uploads += other.uploads
         self.batches += other.batches
         self.dropped += other.dropped

@@ -45,7 +45,7 @@ _WIDEST_NOISE = 40  # times sigma; two honest draws pass it with a chance below 
 
 
 class BatchReveal:
-    """It stops quietly when another aggregator is ahead of it."""
+    """Takes one batch through the steps above. It stops quietly if another aggregator is ahead."""
 
     def __init__(
         self, parcels: PlanParcels, link: PartnerLink, batch: BatchKey, state: BatchState
@@ -67,6 +67,7 @@ class BatchReveal:
         return is_new and not await self._unsettled()
 
     async def delete_settled_parts(self) -> None:
+        """Delete the batch's parts that have been revealed or dropped."""
         settled, parts = set(self._state.settled), await self._parcels.parts(self._prefix)
         for shard in {shard for part, shard in parts.items() if part.name in settled}:
             await self._parcels.delete(shard, [bytes(p) for p in parts if p.name in settled])
@@ -98,6 +99,7 @@ class BatchReveal:
         return {part: parts[part] for part in list(named.values())[:MAX_PARTS]}
 
     async def _prepare(self, parts: Mapping[PartKey, int]) -> None:
+        """Send the parts to the partner, and commit the request for the batch of those it takes."""
         total, taken, refused = b"", [], dict[PartKey, str]()
         listed = list(parts)
         revealed_in = dict[PartKey, Sequence[bytes]]()  # the parts of an earlier batch
@@ -132,7 +134,7 @@ class BatchReveal:
             await self._drop(refused, request)
 
     async def _send(self, shard: int, part: PartKey) -> bytes | None:
-        """The maker's sum, once the partner has its own. None if the part is gone."""
+        """Have the partner sum a part. Return the maker's sum, or None if the part is gone."""
         if (value := await self._parcels.get(shard, bytes(part))) is None:
             return None
         summed = msgpack.decode(value, type=PartSum)
@@ -140,6 +142,7 @@ class BatchReveal:
         return summed.total
 
     async def _ask(self, request: BatchRequest) -> None:
+        """Ask the partner for the batch that `request` lists, and count the total."""
         try:
             answer = await self._link.reveal(self._plan, Batch(request.parts, request.deposit))
         except Conflict as conflict:
@@ -209,6 +212,7 @@ class BatchReveal:
             await self._prepare(held)
 
     async def _drop(self, refused: Mapping[PartKey, str], request: BatchRequest | None) -> bool:
+        """Count the `refused` parts as lost, and make `request` the batch's pending request."""
         change = Transaction()
         for part, reason in refused.items():
             change.cells.add_lost(self._plan, self._batch, part.uploads)
@@ -231,8 +235,10 @@ class BatchReveal:
 
 
 def _totals(plan: Plan, maker: Deposit, answer: NoisyShare) -> dict[int, list[int]] | None:
-    """None unless they are what so many devices and two draws of noise can add up to. Shares of
-    different reports would give random field elements, and spoil the period's cells for good.
+    """Add the two servers' shares, by metric index. Return None if a total is impossible.
+
+    Shares of different reports would add up to random field elements, and spoil the period's cells
+    for good. So each total must be within what the uploads and two draws of noise can reach.
     """
     if answer.uploads != maker.uploads:
         return None

@@ -1,7 +1,7 @@
 """Keeping a restored store away from its partners until the operator says that it is the live one.
 
 A partner reveals each report once. If a copy of the store asked first, the live store would lose
-those reports. So a restore leaves a mark with each secure plan, and `promote` removes the marks.
+those reports. So a restore sets a flag on each secure plan, and `promote` removes the flags.
 """
 
 from hubbub import Plan

@@ -52,6 +52,8 @@ class JudgedUpload(NamedTuple):
 
 
 class Verifier:
+    """Verifies one plan's uploads with the partner, and adds the valid ones to parts."""
+
     def __init__(
         self, parcels: PlanParcels, link: PartnerLink, workers: Workers, clock: Clock
     ) -> None:
@@ -62,7 +64,7 @@ class Verifier:
         self.is_early = False  # whether some uploads wait for their period to begin
 
     async def verify_all(self) -> None:
-        """One pass over each shard. A failure is raised once the other shards are done."""
+        """Verify the uploads that wait on each shard. Raise any failure once all are done."""
         shards = range(self._parcels.store.shards)
         _raise_any(await asyncio.gather(*map(self._pass, shards), return_exceptions=True))
 
@@ -100,8 +102,10 @@ class Verifier:
         _raise_any(results)
 
     async def _pin_key(self) -> None:
-        """A proof hides its answer from one query only. A partner that kept back its verdicts and
-        then handed out another verification key would get a second, so a plan keeps its first.
+        """Store the hash of the plan's first verification key, and refuse any other.
+
+        A proof hides its answer from one query only. A partner that withheld its verdicts and then
+        handed out another key would get a second query.
         """
         own = self._link.pairing.verify_key_sha256
 
@@ -121,7 +125,7 @@ class Verifier:
             self._is_pinned = True
 
     async def _judge(self, job: Job) -> dict[bytes, list[JudgedUpload]]:
-        """Each parcel's uploads, unless it is too early for them."""
+        """Get the verdicts for each parcel, leaving out parcels whose period has not begun."""
         places, uploads = [], []
         for key, value in job.items():
             start, parcel = ReceivedKey.read(key).start, msgpack.decode(value, type=ReceivedUploads)
@@ -155,7 +159,10 @@ class Verifier:
     async def _apply_verdicts(
         self, shard: int, judged: dict[bytes, list[JudgedUpload]]
     ) -> Transaction:
-        """Parcels that another aggregator has sorted meanwhile are left out."""
+        """Make the transaction that moves valid uploads into parts, and drops the others.
+
+        It leaves out any parcel that another aggregator has handled meanwhile.
+        """
         change = Transaction()
         valid = defaultdict[tuple[BatchKey, int], list[tuple[bytes, bytes]]](list)
         forged = defaultdict[int, list[bytes]](list)

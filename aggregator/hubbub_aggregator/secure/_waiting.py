@@ -34,7 +34,7 @@ class WaitingUploads(NamedTuple):
 
 @dataclass
 class VerifiedParts:
-    """A plan's parts, and the records of their periods."""
+    """A summary of a plan's parts, by batch, with the state of each batch in their periods."""
 
     arrivals: dict[BatchKey, Arrivals]  # of the parts that are not settled
     states: dict[BatchKey, BatchState]
@@ -42,6 +42,7 @@ class VerifiedParts:
 
     @classmethod
     async def read(cls, parcels: PlanParcels) -> "VerifiedParts":
+        """Summarise the parts from their keys, without reading their sums."""
         parts = defaultdict[BatchKey, list[PartKey]](list)
         for part in await parcels.parts():
             parts[part.batch].append(part)
@@ -60,12 +61,12 @@ class VerifiedParts:
 
 
 def note(public_key: bytes, app: str, now: float, trouble: str) -> Note:
-    """Tells the dashboard that an aggregator has this pairing, and what holds it up."""
+    """Make the note that tells Health that an aggregator has this pairing, and of any trouble."""
     return Note(_TOPIC + fingerprint(public_key), app, now, text=trouble)
 
 
 async def waiting_of(store: Store, now: float) -> list[WaitingUploads]:
-    """One for each app and partner that have a secure plan."""
+    """Describe what waits to be revealed, for each app and partner that have a secure plan."""
     notes = {(each.topic, each.app): each for each in await store.notes(_TOPIC)}
     plans = defaultdict[tuple[str, str], list[Plan]](list)
     partners: dict[str, Partner] = {}

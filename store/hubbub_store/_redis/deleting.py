@@ -18,6 +18,7 @@ _BUCKETS_AT_ONCE = 1000
 
 
 async def forget(nodes: Nodes, now: float) -> None:
+    """Delete the ids, notes, rejection counts and entries set aside that have expired."""
     for shard in range(nodes.shards):
         await _drop_ids(nodes, shard, lambda _, expires: expires < now - CLOCK_MARGIN)
         oldest = max(int((now - HISTORY) * 1000), 0)
@@ -27,6 +28,7 @@ async def forget(nodes: Nodes, now: float) -> None:
 
 
 async def drop_data(nodes: Nodes, app: str, digests: Sequence[bytes]) -> None:
+    """Delete an app's data from every shard, as `Store.drop_data` describes."""
     for shard in range(nodes.shards):
         await _drop_tallies(nodes, shard, digests)
         await _drop_ids(nodes, shard, lambda id_set, _: id_set.app == app)
@@ -38,6 +40,7 @@ async def drop_data(nodes: Nodes, app: str, digests: Sequence[bytes]) -> None:
 
 
 async def clear(nodes: Nodes) -> None:
+    """Delete every id, queue entry, cell and parcel, before a restore."""
     for shard, own in enumerate(KEYS[: nodes.shards]):
         await nodes.one(shard, "UNLINK", own.state, own.queue, own.aside)
         hashes = await nodes.one(shard, "SUNION", own.tallied, own.parcelled)

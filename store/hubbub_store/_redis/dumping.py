@@ -16,10 +16,10 @@ from hubbub_store._protocol import (
     TAKE_ENTRIES,
     Cells,
     DumpRecord,
-    Entry,
     Frozen,
     Ids,
     Parcels,
+    QueueEntry,
     StoreError,
 )
 from hubbub_store._redis import scripts
@@ -34,11 +34,12 @@ _ENTRIES_AT_ONCE = 32
 
 
 def hold(shard: int, token: bytes, step: str) -> Command:
+    """Make the command that begins, renews or ends a backup's hold on a shard (see hold.lua)."""
     return scripts.HOLD((KEYS[shard].state, KEYS[shard].queue), token, step, LEASE)
 
 
 async def id_sets(nodes: Nodes, shard: int) -> list[tuple[IdSet, int, int]]:
-    """Each set, with when it expires and how many ids it has."""
+    """List a shard's sets of ids, each with its expiry time and its number of ids."""
     own = KEYS[shard]
     expiry, counts = await nodes.run(
         shard, ("ZRANGE", own.id_expiry, 0, -1, "WITHSCORES"), ("HGETALL", own.id_counts)
@@ -52,8 +53,8 @@ async def id_sets(nodes: Nodes, shard: int) -> list[tuple[IdSet, int, int]]:
 
 async def stream(
     nodes: Nodes, shard: int, key: bytes, after: bytes = b"0-0"
-) -> AsyncGenerator[tuple[Entry, dict[bytes, bytes]]]:
-    """The entries that a stream has now, each with its fields."""
+) -> AsyncGenerator[tuple[QueueEntry, dict[bytes, bytes]]]:
+    """Yield the entries that the stream at `key` holds now, each with its raw fields."""
     newest = await nodes.one(shard, "XREVRANGE", key, "+", "-", "COUNT", 1)
     while newest and (
         found := await nodes.one(
@@ -75,6 +76,7 @@ async def _scan(nodes: Nodes, shard: int, key: bytes) -> AsyncGenerator[dict[byt
 
 
 async def copy(nodes: Nodes) -> AsyncGenerator[DumpRecord]:
+    """Yield the contents of every shard, as `Store.dump` describes."""
     shards = [_ShardCopy(nodes, shard) for shard in range(nodes.shards)]
     try:
         for shard in shards:
@@ -121,7 +123,9 @@ class _ShardCopy:
         self._node = self._nodes.last_owner(self._shard)
 
     async def renew(self) -> None:
-        """Also proves that all that was read since the last renewal was read under the hold."""
+        """Extend the hold. Raise if it has lapsed, since what was just read may then be
+        inconsistent.
+        """
         self.renewed_at = time.monotonic()
         if (
             await self._hold(self.stage) is None
@@ -136,7 +140,7 @@ class _ShardCopy:
         if self._cursor is not None:
             await self._hold("end")
 
-    async def tallies(self) -> AsyncGenerator[Cells | Parcels | Entry]:
+    async def tallies(self) -> AsyncGenerator[Cells | Parcels | QueueEntry]:
         nodes, shard = self._nodes, self._shard
         for key in await nodes.one(shard, "SMEMBERS", self._keys.tallied):
             async for values in _scan(nodes, shard, key):
@@ -151,7 +155,7 @@ class _ShardCopy:
         async for entry, _ in stream(nodes, shard, self._keys.aside):
             yield entry
 
-    async def ids_and_queue(self) -> AsyncGenerator[Entry | Ids]:
+    async def ids_and_queue(self) -> AsyncGenerator[QueueEntry | Ids]:
         nodes, shard = self._nodes, self._shard
         for id_set, expires, count in await id_sets(nodes, shard):
             # As many buckets as hold about the same number of ids, however full they are.

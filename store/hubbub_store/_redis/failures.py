@@ -45,6 +45,7 @@ _KNOWN = (
 
 
 def explain(error: Exception, location: Location, timeout: float) -> StoreError:
+    """Turn an error of redis-py's into a `StoreError` with advice, and without the password."""
     said = f"no answer in {timeout:g} seconds" if isinstance(error, TimeoutError) else str(error)
     if password := location.options["password"]:
         said = said.replace(password, "***")

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from hubbub.core.periods import HOUR
 from hubbub_store._ids import DIGITS
-from hubbub_store._protocol import Entry, Ids
+from hubbub_store._protocol import Ids, QueueEntry
 
 # The hash tag of each shard. Shard i falls in the middle of the i-th sixteenth of the slots, so
 # nodes with equal ranges of slots get equal numbers of shards, give or take one.
@@ -43,19 +43,21 @@ class ShardKeys:
         return [prefix + ids[end - some : end] for end in ends for some in digits]
 
     def cells(self, digest: bytes) -> bytes:
+        """Return the key of the hash that holds a plan's cells."""
         return self._prefix + b"cells:" + digest.hex().encode()
 
     def parcels(self, digest: bytes) -> tuple[bytes, bytes]:
-        """The hash, and the sorted set of its keys."""
+        """Return the keys of the hash of a plan's parcels, and of the sorted set of its fields."""
         plan = digest.hex().encode()
         return self._prefix + b"parcels:" + plan, self._prefix + b"parcel-keys:" + plan
 
     def frozen(self, app: str) -> bytes:
+        """Return the key of the hash that holds an app's frozen cells."""
         return self._prefix + b"frozen:" + app.encode()
 
 
 def key_suffix(key: bytes) -> str:
-    """The app, or the digest in hexadecimal, that a key ends with."""
+    """Return the app, or the digest in hexadecimal, that a key ends with."""
     return key.rpartition(b":")[2].decode()
 
 
@@ -64,6 +66,7 @@ HOME = KEYS[0]
 
 
 def shard_of(fingerprint: int) -> int:
+    """Return the shard of a cluster that remembers this fingerprint."""
     return fingerprint % _SHARD_PRIME % len(TAGS)
 
 
@@ -81,6 +84,7 @@ class IdSet(NamedTuple):
 
     @classmethod
     def named(cls, name: bytes) -> "IdSet":
+        """Parse the `name` of a set, as Redis stores it."""
         app, period, end = name.decode().rsplit(":", 2)
         return cls(app, int(period), int(end))
 
@@ -89,10 +93,14 @@ class IdSet(NamedTuple):
         return f"{self.app}:{self.period}:{self.end}".encode()
 
     def first_digits(self, shards: int) -> int:
+        """Return how many digits pick a bucket at the first level.
+
+        An hour, or one shard of a cluster, has fewer ids, so each gets a tenth of the buckets.
+        """
         return 4 - (self.end - self.period <= HOUR) - (shards > 1)
 
     def buckets(self, shard: int, shards: int, count: int, at_once: int) -> Iterator[list[bytes]]:
-        """The key of every bucket that `count` ids can be in."""
+        """Yield the keys of all buckets that `count` ids can be in, `at_once` keys at a time."""
         prefix, digits = KEYS[shard].buckets + self.name + b":", self.first_digits(shards)
         while count > 0:
             for start in range(0, 10**digits, at_once):
@@ -102,17 +110,22 @@ class IdSet(NamedTuple):
             digits += 1
 
     def ids(self, expires: int, text: bytes) -> Ids:
+        """Parse fingerprints of this set from the form that `as_text` gives them."""
         found = [int(text[at : at + DIGITS]) for at in range(0, len(text), DIGITS)]
         return Ids(*self, expires, found)
 
 
 def as_text(fingerprints: Sequence[int]) -> bytes:
+    """Join fingerprints in decimal, as Lua's numbers can't hold them exactly."""
     return b"%d" * len(fingerprints) % tuple(fingerprints)
 
 
-def read_entry(position: bytes, head: bytes, rows: bytes) -> Entry:
-    """What Hubbub did not write names no plan, so the aggregator sets it aside."""
+def read_entry(position: bytes, head: bytes, rows: bytes) -> QueueEntry:
+    """Parse an entry of a queue's stream.
+
+    One that Hubbub did not write gets a digest of zeros, so the aggregator sets it aside.
+    """
     if len(head) != ENTRY_HEAD.size:
         head = bytes(ENTRY_HEAD.size)
     digest, period, uploads = ENTRY_HEAD.unpack(head)
-    return Entry(position, digest, period, uploads, rows)
+    return QueueEntry(position, digest, period, uploads, rows)

@@ -31,6 +31,8 @@ _FAILURES = (exceptions.RedisError, OSError)
 
 
 class Nodes:
+    """The connections to one Redis, or to the nodes of a cluster."""
+
     def __init__(self, location: Location, wait_replicas: int) -> None:
         self.name = location.name
         self.address = location.address
@@ -44,6 +46,7 @@ class Nodes:
         self._finding = asyncio.Lock()
 
     async def one(self, shard: int, *command: bytes | str | int | float) -> Any:
+        """Send one command to a shard's node, and return the reply."""
         return (await self.run(shard, command))[0]
 
     async def force(self, shard: int, *commands: Command) -> Any:
@@ -70,7 +73,10 @@ class Nodes:
         return reply
 
     async def run(self, shard: int, *commands: Command) -> list[Any]:
-        """One round trip, on one connection. Only the first command may be a write or a script."""
+        """Send commands in one round trip, on one connection, and return their replies.
+
+        Only the first command may be a write or a script.
+        """
         try:
             async with asyncio.timeout(TIMEOUT):
                 try:
@@ -91,7 +97,7 @@ class Nodes:
             raise explain(error, self._location, TIMEOUT) from None
 
     async def ask(self, shard: int, *command: str) -> Any:
-        """The reply to a command that a managed Redis may forbid, or None."""
+        """Send a command that a managed Redis may forbid. Return the reply, or None if it does."""
         try:
             async with asyncio.timeout(TIMEOUT):
                 return (await self._send(await self.owner(shard), [command]))[0]
@@ -101,6 +107,7 @@ class Nodes:
             raise explain(error, self._location, TIMEOUT) from None
 
     async def owner(self, shard: int) -> Address:
+        """Return the address of a shard's master, asking the cluster if it is not known."""
         if shard not in self._owners:
             async with self._finding:
                 if shard not in self._owners:
@@ -110,6 +117,7 @@ class Nodes:
         return self._owners[shard]
 
     def last_owner(self, shard: int) -> Address | None:
+        """Return the address that `owner` last found for a shard, without asking the cluster."""
         return self._owners.get(shard)
 
     def _doubt(self, shard: int) -> None:
@@ -191,6 +199,7 @@ class Nodes:
         )
 
     async def close(self) -> None:
+        """Close every connection."""
         for pool, _ in self._pools.values():
             with suppress(*_FAILURES):
                 await pool.disconnect()
@@ -211,9 +220,10 @@ async def _exchange(connection: Connection, commands: Sequence[Command]) -> list
 
 
 def pack(*values: object) -> bytes:
-    """Values as one argument for `cmsgpack.unpack`, which has strings but no binary type."""
+    """Encode values as one argument for Lua's `cmsgpack.unpack`, which has no binary type."""
     return b"".join([msgpack.packb(value, use_bin_type=False) for value in values])
 
 
 def as_dict(flat: list[Any]) -> dict[bytes, bytes]:
+    """Turn a Redis reply in which keys and values alternate into a dict."""
     return dict(zip(flat[::2], flat[1::2], strict=True))

@@ -11,6 +11,7 @@ from hubbub_store._redis.scripts import Command
 
 
 async def count_rejections(nodes: Nodes, day: int, counts: Mapping[tuple[str, str], int]) -> None:
+    """Add to one day's counts of rejected uploads, which are keyed by (app, reason)."""
     commands = (
         ("HINCRBY", HOME.rejections, f"{day}:{app}:{reason}", str(uploads))
         for (app, reason), uploads in counts.items()
@@ -19,6 +20,7 @@ async def count_rejections(nodes: Nodes, day: int, counts: Mapping[tuple[str, st
 
 
 async def rejections(nodes: Nodes) -> list[Rejections]:
+    """Return the counts of rejected uploads for the last 35 days, sorted."""
     found = []
     for field, uploads in as_dict(await nodes.one(0, "HGETALL", HOME.rejections)).items():
         day, app, reason = field.decode().split(":", 2)
@@ -28,6 +30,7 @@ async def rejections(nodes: Nodes) -> list[Rejections]:
 
 
 async def write(nodes: Nodes, notes: Sequence[Note]) -> None:
+    """Save notes, as `Store.note` describes."""
     commands: list[Command] = []
     for topic, app, at, times, text in notes:
         field = f"{topic}\0{app}"
@@ -37,6 +40,7 @@ async def write(nodes: Nodes, notes: Sequence[Note]) -> None:
 
 
 async def read(nodes: Nodes, prefix: str) -> list[Note]:
+    """Return the notes whose topic starts with `prefix`, sorted."""
     latest, times = map(
         as_dict, await nodes.run(0, ("HGETALL", HOME.notes), ("HGETALL", HOME.note_times))
     )

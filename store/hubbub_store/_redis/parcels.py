@@ -15,6 +15,7 @@ async def read_parcels(
     limit: int,
     keys_only: bool,
 ) -> ParcelPage:
+    """Read one page of a plan's parcels, as `Store.read_parcels` describes."""
     own, end = KEYS[shard], end_of_prefix(prefix)
     bounds = (b"[" + prefix if after < prefix else b"(" + after, b"(" + end if end else b"+")
     declared = (own.state, *own.parcels(digest))

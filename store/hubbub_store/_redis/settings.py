@@ -13,6 +13,7 @@ async def _info(nodes: Nodes, shard: int) -> dict[str, str]:
 
 
 async def check_server(nodes: Nodes) -> None:
+    """Raise `StoreError` if Redis is too old, or is a cluster and the URL does not say so."""
     info = await _info(nodes, 0)
     version = info.get("redis_version", str(_OLDEST))
     if int(version.split(".")[0]) < _OLDEST:
@@ -24,7 +25,10 @@ async def check_server(nodes: Nodes) -> None:
 
 
 async def warnings(nodes: Nodes) -> list[str]:
-    """Of every master. INFO tells most of it, and works where CONFIG is forbidden."""
+    """Describe the risky settings of every master.
+
+    Most come from INFO, which works even where CONFIG is forbidden.
+    """
     found: dict[str, None] = {}
     shard_of_node = {nodes.last_owner(shard): shard for shard in range(nodes.shards)}
     for shard in shard_of_node.values():

@@ -20,13 +20,13 @@ from hubbub_store._protocol import (
     Cells,
     CellValues,
     DumpRecord,
-    Entry,
     Ids,
     NewUploads,
     Note,
     ParcelPage,
     Parcels,
     QueueBacklog,
+    QueueEntry,
     QueueHead,
     Rejections,
 )
@@ -85,9 +85,9 @@ class RedisStore:
     async def plans(self) -> list[Plan]:
         return await self._plans.plans(await self._nodes.one(0, "LRANGE", HOME.plans, 0, -1))
 
-    async def append(self, batches: Sequence[NewUploads], max_age: int) -> list[AppendResult]:
+    async def append(self, groups: Sequence[NewUploads], max_age: int) -> list[AppendResult]:
         await self._mark_format()
-        return await intake.append(self._nodes, batches, max_age)
+        return await intake.append(self._nodes, groups, max_age)
 
     async def newest_period(self) -> tuple[int, int] | None:
         shards = await each([dumping.id_sets(self._nodes, at) for at in range(self.shards)])
@@ -171,8 +171,8 @@ class RedisStore:
         shard: int,
         revision: bytes,
         cells: Sequence[Cells],
-        taken: Sequence[Entry] = (),
-        aside: Sequence[Entry] = (),
+        taken: Sequence[QueueEntry] = (),
+        aside: Sequence[QueueEntry] = (),
         parcels: Sequence[Parcels] = (),
     ) -> bool:
         await self._mark_format()
@@ -244,9 +244,9 @@ class RedisStore:
         await self._mark_format()
         await deleting.clear(self._nodes)
 
-    async def put(self, record: Entry | Ids) -> None:
+    async def put(self, record: QueueEntry | Ids) -> None:
         await self._mark_format()
-        if isinstance(record, Entry):
+        if isinstance(record, QueueEntry):
             await intake.put_entry(self._nodes, record)
         else:
             await intake.put_ids(self._nodes, record)

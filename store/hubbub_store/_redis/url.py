@@ -28,6 +28,7 @@ class Location:
 
 
 def parse(url: str) -> Location:
+    """Read a Redis URL. Raise `StoreError`, without quoting the URL, if it can't be used."""
     try:
         return _parse(url)
     except ValueError:

@@ -36,7 +36,7 @@ def _delete_some(db: Db, table: str, where: str, *arguments: object) -> bool:
 
 
 def drop_data(db: Db, app: str, digests: Sequence[bytes]) -> bool:
-    """Delete some of an app's data. Its ids are only cut loose; `upkeep.sweep_ids` deletes them."""
+    """Delete some of an app's data. Its sets of ids go, and `upkeep.sweep_ids` deletes the ids."""
     revise(db)
     for table in ("parcels", "aside", "cells"):
         if any(_delete_some(db, table, "digest = ?", digest) for digest in digests):

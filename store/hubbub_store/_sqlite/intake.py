@@ -11,25 +11,26 @@ from collections.abc import Sequence
 from hubbub.core.expiry import ages_from
 from hubbub.core.periods import period_end
 from hubbub_store._ids import fingerprints
-from hubbub_store._protocol import AppendResult, Entry, Ids, NewUploads
+from hubbub_store._protocol import AppendResult, Ids, NewUploads, QueueEntry
 from hubbub_store.database import Db, one
 
 
-def append(db: Db, batches: Sequence[NewUploads], max_age: int) -> list[AppendResult]:
+def append(db: Db, groups: Sequence[NewUploads], max_age: int) -> list[AppendResult]:
+    """Store new uploads, as `Store.append` describes."""
     results = []
-    for plan, period, ids, rows in batches:
+    for plan, period, ids, rows in groups:
         end, expires = period_end(plan.period, period), ages_from(plan, period) + max_age
         duplicates = remember(db, Ids(plan.app, period, end, expires, fingerprints(ids)))
         if repeated := set(duplicates):
             rows = [row for at, row in enumerate(rows) if at not in repeated]
         if rows:
-            enqueue(db, "queue", Entry(b"", plan.digest, period, len(rows), b"".join(rows)))
+            enqueue(db, "queue", QueueEntry(b"", plan.digest, period, len(rows), b"".join(rows)))
         results.append(AppendResult(duplicates, []))
     return results
 
 
 def remember(db: Db, ids: Ids) -> list[int]:
-    """Returns the positions of those that were remembered already, or earlier in the list."""
+    """Save ids, and return the positions of any that were known or came earlier in the list."""
     db.execute(
         "INSERT INTO id_sets (app, period, period_end, expires) VALUES (?, ?, ?, ?)"
         " ON CONFLICT (app, period) DO UPDATE SET expires = max(expires, excluded.expires)",
@@ -57,5 +58,6 @@ def remember(db: Db, ids: Ids) -> list[int]:
     return duplicates
 
 
-def enqueue(db: Db, table: str, entry: Entry) -> None:
+def enqueue(db: Db, table: str, entry: QueueEntry) -> None:
+    """Add an entry to the end of `table`, which is "queue" or "aside"."""
     db.execute(f"INSERT INTO {table} VALUES (NULL, ?, ?, ?, ?, ?)", (time.time(), *entry[1:]))

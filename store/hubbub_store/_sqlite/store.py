@@ -17,13 +17,13 @@ from hubbub_store._protocol import (
     Cells,
     CellValues,
     DumpRecord,
-    Entry,
     Ids,
     NewUploads,
     Note,
     ParcelPage,
     Parcels,
     QueueBacklog,
+    QueueEntry,
     QueueHead,
     Rejections,
     StoreError,
@@ -72,9 +72,9 @@ class SqliteStore:
         found = await self._select("SELECT digest FROM plans ORDER BY number")
         return await self._plans.plans([digest for (digest,) in found])
 
-    async def append(self, batches: Sequence[NewUploads], max_age: int) -> list[AppendResult]:
+    async def append(self, groups: Sequence[NewUploads], max_age: int) -> list[AppendResult]:
         try:
-            return await self._writer.admit(intake.append, batches, max_age)
+            return await self._writer.admit(intake.append, groups, max_age)
         except StoreError:
             self._in_doubt = True
             raise
@@ -168,8 +168,8 @@ class SqliteStore:
         shard: int,
         revision: bytes,
         cells: Sequence[Cells],
-        taken: Sequence[Entry] = (),
-        aside: Sequence[Entry] = (),
+        taken: Sequence[QueueEntry] = (),
+        aside: Sequence[QueueEntry] = (),
         parcels: Sequence[Parcels] = (),
     ) -> bool:
         done = await self._writer.write(tallying.commit, revision, cells, taken, aside, parcels)
@@ -226,8 +226,8 @@ class SqliteStore:
     async def clear(self) -> None:
         await self._writer.write(upkeep.clear)
 
-    async def put(self, record: Entry | Ids) -> None:
-        if isinstance(record, Entry):
+    async def put(self, record: QueueEntry | Ids) -> None:
+        if isinstance(record, QueueEntry):
             await self._writer.write(intake.enqueue, "aside", record)
         else:
             await self._writer.write(intake.remember, record)

@@ -11,9 +11,9 @@ from hubbub_store._protocol import (
     CellKeysByPlan,
     Cells,
     CellValues,
-    Entry,
     ParcelPage,
     Parcels,
+    QueueEntry,
     QueueHead,
     end_of_prefix,
 )
@@ -29,19 +29,22 @@ def _revision(db: Db) -> bytes:
 
 
 def revise(db: Db) -> None:
+    """Give the store a new revision, so that a commit prepared before now fails."""
     db.execute("UPDATE state SET revision = randomblob(16)")
 
 
-def entries(db: Db, table: str) -> Iterator[Entry]:
+def entries(db: Db, table: str) -> Iterator[QueueEntry]:
+    """Yield the entries of `table`, which is "queue" or "aside", oldest first."""
     query = (
         "SELECT CAST(position AS BLOB), CAST(digest AS BLOB), CAST(period AS INTEGER),"
         f" CAST(uploads AS INTEGER), CAST(packed AS BLOB) FROM {table} ORDER BY position"
     )
     with closing(db.execute(query)) as found:
-        yield from map(Entry._make, found)
+        yield from map(QueueEntry._make, found)
 
 
 def take(db: Db) -> QueueHead:
+    """Return the oldest entries of the queue, without removing them."""
     taken, size = [], 0
     for entry in entries(db, "queue"):
         taken.append(entry)
@@ -52,6 +55,7 @@ def take(db: Db) -> QueueHead:
 
 
 def read_cells(db: Db, wanted: CellKeysByPlan) -> CellValues:
+    """Read cells of several plans, and return them in the order asked."""
     values: list[bytes | None] = []
     for digest, keys in wanted:
         found: dict[bytes, bytes] = {}
@@ -67,6 +71,7 @@ def read_cells(db: Db, wanted: CellKeysByPlan) -> CellValues:
 def read_parcels(
     db: Db, digest: bytes, prefix: bytes, after: bytes, limit: int, keys_only: bool
 ) -> ParcelPage:
+    """Read one page of a plan's parcels, as `Store.read_parcels` describes."""
     end = end_of_prefix(prefix)
     columns = "key, x''" if keys_only else "key, value"
     query = (
@@ -85,7 +90,10 @@ def read_parcels(
 
 
 def _write(db: Db, table: str, changes: Sequence[Cells | Parcels]) -> None:
-    """In the order of the index, and many to a statement, as each gives up the interpreter."""
+    """Write cells or parcels, sorted as the index is.
+
+    A statement takes many rows, because each statement has to win back the interpreter's lock.
+    """
     for digest, values in changes:
         kept = [(key, values[key]) for key in sorted(values) if values[key]]
         for at in range(0, len(kept), _KEYS_AT_ONCE):
@@ -105,10 +113,11 @@ def commit(
     db: Db,
     revision: bytes,
     cells: Sequence[Cells],
-    taken: Sequence[Entry],
-    aside: Sequence[Entry],
+    taken: Sequence[QueueEntry],
+    aside: Sequence[QueueEntry],
     parcels: Sequence[Parcels],
 ) -> bool:
+    """Write cells and parcels and remove entries, as `Store.commit` describes."""
     if _revision(db) != revision:
         return False
     revise(db)

@@ -16,6 +16,7 @@ _CELLS_AT_ONCE = 256
 
 
 def add_plan(db: Db, path: str, plan: Plan, known: int) -> bool:
+    """Add a plan if the store holds exactly `known` plans, and say whether it was added."""
     if one(db, "SELECT restorer FROM state"):
         raise _refusals.half_restored(path)
     return one(db, "SELECT count(*) FROM plans") == known and _insert_plan(db, plan)
@@ -27,6 +28,7 @@ def _insert_plan(db: Db, plan: Plan) -> bool:
 
 
 def freeze(db: Db, app: str, values: Mapping[bytes, bytes]) -> dict[bytes, bytes]:
+    """Store each value whose key the app lacks, and return what those keys now hold."""
     rows = [(app, *cell) for cell in values.items()]
     db.executemany("INSERT OR IGNORE INTO frozen VALUES (?, ?, ?)", rows)
     query = "SELECT value FROM frozen WHERE app = ? AND key = ?"
@@ -34,7 +36,7 @@ def freeze(db: Db, app: str, values: Mapping[bytes, bytes]) -> dict[bytes, bytes
 
 
 def forget(db: Db, now: float) -> None:
-    """Expired ids are only cut loose here; `sweep_ids` deletes them."""
+    """Delete expired notes, counts and sets of ids. `sweep_ids` then deletes the ids themselves."""
     db.execute("DELETE FROM id_sets WHERE expires < ?", (now - CLOCK_MARGIN,))
     db.execute("DELETE FROM rejections WHERE day < ?", (now - HISTORY,))
     db.execute("DELETE FROM notes WHERE at < ?", (now - HISTORY,))
@@ -55,7 +57,7 @@ def sweep_ids(db: Db) -> bool:
 
 
 def dump(db: Db) -> Generator[DumpRecord]:
-    """Runs its own transaction, which lasts as long as the generator."""
+    """Yield the store's contents, in a transaction that lasts as long as the generator."""
     db.execute("BEGIN")
     for (digest,) in db.execute("SELECT digest FROM plans").fetchall():
         cells = db.execute("SELECT key, value FROM cells WHERE digest = ?", (digest,))
@@ -82,6 +84,7 @@ def dump(db: Db) -> Generator[DumpRecord]:
 
 
 def claim(db: Db, path: str, token: bytes, seconds: float) -> None:
+    """Reserve a store that has no plans for the restore that has `token`, for `seconds`."""
     if one(db, "SELECT count(*) FROM plans"):
         raise _refusals.in_use(path)
     now = time.time()
@@ -91,12 +94,14 @@ def claim(db: Db, path: str, token: bytes, seconds: float) -> None:
 
 
 def clear(db: Db) -> None:
+    """Delete every id, queue entry, cell and parcel, before a restore."""
     revise(db)
     for table in ("id_sets", "ids", "queue", "aside", "cells", "parcels", "frozen"):
         db.execute(f"DELETE FROM {table}")
 
 
 def finish_restore(db: Db, path: str, token: bytes, plans: Sequence[Plan]) -> None:
+    """Add the restored plans and end the claim. Raise if another restore has taken over."""
     if one(db, "SELECT restorer FROM state") != token:
         raise _refusals.claimed(path)
     for plan in plans:

@@ -11,8 +11,8 @@ from hubbub_store.clock._watch import (
     CHECK_EVERY,
     TOLERANCE,
     ClockLeapt,
+    ClockReading,
     ClockRecord,
-    Reading,
     Watch,
 )
 
@@ -20,9 +20,9 @@ __all__ = [
     "CHECK_EVERY",
     "TOLERANCE",
     "ClockLeapt",
+    "ClockReading",
     "ClockRecord",
     "Period",
-    "Reading",
     "Uptime",
     "Watch",
     "doubts_of",

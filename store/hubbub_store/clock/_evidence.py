@@ -28,6 +28,8 @@ class Period(NamedTuple):
 
 
 class DeviceEvidence:
+    """For each recent minute, whether devices' uploads agreed with the server's clock."""
+
     def __init__(self) -> None:
         self._agrees: dict[int, bool] = {}  # by minute of the expected time, oldest first
         self._since: float | None = None

@@ -33,11 +33,13 @@ class ClockLeapt(StoreError):
 
 
 class ClockRecord(NamedTuple):
+    """The last time that a server read from a clock that was believed."""
+
     at: float
     uptime: Uptime | None = None  # of the machine that read `at`, at that moment
 
 
-class Reading(NamedTuple):
+class ClockReading(NamedTuple):
     """What the clock says, and what the store expects. They are equal if the clock is believed."""
 
     now: float
@@ -45,11 +47,12 @@ class Reading(NamedTuple):
 
     @property
     def in_doubt(self) -> bool:
+        """Say whether the clock is too far from the expected time to be believed."""
         return self.now != self.expected
 
     @property
     def surely_past(self) -> float:
-        """A moment that has come, whichever of the two is right."""
+        """Return the earlier of the two times, which has come whichever is right."""
         return min(self)
 
 
@@ -58,9 +61,11 @@ class ClockStorage(Protocol):
 
     confirm_command: str  # by which the operator says that the clock is right
 
-    async def load(self) -> ClockRecord | None: ...
+    async def load(self) -> ClockRecord | None:
+        """Return the saved record, or None if there is none yet."""
 
-    async def save(self, record: ClockRecord) -> None: ...
+    async def save(self, record: ClockRecord) -> None:
+        """Replace the saved record."""
 
     async def newest_period(self) -> Period | None:
         """Find the newest period with uploads, which dates a store that has no record."""
@@ -70,7 +75,7 @@ class ClockStorage(Protocol):
 
 
 class Watch:
-    """One process's clock, held against one store. It is in doubt until the store is read."""
+    """Compares one process's clock with a store's record. Until `check`, the clock is in doubt."""
 
     def __init__(
         self,
@@ -84,23 +89,23 @@ class Watch:
         self._record: ClockRecord | None = None
         self._first_loaded_at = 0.0  # the uptime at which this process first had that record
         self._offset = -time.monotonic()  # the expected time, less `time.monotonic()`
-        self._reported: Reading | None = None
+        self._reported: ClockReading | None = None
 
-    def read(self) -> Reading:
+    def read(self) -> ClockReading:
         """Read the clock and judge it, without asking the store."""
         now, expected = self._clock(), self._offset + time.monotonic()
-        return Reading(now, now if abs(now - expected) <= TOLERANCE else expected)
+        return ClockReading(now, now if abs(now - expected) <= TOLERANCE else expected)
 
     def safe_time(self) -> float:
         """Return the time by which to take steps that can't be undone."""
         return self.read().surely_past
 
     def hear(self, newest: Period) -> None:
-        """Take in the newest period that one sender has uploads for."""
+        """Count one sender's newest period as evidence of the date, if the clock is in doubt."""
         if (reading := self.read()).in_doubt:
             self._evidence.hear(newest, *reading)
 
-    async def check(self) -> Reading:
+    async def check(self) -> ClockReading:
         """Judge the clock as a server does: renew the record, or report the doubt."""
         reading = await self.compare()
         if reading.in_doubt and self._evidence.confirms_clock(reading.expected):
@@ -129,7 +134,7 @@ class Watch:
         await self._memory.save(record)
         self._expect(record)
 
-    async def compare(self) -> Reading:
+    async def compare(self) -> ClockReading:
         """Judge the clock by the store's record, and renew that if the clock is believed."""
         record = await self._memory.load() or await self._first_record()
         self._expect(record or ClockRecord(self._clock()))
@@ -139,7 +144,7 @@ class Watch:
                 await self.confirm()
         return reading
 
-    def describe(self, reading: Reading) -> str:
+    def describe(self, reading: ClockReading) -> str:
         """Say what is wrong with a clock in doubt, and what to do."""
         now, expected = (time.strftime("%Y-%m-%d %H:%M", time.gmtime(each)) for each in reading)
         return (
@@ -170,7 +175,7 @@ class Watch:
             since = record.uptime.seconds
         self._offset = record.at + (uptime.seconds - since) - time.monotonic()
 
-    async def _report(self, reading: Reading) -> None:
+    async def _report(self, reading: ClockReading) -> None:
         last = self._reported
         if last and last.in_doubt == reading.in_doubt:
             if not reading.in_doubt or abs(reading.expected - last.expected) < SAVE_EVERY:

@@ -1,15 +1,15 @@
 #!lua
--- Remembers ids and queues the rows of those that are new. Returns each batch's repeats.
+-- Remembers ids and queues the rows of those that are new. Returns each group's repeats.
 --
 -- An id has one bucket at each level (see IdSet in keys.py), and goes to the first level that has
--- room. KEYS past the fourth are those buckets: `levels` of them for each id of each batch. If the
+-- room. KEYS past the fourth are those buckets: `levels` of them for each id of each group. If the
 -- ids could reach a further level, this writes nothing and returns how many levels it needs.
 --
 -- At its memory limit Redis refuses a script like this one before it starts, and never half-way.
--- Any other error, such as a key of the wrong type, makes it forget the batch's ids again.
+-- Any other error, such as a key of the wrong type, makes it forget the group's ids again.
 local KEYS = KEYS
 local state, queue, counts, expiry = unpack(KEYS, 1, 4)
-local levels, per_bucket, batches = cmsgpack.unpack(ARGV[1])
+local levels, per_bucket, groups = cmsgpack.unpack(ARGV[1])
 local sub, DIGITS = string.sub, 19
 local held = hold(state)
 local keys_used = 4
@@ -27,8 +27,8 @@ end
 
 local function levels_needed()
   local needed, totals = 1, {}
-  for _, batch in ipairs(batches) do
-    local name, first_digits, _, ids = unpack(batch)
+  for _, group in ipairs(groups) do
+    local name, first_digits, _, ids = unpack(group)
     totals[name] = (totals[name] or call('HGET', counts, name) or 0) + #ids / DIGITS
     needed = math.max(needed, (level_after(totals[name] - 1, first_digits)))
   end
@@ -86,9 +86,9 @@ if needed > levels then
   return needed
 end
 local results = {}
-for at, batch in ipairs(batches) do
+for at, group in ipairs(groups) do
   added, added_to = {}, {}
-  local stored, result, queued = pcall(store, unpack(batch))
+  local stored, result, queued = pcall(store, unpack(group))
   if not stored then
     for each, id in ipairs(added) do
       call('SREM', added_to[each], id)
