@@ -17,7 +17,7 @@ from hubbub import Plan
 from hubbub.exchange.pairing import Pairing
 from hubbub_aggregator._tallying import Tallied, tally_entries
 from hubbub_aggregator.secure import run_reveals
-from hubbub_store import TAKE_BYTES, TAKE_ENTRIES, Entry, Store, StoreError
+from hubbub_store import TAKE_BYTES, TAKE_ENTRIES, QueueEntry, Store, StoreError
 from hubbub_store.clock import CHECK_EVERY, TOLERANCE, Watch, watch_of
 
 log = logging.getLogger("hubbub.aggregator")
@@ -149,7 +149,9 @@ class _Queue:
         full = len(taken) >= TAKE_ENTRIES or sum(len(each.rows) for each in taken) >= TAKE_BYTES
         return tallied, full or len(entries) < len(taken)
 
-    def _fit(self, plans: Mapping[bytes, Plan], taken: list[Entry]) -> tuple[list[Entry], Tallied]:
+    def _fit(
+        self, plans: Mapping[bytes, Plan], taken: list[QueueEntry]
+    ) -> tuple[list[QueueEntry], Tallied]:
         """Tally as many of the first entries as fit in one commit, and return those too."""
         while True:
             entries = taken[: self.fitting]

@@ -17,7 +17,7 @@ from hubbub_aggregator._arrays import Indexes, Times, distinct_rows, period_star
 from hubbub_aggregator._cells import Additions, Census, Field, Places, due_census
 from hubbub_analysis.arrays import Counts, Reports
 from hubbub_analysis.counting import count_reports, hits, tally_length
-from hubbub_store import COMBINATION_LENGTH, Entry, RowLayout, layouts_by_marks
+from hubbub_store import COMBINATION_LENGTH, QueueEntry, RowLayout, layouts_by_marks
 
 _Rows = NDArray[np.uint8]
 _RowIndexes = Indexes | slice
@@ -37,7 +37,7 @@ class _Groups(NamedTuple):
 
 
 def additions_of(
-    layout: RowLayout, entries: Sequence[Entry], censuses: Collection[Census]
+    layout: RowLayout, entries: Sequence[QueueEntry], censuses: Collection[Census]
 ) -> Additions:
     """Add up entries of one layout for these censuses, and for the metrics whose uploads they
     count. Raises ValueError if a row is not one that a collector would have stored.
@@ -78,7 +78,7 @@ def additions_of(
     return additions
 
 
-def _group_uploads(layout: RowLayout, entries: Sequence[Entry], rows: _Rows) -> _Groups:
+def _group_uploads(layout: RowLayout, entries: Sequence[QueueEntry], rows: _Rows) -> _Groups:
     starts, start_of_entry = np.unique([entry.period for entry in entries], return_inverse=True)
     if any(start != period_start(layout.plan.period, start) for start in starts.tolist()):
         raise ValueError("this is not the start of a period")

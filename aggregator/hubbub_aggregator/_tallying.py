@@ -8,7 +8,7 @@ from hubbub import Plan
 from hubbub_aggregator._cells import Additions, censuses
 from hubbub_aggregator._summing import additions_of
 from hubbub_aggregator.secure import parcels_of
-from hubbub_store import Entry, Parcels, layout_of
+from hubbub_store import Parcels, QueueEntry, layout_of
 
 
 class Tallied(NamedTuple):
@@ -16,10 +16,10 @@ class Tallied(NamedTuple):
 
     additions: Additions
     parcels: list[Parcels]  # secure uploads, to wait for a reveal
-    unfit: dict[Entry, str]  # the entries that can't be tallied, and why
+    unfit: dict[QueueEntry, str]  # the entries that can't be tallied, and why
 
 
-def tally_entries(plans: Mapping[bytes, Plan], entries: Sequence[Entry]) -> Tallied:
+def tally_entries(plans: Mapping[bytes, Plan], entries: Sequence[QueueEntry]) -> Tallied:
     """Work out what these entries add to the store. `plans` has the published plans, by digest.
 
     Entries of one layout are added up together. If that fails, they are halved until the entries at
@@ -53,7 +53,7 @@ def tally_entries(plans: Mapping[bytes, Plan], entries: Sequence[Entry]) -> Tall
     return tallied
 
 
-def _parcels(plan: Plan, entries: Sequence[Entry]) -> list[Parcels]:
+def _parcels(plan: Plan, entries: Sequence[QueueEntry]) -> list[Parcels]:
     if not plan.shared:
         return []
     rows = defaultdict(list)

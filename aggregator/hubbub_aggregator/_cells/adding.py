@@ -35,7 +35,7 @@ from hubbub_aggregator._cells.values import (
 )
 from hubbub_analysis.arrays import Counts
 from hubbub_analysis.batches import MIXED, BatchKey
-from hubbub_store import Cells, Entry, Parcels, Store
+from hubbub_store import Cells, Parcels, QueueEntry, Store
 
 
 class Places(NamedTuple):
@@ -140,8 +140,8 @@ class Additions:
         store: Store,
         shard: int,
         revision: bytes,
-        taken: Sequence[Entry] = (),
-        aside: Sequence[Entry] = (),
+        taken: Sequence[QueueEntry] = (),
+        aside: Sequence[QueueEntry] = (),
         parcels: Sequence[Parcels] = (),
     ) -> bool:
         """Add to the stored cells, and say whether that was done. Nothing is written if the shard

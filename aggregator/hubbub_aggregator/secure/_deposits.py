@@ -5,7 +5,7 @@ partner's sum of a batch is useless. The partner must not sum the other uploads 
 noise the difference would expose the missing ones, and new noise could be averaged with the old.
 
 So the maker sends its own noisy share along with its request for a batch, encrypted with a key that
-only its store and its backups hold. The partner keeps that *deposit* as a part of its one answer. A
+only its store and its backups hold. The partner keeps that *deposit* with its one answer. A
 restored store that asks for the batch again gets the very total that the original store had, with
 the same noise from both servers, and so learns nothing that was not already released.
 """

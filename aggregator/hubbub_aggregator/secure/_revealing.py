@@ -153,7 +153,7 @@ class BatchReveal:
             else:
                 raise
             return
-        # If the store from before a restore asked first, its noise counts, and no second draw.
+        # If the original of a restored store asked first, use its noise and never a second draw.
         own = await self._deposit_in(answer) or Deposit(
             self._batch, request.uploads, request.shares
         )

@@ -14,7 +14,7 @@ from hubbub_aggregator._summing import additions_of
 from hubbub_aggregator.secure._parcels import RECEIVED, ReceivedKey
 from hubbub_aggregator.secure._plan_parcels import PlanParcels, Transaction
 from hubbub_analysis.query import Selection
-from hubbub_store import Entry, RowLayout, Store, layout_of
+from hubbub_store import QueueEntry, RowLayout, Store, layout_of
 
 
 async def unverified_uploads(store: Store, plans: Sequence[Plan]) -> Counter[int]:
@@ -31,8 +31,9 @@ async def unverified_uploads(store: Store, plans: Sequence[Plan]) -> Counter[int
 async def uncount(
     parcels: PlanParcels, start: int, rows: Sequence[bytes], change: Transaction
 ) -> None:
-    """Make `change` take away all that tallying added for these rows of one period: their marks,
-    and the reports of any metric that the plan leaves in local mode.
+    """Add to `change` the removal of all that tallying counted for these rows of one period.
+
+    That is their marks, and their reports of any metric that the plan leaves in local mode.
     """
     plan, alike = parcels.plan, defaultdict[RowLayout, list[bytes]](list)
     for row in rows:
@@ -48,5 +49,5 @@ async def uncount(
         if found.uploads.sum() >= sum(marks[code] for code in census.stratum_by_marks):
             holding.append(census)
     for layout, some in alike.items():
-        entry = Entry(b"", plan.digest, start, len(some), b"".join(some))
+        entry = QueueEntry(b"", plan.digest, start, len(some), b"".join(some))
         change.cells.subtract(additions_of(layout, [entry], holding))

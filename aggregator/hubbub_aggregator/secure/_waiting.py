@@ -38,7 +38,7 @@ class VerifiedParts:
 
     arrivals: dict[BatchKey, Arrivals]  # of the parts that are not settled
     states: dict[BatchKey, BatchState]
-    with_settled_parts: set[BatchKey]  # with parts that are
+    with_settled_parts: set[BatchKey]  # parts that can be deleted
 
     @classmethod
     async def read(cls, parcels: PlanParcels) -> "VerifiedParts":

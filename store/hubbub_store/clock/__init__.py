@@ -1,7 +1,7 @@
 """Noticing that a server's clock has leapt, before a step that can't be undone relies on it.
 
-`_watch` has the rule. `_uptime` and `_evidence` are its two kinds of evidence that time has really
-passed, and `_notes` keeps what a store has seen. The partner keeps that in its own file.
+`_watch` has the rule. `_uptime` and `_evidence` are its two ways to tell that time has really
+passed. `_notes` keeps a store's clock record, and the partner keeps its own in its file.
 """
 
 from hubbub_store.clock._evidence import Period

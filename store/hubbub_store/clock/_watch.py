@@ -1,6 +1,6 @@
 """The rule by which a clock is believed.
 
-A store keeps one record: the last time that a server read from a believed clock. The expected
+A store keeps one clock record: the last time that a server read from a believed clock. The expected
 time is that record plus the uptime that has provably passed since. A clock within `TOLERANCE` of
 the expected time is believed, and renews the record. Any other is in doubt and renews nothing,
 so it misleads no other server, and it is believed again as soon as it is put right.
