@@ -1,0 +1,1 @@
+"""Test vectors that every SDK is held to. README.md describes the files."""

@@ -1,0 +1,131 @@
+"""Two ways to play a life: on the pure rule, and on `FakeClient`. Each has a method for each event.
+
+A player is given a `world`, which has the `clock`, and the collector that `post` reaches.
+"""
+
+from hubbub import testing
+from hubbub._device import notes
+from hubbub._device.environment import MemoryFolders
+from hubbub._device.post import Reply
+from hubbub.core.periods import period_end
+from hubbub.core.rule import events
+from hubbub.core.rule.history import History
+from hubbub.core.rule.state import State
+from hubbub.core.rule.values import Values
+from hubbub.core.seal import segment_indexes
+from hubbub.core.terms import Terms
+
+
+class RulePlayer:
+    """Drives `core.rule`. `fraction`, from 0 to 1, stands for every random delay."""
+
+    def __init__(self, world, consent, fraction):
+        self._world = world
+        self._fraction = fraction
+        self._state, self._values = State(History()), Values()
+        self._needs_yes, self._has_no, self._yeses = consent == "opt-in", False, []
+        self._run = None
+        self._killed_in = set()
+
+    def begin(self, plan, segments):
+        self._run = events.Run(plan, segment_indexes(plan, segments), self._world.clock())
+        self._run.set_delay(self._fraction)
+        self._run.overdue = self._killed_in
+        self.tick()
+
+    def tick(self):
+        self._seal_and_send(events.due_now)
+
+    def record(self, name, value):
+        if self._is_on():
+            plan, now = self._run.plan, self._world.clock()
+            metric = plan.metrics[name]
+            events.record(self._state, self._values, plan, metric, metric.hold(value), now)
+
+    def flush(self):
+        self._seal_and_send(lambda state, *_: [each.key for each in state.open], at_once=True)
+
+    def end(self):
+        self._seal_and_send(events.due_at_exit)
+
+    def kill(self):
+        self._killed_in = {period.key for period in self._state.open if period.early}
+
+    def opt_in(self):
+        if not self._is_on():
+            self._run.began = self._world.clock()
+        self._has_no, self._yeses = False, Terms.of(self._run.plan).added_to(self._yeses)
+        self.tick()
+
+    def opt_out(self):
+        self._has_no, self._yeses = True, []
+        events.opt_out(self._state)
+        self._values = Values()
+
+    def _is_on(self):
+        if self._yeses:
+            return Terms.of(self._run.plan).objection(self._yeses) is None
+        return not (self._has_no or self._needs_yes)
+
+    def _seal_and_send(self, due, at_once=False):
+        if not self._is_on():
+            return
+        state, now = self._state, self._world.clock()
+        events.tick(state, self._run, now)
+        sealed = state.ledger.periods()
+        uploads = events.seal(state, self._values, due(state, self._run, now))
+        for number, upload in enumerate(uploads, sealed + 1):
+            end, body = period_end(upload.plan.period, upload.start), upload.seal().hex()
+            state.outbox.add({"number": number, "start": upload.start, "end": end, "body": body})
+        batch = state.outbox.batch(now)
+        if batch and (at_once or state.outbox.due_at(now) <= now):
+            state.outbox.expect_failure(now, self._fraction)
+            answer = self._world.post([bytes.fromhex(upload["body"]) for upload in batch])
+            state.outbox.settle([] if answer == "is down" else batch, None, now)
+            if answer == "accepts":
+                events.confirm(state)
+
+
+class ClientPlayer:
+    """Makes a new `FakeClient` for each run, all on one state folder in memory."""
+
+    def __init__(self, world, consent, monkeypatch):
+        self._options = {"consent": consent, "clock": world.clock}
+        self._monkeypatch = monkeypatch
+        self._client = None
+        folders = MemoryFolders()
+
+        def post(inbox, uploads):
+            answer = world.post(uploads)
+            done = [] if answer == "is down" else list(range(len(uploads)))
+            return Reply(done, None if answer == "accepts" else answer, counted=answer == "accepts")
+
+        monkeypatch.setattr(testing, "MemoryFolders", lambda: folders)
+        monkeypatch.setattr(testing._Inbox, "post", post)
+
+    def begin(self, plan, segments):
+        # Each run is another process, which is how it tells that an earlier run was killed.
+        self._monkeypatch.setattr(notes, "_THIS_PROCESS", notes._THIS_PROCESS + "0")
+        self._client = testing.FakeClient(plan, segments=segments, **self._options)
+
+    def tick(self):
+        self._client.advance()
+
+    def record(self, name, value):
+        self._client.record(name, value)
+
+    def flush(self):
+        self._client.flush()
+
+    def end(self):
+        self._client.close()
+
+    def kill(self):
+        self._client._worker.save()  # as the timer does each second
+        self._client._worker.stop("the run was killed")
+
+    def opt_in(self):
+        self._client.opt_in()
+
+    def opt_out(self):
+        self._client.opt_out()
