@@ -14,7 +14,7 @@ from tests.support.plans import PARTNER_KEY
 from tests.support.sharing import VERIFY_KEY, added_by, opened
 
 PAGE = (Path(__file__).parents[2] / "docs/secure-formats.md").read_text(encoding="utf-8")
-LOCK, VECTORS = re.findall(r"```json\n(.*?)```", PAGE, re.DOTALL)
+LOCK, VECTORS, ENCODINGS = re.findall(r"```json\n(.*?)```", PAGE, re.DOTALL)
 PLAN, VECTORS = Plan(LOCK), json.loads(VECTORS)
 
 
@@ -67,3 +67,11 @@ def test_the_levels_of_a_vector(length, half_range):
     slack = int(length**0.5) + 1
     squared = min(4 * (half_range + slack) ** 2, 4 * half_range**2 * length)
     assert (metric.half_range, metric.mechanism.squared_sensitivity) == (half_range, squared)
+
+
+@pytest.mark.parametrize(("table", "value", "vector"), json.loads(ENCODINGS))
+def test_the_vector_that_a_value_adds(table, value, vector):
+    mechanism = {"name": "prio3", "sigma": "1e6", "chunk_length": 1}
+    metrics = [{"name": "m", **table, "mechanism": mechanism}]
+    plan = Plan(json.dumps(json.loads(LOCK) | {"metrics": metrics}))
+    assert added_by(plan, opened(seal(plan, {"m": value}, at=VECTORS["period"]))) == {"m": vector}
