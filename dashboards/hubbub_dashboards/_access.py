@@ -24,6 +24,7 @@ _NO_TOKEN = "Send the dashboard's token in the header `Authorization: Bearer TOK
 
 
 def is_loopback(host: str) -> bool:
+    """Return whether `host`, a name or an IP address, can only mean this machine."""
     if host.lower().removesuffix(".").rpartition(".")[2] == "localhost":
         return True
     try:
@@ -34,6 +35,7 @@ def is_loopback(host: str) -> bool:
 
 @web.middleware
 async def check_access(request: web.Request, handler: Handler) -> web.StreamResponse:
+    """Pass on a request from an allowed reader. Refuse any other, or send it to sign in."""
     site, route = request.app[SITE], route_of(request)
     if not site.has_token:
         if route == "/healthz" or _names_loopback(request):
@@ -59,7 +61,7 @@ async def check_access(request: web.Request, handler: Handler) -> web.StreamResp
 
 
 def _has_base_path(request: web.Request) -> bool:
-    """Some proxies strip it."""
+    """Return whether the request's path starts with the base path, which some proxies strip."""
     if resource := request.match_info.route.resource:
         return resource.canonical != route_of(request)
     return f"{request.path}/".startswith(request.app[SITE].base_path + "/")

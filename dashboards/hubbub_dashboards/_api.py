@@ -12,7 +12,7 @@ from hubbub_dashboards._catalog import Apps, describe_app, list_apps
 from hubbub_dashboards._health import health
 from hubbub_dashboards._replies import named, send_csv, send_json
 from hubbub_dashboards._site import SITE
-from hubbub_dashboards.csv_export import csv_lines, filters_cell, table_lines
+from hubbub_dashboards.csv_export import csv_lines, filters_text, table_lines
 
 routes = web.RouteTableDef()
 
@@ -40,7 +40,7 @@ async def one_app(request: web.Request) -> web.StreamResponse:
     site, app = request.app[SITE], request.match_info["app"]
     parameters = _parameters(request, allowed=("from", "to", "plan", "segment"))
     body = await describe_app(site.store, app, parameters, site.clock())
-    head = {"app": app, "filters": filters_cell(body.filters)}
+    head = {"app": app, "filters": filters_text(body.filters)}
     rows = (head | structs.asdict(period) for period in body.activity)
     lines = table_lines(("app", "period", "uploads", "provisional", "filters"), rows)
     return await _reply(request, body, f"{app} activity {named(body.filters)}", lines)

@@ -20,6 +20,8 @@ _SOURCES = {
 
 
 class Asset:
+    """A static file. `version` goes in its URL, so that browsers can cache it for good."""
+
     def __init__(self, body: bytes) -> None:
         self.body = body
         self.version = hashlib.sha256(body).hexdigest()[:12]
@@ -31,12 +33,17 @@ class Asset:
 
 @cache
 def asset(name: str) -> Asset:
+    """Return the static file with this name, reading it on first use."""
     return Asset(_SOURCES[name].read_bytes())
 
 
 @cache
 def plotly_style_ids() -> list[str]:
-    """Plotly adds inline styles for maps, which the policy forbids, unless their ids are taken."""
+    """Return the ids of the inline styles that Plotly would add for maps.
+
+    The content security policy forbids inline styles. Plotly skips a style whose id is already in
+    the page, so the pages include an empty element with each id.
+    """
     found = re.findall(rb'getElementById\("([0-9a-f]{64})"\)', asset(PLOTLY).body)
     return sorted({each.decode() for each in found})
 

@@ -57,7 +57,11 @@ class App(Struct):
 
 
 def metrics_of(plans: Sequence[Plan]) -> dict[str, Metric]:
-    """Each metric in its newest form: the newest plan's, then those that were dropped."""
+    """Return each metric by name, as the newest plan that has it defines it.
+
+    `plans` are in version order. The newest plan's metrics come first, then those that were
+    dropped.
+    """
     metrics: dict[str, Metric] = {}
     for plan in reversed(plans):
         for name, metric in plan.metrics.items():
@@ -66,6 +70,7 @@ def metrics_of(plans: Sequence[Plan]) -> dict[str, Metric]:
 
 
 async def list_apps(store: Store) -> list[ListedApp]:
+    """List every app that has a published plan, in order of name."""
     published = await store.plans()
     apps = (plans_of(published, app) for app in sorted({plan.app for plan in published}))
     return [
@@ -75,6 +80,10 @@ async def list_apps(store: Store) -> list[ListedApp]:
 
 
 async def describe_app(store: Store, app: str, parameters: Parameters, now: float) -> App:
+    """Describe an app's plans and metrics, and count the uploads that `parameters` select.
+
+    Raises `NotFound` for an unknown app, and `BadQuery` for a wrong parameter.
+    """
     plans, pairs = plans_of(await store.plans(), app), list(parameters)
     periods = await activity(store, app, pairs, now)
     return App(

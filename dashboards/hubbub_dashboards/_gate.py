@@ -26,12 +26,16 @@ _SIGNED_OUT = "signed out:"
 
 
 class TooManyGuesses(Exception):
+    """A sender has tried too many wrong tokens. `headers` tell it how long to wait."""
+
     def __init__(self, seconds: int) -> None:
         super().__init__(f"Too many wrong tokens. Try again in {seconds} seconds.")
         self.headers = {"Retry-After": str(seconds)}
 
 
 class Gate:
+    """Checks tokens and session cookies for a dashboard that has a token."""
+
     def __init__(self, token: str, site: Site, trusted_proxies: Sequence[Network]) -> None:
         self._site = site
         self._proxies = trusted_proxies
@@ -43,26 +47,34 @@ class Gate:
         self._unsaved: dict[str, Note] = {}  # sign-outs that the store has not taken yet
 
     def accepts(self, request: web.Request, token: str) -> bool:
-        """Raises `TooManyGuesses`, also for the right token: else the limit would hide nothing."""
+        """Return whether `token` is right, and count a wrong one against the request's sender.
+
+        Raises `TooManyGuesses` once the sender is over the limit, even for the right token.
+        Otherwise the sender could go on guessing until the reply changed.
+        """
         sender, now, digest = sender_of(request, self._proxies), time.monotonic(), _digest(token)
         self._guesses.age(now)
         if not self._guesses.allowance(sender, now):
             raise TooManyGuesses(self._guesses.wait(1))
         if hmac.compare_digest(digest, self._digest):
             return True
-        if digest not in self._tried:  # so that a scraper with an old token locks nobody out
+        if digest not in self._tried:  # a scraper that repeats an old token is charged only once
             self._tried.append(digest)
             self._guesses.charge(sender, 1, now)
         return False
 
     async def admits(self, request: web.Request) -> bool:
-        """Raises `StoreError` if it can't tell whether a session has ended."""
+        """Return whether the request has a valid session cookie or the right bearer token.
+
+        Raises `TooManyGuesses`, or `StoreError` if the store can't say whether a session has ended.
+        """
         if (session := self._session_in(request)) and not await self._has_ended(session):
             return True
         scheme, _, token = request.headers.get(hdrs.AUTHORIZATION, "").partition(" ")
         return scheme.lower() == "bearer" and self.accepts(request, token)
 
     def sign_in(self, request: web.Request, response: web.Response) -> None:
+        """Start a session by setting a signed cookie on `response`."""
         session = f"{int(self._site.clock()) + SESSION_SECONDS}-{secrets.token_hex(16)}"
         response.set_cookie(
             self._cookie_name(request),
@@ -76,6 +88,7 @@ class Gate:
         )
 
     async def sign_out(self, request: web.Request, response: web.Response) -> None:
+        """End the request's session on every dashboard of this store, and delete its cookie."""
         if session := self._session_in(request):
             self._unsaved[session] = Note(_SIGNED_OUT + session, "", self._site.clock())
             await self._save()
@@ -93,14 +106,14 @@ class Gate:
                     self._unsaved.pop(session, None)
 
     def _session_in(self, request: web.Request) -> str | None:
-        """The session in the cookie, if this token signed it and its time is not up."""
+        """Return the session in the cookie, if this token signed it and it has not expired."""
         session, _, signature = request.cookies.get(self._cookie_name(request), "").partition(".")
         if not hmac.compare_digest(_digest(signature), _digest(self._signature(session))):
             return None
         return session if self._site.clock() < int(session.partition("-")[0]) else None
 
     def _cookie_name(self, request: web.Request) -> str:
-        """A browser shares cookies among a host's ports, so each dashboard needs its own name."""
+        """Return a name that is this dashboard's own, as browsers share cookies among ports."""
         port = request.host.rpartition("]")[2].partition(":")[2]
         place = f"{port} {self._site.base_path} {self._site.store.address}"
         return f"hubbub_session_{self._signature(f'name {place}')[:12]}"
@@ -113,5 +126,5 @@ GATE = web.AppKey("gate", Gate)
 
 
 def _digest(secret: str) -> bytes:
-    """Comparing digests takes the same time whatever the lengths."""
+    """Hash a secret, so that comparing two takes the same time whatever their lengths."""
     return hashlib.sha256(secret.strip().encode(errors="surrogatepass")).digest()

@@ -40,8 +40,8 @@ class LastRejection(Struct):
     reason: str
     app: str | None
     at: datetime
-    period: datetime | None  # that it named, if it was refused for that
-    trouble: str | None  # the store's, if it was refused as `busy`
+    period: datetime | None  # the upload's period, if it was refused as too old or too new
+    trouble: str | None  # the store's error, if it was refused as `busy`
 
 
 class UnknownPlan(Struct):
@@ -49,7 +49,7 @@ class UnknownPlan(Struct):
 
     digest: str
     last_at: datetime
-    published: bool  # since then
+    published: bool  # whether the plan has been published since
 
 
 class Pending(Struct):
@@ -62,7 +62,7 @@ class Pending(Struct):
     verified: int
     since: datetime | None
     why: str  # empty if nothing waits
-    stuck: bool  # until an operator acts
+    stuck: bool  # whether they will wait until an operator acts
 
 
 class Health(Struct):
@@ -82,7 +82,7 @@ class Health(Struct):
 
 
 async def health(store: Store, now: float) -> Health:
-    """Lists start with the latest."""
+    """Gather the state of the intake for all apps. Dated lists start with the latest entry."""
     refusal, backlog, rejections, warnings, notes, plans = await asyncio.gather(
         refusal_of(store),
         store.backlog(),
@@ -124,7 +124,10 @@ async def health(store: Store, now: float) -> Health:
 
 
 def moment(seconds: float) -> datetime:
-    """A sender can name a period that no calendar has."""
+    """Convert a Unix time to a UTC datetime, stopping at the year 9999.
+
+    The limit is needed because a sender can name a period far beyond any calendar.
+    """
     return datetime.fromtimestamp(min(seconds, _LAST_DATE), UTC)
 
 

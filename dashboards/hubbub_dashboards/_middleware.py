@@ -27,13 +27,18 @@ _WORTH_COMPRESSING = 2048
 
 
 async def add_headers(request: web.Request, response: web.StreamResponse) -> None:
-    """For `on_response_prepare`, since a streamed reply starts before its handler returns."""
+    """Add the security and caching headers that the response has not set itself.
+
+    This runs on `on_response_prepare` and not as a middleware, because a streamed reply sends its
+    headers before its handler returns.
+    """
     for name, value in _HEADERS.items():
         response.headers.setdefault(name, value)
 
 
 @web.middleware
 async def compress(request: web.Request, handler: Handler) -> web.StreamResponse:
+    """Compress a large reply, unless its handler has chosen the encoding itself."""
     response = await handler(request)
     large = (response.content_length or 0) > _WORTH_COMPRESSING
     if large and not response.prepared and "Vary" not in response.headers:
@@ -43,6 +48,7 @@ async def compress(request: web.Request, handler: Handler) -> web.StreamResponse
 
 @web.middleware
 async def explain_failures(request: web.Request, handler: Handler) -> web.StreamResponse:
+    """Turn a bad query, an unknown name or a store failure into an error page, or JSON."""
     headers = {}
     body: dict[str, object]
     try:

@@ -17,18 +17,22 @@ _LONGEST_NAME = 180  # in bytes; file systems allow 255
 
 
 async def send_json(request: web.Request, body: msgspec.Struct, name: str) -> web.StreamResponse:
+    """Send `body` as JSON. A browser that saves it makes the file's name from `name`."""
     disposition = f'inline; filename="{_file_name(name)}.json"'
-    return await _send(request, _json_parts(body), "application/json", disposition)
+    return await _send(request, _json_fragments(body), "application/json", disposition)
 
 
 async def send_csv(request: web.Request, lines: Iterable[str], name: str) -> web.StreamResponse:
+    """Send `lines` as a CSV download, whose file name is made from `name`."""
     # Without the byte order mark, Excel misreads all but ASCII.
-    parts = (line.encode() for line in chain(["\ufeff"], lines))
-    return await _send(request, parts, "text/csv", f'attachment; filename="{_file_name(name)}.csv"')
+    fragments = (line.encode() for line in chain(["\ufeff"], lines))
+    return await _send(
+        request, fragments, "text/csv", f'attachment; filename="{_file_name(name)}.csv"'
+    )
 
 
 def named(filters: Mapping[str, str]) -> str:
-    """Filters as a part of a file's name."""
+    """Describe the filters in a few words for a file's name, such as "os linux plan 1.2"."""
     return " ".join(f"{name.removeprefix(SEGMENT)} {value}" for name, value in filters.items())
 
 
@@ -37,7 +41,7 @@ def _file_name(words: str) -> str:
     return quote(name.encode()[:_LONGEST_NAME].decode(errors="ignore"))
 
 
-def _json_parts(body: msgspec.Struct) -> Iterator[bytes]:
+def _json_fragments(body: msgspec.Struct) -> Iterator[bytes]:
     if not (isinstance(body, Answer) and body.groups):
         yield msgspec.json.encode(body)
         return
@@ -49,10 +53,10 @@ def _json_parts(body: msgspec.Struct) -> Iterator[bytes]:
 
 
 async def _send(
-    request: web.Request, parts: Iterator[bytes], content_type: str, disposition: str
+    request: web.Request, fragments: Iterator[bytes], content_type: str, disposition: str
 ) -> web.StreamResponse:
     headers = {"Content-Type": f"{content_type}; charset=utf-8", "Content-Disposition": disposition}
-    piece = await asyncio.to_thread(_next_piece, parts)
+    piece = await asyncio.to_thread(_next_piece, fragments)
     if len(piece) < _PIECE_BYTES:
         return web.Response(body=piece, headers=headers)
     response = web.StreamResponse(headers=headers)
@@ -61,16 +65,16 @@ async def _send(
         await response.prepare(request)
         while piece:
             await response.write(piece)
-            piece = await asyncio.to_thread(_next_piece, parts)
+            piece = await asyncio.to_thread(_next_piece, fragments)
     except ConnectionError:
         pass  # the reader has gone
     return response
 
 
-def _next_piece(parts: Iterator[bytes]) -> bytes:
+def _next_piece(fragments: Iterator[bytes]) -> bytes:
     piece = bytearray()
-    for part in parts:
-        piece += part
+    for fragment in fragments:
+        piece += fragment
         if len(piece) >= _PIECE_BYTES:
             break
     return bytes(piece)

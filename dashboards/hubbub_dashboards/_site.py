@@ -11,6 +11,8 @@ from hubbub_store import Store
 
 @dataclass(frozen=True)
 class Site:
+    """The settings of one dashboard, which handlers find at `request.app[SITE]`."""
+
     store: Store
     base_path: str  # empty, or like "/hubbub"
     collector_url: str | None
@@ -18,7 +20,7 @@ class Site:
     has_token: bool
 
     def url(self, path: str, parameters: Iterable[tuple[str, str]] = ()) -> str:
-        """A link within the dashboard. Names of apps and metrics need no quoting."""
+        """Build a link within the dashboard. `path` is not quoted, as names in it never need it."""
         query = urlencode(list(parameters))
         return f"{self.base_path}{path}{'?' if query else ''}{query}"
 
@@ -28,7 +30,7 @@ SITE = web.AppKey("site", Site)
 
 
 def route_of(request: web.Request) -> str:
-    """The pattern that the request matched, without the base path; empty if it matched none."""
+    """Return the route pattern that the request matched, without the base path, or ""."""
     resource, base_path = request.match_info.route.resource, request.app[SITE].base_path
     if resource is None:
         return ""
@@ -38,6 +40,6 @@ def route_of(request: web.Request) -> str:
 
 
 def is_for_scripts(request: web.Request) -> bool:
-    """Whether a failure is to be told in JSON rather than on a page."""
+    """Return whether the request is for the API, whose failures are JSON and not pages."""
     paths = (request.path, request.path.removeprefix(request.app[SITE].base_path))
     return any(path.startswith("/v1/") or path in ("/metrics", "/healthz") for path in paths)

@@ -17,7 +17,11 @@ _UNBOUNDED = ("/healthz", "/static/{name}", "/sign-in", "/sign-out", "/health", 
 
 
 def taking_turns() -> Middleware:
-    """A request gives up its place when its reader hangs up, since that cancels its handler."""
+    """Make a middleware that runs `RUNNING_QUERIES` requests at once and queues the others.
+
+    A request gets a 503 if the queue is full, or if it waits for `LONGEST_WAIT` seconds. A reader
+    who hangs up leaves the queue, because that cancels the request's handler.
+    """
     turns = asyncio.Semaphore(RUNNING_QUERIES)
     waiting = 0
 

@@ -48,7 +48,12 @@ def make_dashboard(
     trusted_proxies: Sequence[Network] = (),
     clock: Callable[[], float] = time.time,
 ) -> web.Application:
-    """`host` is the address that it will be bound to. Raises ValueError for a wrong setting."""
+    """Build the application that serves the pages and the query API from `store`.
+
+    `host` is the address that it will be bound to, and any but loopback needs a `token`.
+    `base_path` is the prefix under which a proxy serves it, and `collector_url` is shown on the
+    setup page. Raises `ValueError` for a wrong setting.
+    """
     token = (token or "").strip()
     if not token and not is_loopback(host):
         raise ValueError(
@@ -81,5 +86,5 @@ def make_dashboard(
 
 
 def _may_end_in_slash(route: web.RouteDef) -> bool:
-    """The addresses that people type and paste."""
+    """Return whether people type this route by hand, and so may add a final slash."""
     return route.path.startswith(("/apps/", "/v1/")) or route.path in ("/health", "/metrics")

@@ -15,7 +15,7 @@ from hubbub_analysis.shapes import Answer, Itemized, Table
 from hubbub_dashboards._visible import visible
 from hubbub_dashboards.readings import by_name
 
-Row = Mapping[str, object]
+CsvRow = Mapping[str, object]
 _BOUNDED = ("value", "low", "high")
 _ITEM_DETAIL = ("unbiased", "std_error", "rank_low", "rank_high", "above_zero")
 _SELECTION = ("from", "to", "uploads", "reports")
@@ -27,34 +27,36 @@ _BEFORE_FORMULA = re.compile(r'(^|;)(?=[ "]*[-=+@＝＋－＠])')
 
 
 def csv_lines(answer: Answer | Comparison | Devices) -> Iterator[str]:
+    """Yield the lines of CSV for an answer, a comparison or device counts, header first."""
     if isinstance(answer, Comparison):
         return _comparison_lines(answer)
     return _devices_lines(answer) if isinstance(answer, Devices) else _answer_lines(answer)
 
 
-def table_lines(columns: Sequence[str], rows: Iterable[Row]) -> Iterator[str]:
+def table_lines(columns: Sequence[str], rows: Iterable[CsvRow]) -> Iterator[str]:
+    """Yield a header and then a line of CSV for each row. A missing column is left empty."""
     writer = csv.writer(_Echo(), lineterminator="\n")
-    yield writer.writerow(map(_cell, columns))
+    yield writer.writerow(map(_csv_field, columns))
     for row in rows:
-        yield writer.writerow([_cell(row.get(column)) for column in columns])
+        yield writer.writerow([_csv_field(row.get(column)) for column in columns])
 
 
 def _answer_lines(answer: Answer) -> Iterator[str]:
-    """A row for each figure. A grouped answer gives its groups' rows and no total.
+    """Yield a row for each figure. A grouped answer gives its groups' rows and no total.
 
-    What has no figure gets a row without one, which gives the reason.
+    An item that has no estimate gets a row with the reason.
     """
     columns = ["app", "metric", *["group"] * bool(answer.by), "figure", "name", *_BOUNDED]
     columns += [*_ITEM_DETAIL, *_SELECTION, *_STATE, *_MEANING, "reason", "beyond", "cut"]
     if isinstance(answer, Table):
         columns += [f"part.{part.name}" for part in answer.parts]
-    filters = {"filters": filters_cell(answer.filters)}
-    parts: Sequence[Answer] = answer.groups or [answer]
-    rows = (row for part in parts for row in _rows(_head(part) | filters, _figure_rows(part)))
+    filters = {"filters": filters_text(answer.filters)}
+    groups: Sequence[Answer] = answer.groups or [answer]
+    rows = (row for each in groups for row in _rows(_head(each) | filters, _figure_rows(each)))
     return table_lines(columns, rows)
 
 
-def _figure_rows(answer: Answer) -> Iterator[Row]:
+def _figure_rows(answer: Answer) -> Iterator[CsvRow]:
     for figure in answer.figures():
         row = figure._asdict()
         if item := figure.item:
@@ -78,8 +80,8 @@ def _comparison_lines(comparison: Comparison) -> Iterator[str]:
     return table_lines(columns, _rows(head, _change_rows(comparison)))
 
 
-def _change_rows(comparison: Comparison) -> Iterator[Row]:
-    """An item that only one side has an estimate of gets a row without a difference."""
+def _change_rows(comparison: Comparison) -> Iterator[CsvRow]:
+    """Yield a row for each change, then one with no difference for each one-sided item."""
     figures = {side: by_name(getattr(comparison, side)) for side in _SIDES}
 
     def sides(name: str) -> dict[str, object]:
@@ -102,7 +104,7 @@ def _devices_lines(devices: Devices) -> Iterator[str]:
     head: dict[str, object] = {
         "app": devices.app,
         "by": devices.by,
-        "filters": filters_cell(devices.filters),
+        "filters": filters_text(devices.filters),
     }
     rows = (
         {key: getattr(each, key) for key in ("group", "active", "new", "provisional")}
@@ -120,12 +122,15 @@ def _head(answer: Answer) -> dict[str, object]:
         "group": answer.group or None,
         "from": answer.first_day,
         "to": answer.last_day,
-        "filters": filters_cell(answer.filters),
+        "filters": filters_text(answer.filters),
     }
 
 
-def _rows(head: Row, details: Iterable[Row]) -> Iterator[Row]:
-    """Lists of sentences, such as the warnings, stand once, in the first row."""
+def _rows(head: CsvRow, details: Iterable[CsvRow]) -> Iterator[CsvRow]:
+    """Yield each of `details` with the columns of `head` added.
+
+    A list of sentences in `head`, such as the warnings, goes in the first row only.
+    """
     sentences = {key: " ".join(value) for key, value in head.items() if isinstance(value, list)}
     rest = {key: value for key, value in head.items() if key not in sentences}
     remaining = iter(details)
@@ -134,22 +139,23 @@ def _rows(head: Row, details: Iterable[Row]) -> Iterator[Row]:
         yield {**rest, **detail}
 
 
-def filters_cell(filters: Mapping[str, str]) -> str:
+def filters_text(filters: Mapping[str, str]) -> str:
+    """Write the filters as one field, such as "plan=1.2 & segment.os=linux"."""
     return " & ".join(f"{name}={value}" for name, value in filters.items())
 
 
-def _prefixed(side: str, row: Row) -> dict[str, object]:
+def _prefixed(side: str, row: CsvRow) -> dict[str, object]:
     return {f"{side}_{key}": value for key, value in row.items()}
 
 
-def _cell(value: object) -> object:
+def _csv_field(value: object) -> object:
     if isinstance(value, bool):
         return str(value).lower()
     return _BEFORE_FORMULA.sub(r"\1'", visible(value)) if isinstance(value, str) else value
 
 
 class _Echo:
-    """Has `writerow` return its line."""
+    """A stand-in for a file, which makes `csv.writer.writerow` return the line as text."""
 
     def write(self, line: str) -> str:
         return line

@@ -15,8 +15,11 @@ _STEPS_IN_MARGIN = 3
 _EXACT = Context(prec=400)  # enough for any float at any place
 
 
-class Shown(NamedTuple):
-    """`str()` gives "33.1% (31.0% to 35.2%)". An empty bound means that there is none."""
+class FigureText(NamedTuple):
+    """A figure and its bounds as text. `str()` gives "33.1% (31.0% to 35.2%)".
+
+    A bound is empty where the interval is open at that end.
+    """
 
     value: str
     low: str
@@ -24,7 +27,7 @@ class Shown(NamedTuple):
 
     @property
     def interval(self) -> str:
-        """Empty where the value says it all, as "over 2,500" may."""
+        """The interval in words, or "" if the value already says it, as "over 2,500" does."""
         if self.low and self.high:
             return f"{self.low} to {self.high}"
         if self.low:
@@ -37,29 +40,29 @@ class Shown(NamedTuple):
         return f"{self.value} ({self.interval})" if self.interval else self.value
 
 
-def figure(each: Figure) -> Shown:
-    """Any estimate of an answer."""
+def figure(each: Figure) -> FigureText:
+    """Format any estimate of an answer, as a share, a number or a quantile."""
     _, _, value, low, high, *_ = each
     if each.figure == "quantile" or value is None or low is None or high is None:
         return quantile(value, low, high, each.beyond)
     return share(value, low, high) if each.is_share else number(value, low, high)
 
 
-def change(each: Change) -> Shown:
-    """A difference, signed. That of two shares is in percentage points."""
+def change(each: Change) -> FigureText:
+    """Format a difference with its sign. That of two shares is in percentage points."""
     if each.low is None or each.high is None:
         least, most = (each.difference if end is None else end for end in (each.low, each.high))
         value, low, high = _rounded(
             each.difference, least, most, _two_digits(each.difference), True
         )
-        return Shown(value, "" if each.low is None else low, "" if each.high is None else high)
+        return FigureText(value, "" if each.low is None else low, "" if each.high is None else high)
     if each.is_share:
         return _hundredths(each.difference, each.low, each.high, signed=True)
     return _rounded(each.difference, each.low, each.high, _place(each.low, each.high), True)
 
 
 def sides(each: Change) -> tuple[str, str]:
-    """The baseline's figure and the current one, to the last digit of their difference."""
+    """Format the baseline's figure and the current one, to the last digit of their difference."""
     factor, unit = (100, "%") if each.is_share else (1, "")
     place = _two_digits(each.difference * factor)
     if each.low is not None and each.high is not None:
@@ -72,50 +75,55 @@ def sides(each: Change) -> tuple[str, str]:
     return before, after
 
 
-def number(value: float, low: float, high: float) -> Shown:
+def number(value: float, low: float, high: float) -> FigureText:
+    """Format a number and its bounds, to the digits that the interval supports."""
     return _rounded(value, low, high, _place(low, high), signed=False)
 
 
-def share(value: float, low: float, high: float) -> Shown:
-    """A share of 1, in percent."""
-    return Shown(*(text + "%" for text in _hundredths(value, low, high, signed=False)))
+def share(value: float, low: float, high: float) -> FigureText:
+    """Format a share between 0 and 1, and its bounds, in percent."""
+    return FigureText(*(text + "%" for text in _hundredths(value, low, high, signed=False)))
 
 
 def exact(value: float) -> str:
-    """A number that the schema gave, such as a bucket's edge."""
+    """Format a number that has no error, such as a bucket's edge, with all its digits."""
     return f"{value:,.15g}"
 
 
 def quantile(
     value: float | None, low: float | None, high: float | None, beyond: str | None = None
-) -> Shown:
-    """The bounds are bucket edges, so they are exact. None is no bound, or no value."""
+) -> FigureText:
+    """Format a quantile. Its bounds are bucket edges, so they are not rounded.
+
+    A bound of None is an open end. `beyond` is set when the quantile lies in the first or last
+    bucket, and `value` is then that bucket's edge.
+    """
     bounds = ["" if edge is None else exact(edge) for edge in (low, high)]
     if value is None:
-        return Shown("unknown", *bounds)
+        return FigureText("unknown", *bounds)
     if beyond:
-        return Shown(f"{'over' if beyond == 'above' else 'up to'} {exact(value)}", *bounds)
+        return FigureText(f"{'over' if beyond == 'above' else 'up to'} {exact(value)}", *bounds)
     place = _two_digits(value) if low is None or high is None else _place(low, high)
     nearest = _at_place(value, place, ROUND_HALF_EVEN)
     if low is not None and nearest <= low:
-        return Shown(bounds[0], *bounds)
+        return FigureText(bounds[0], *bounds)
     if high is not None and nearest >= high:
-        return Shown(bounds[1], *bounds)
+        return FigureText(bounds[1], *bounds)
     # It may round to the last edge, and would then pass for a figure in the open bucket.
-    return Shown(f"{'about ' * (high is None)}{nearest:,f}", *bounds)
+    return FigureText(f"{'about ' * (high is None)}{nearest:,f}", *bounds)
 
 
 def _two_digits(value: float) -> int:
     return math.floor(math.log10(abs(value) or 1)) - 1
 
 
-def _hundredths(value: float, low: float, high: float, signed: bool) -> Shown:
+def _hundredths(value: float, low: float, high: float, signed: bool) -> FigureText:
     value, low, high = (round(100 * each, 12) for each in (value, low, high))
     return _rounded(value, low, high, min(_place(low, high), 0), signed)
 
 
 def _place(low: float, high: float) -> int:
-    """The power of ten of the last digit to show."""
+    """Return the power of ten of the last digit to show."""
     if high > low:
         return math.floor(math.log10((high - low) / 2 / _STEPS_IN_MARGIN))
     return int(Decimal(f"{low:.12g}").as_tuple().exponent)
@@ -126,10 +134,10 @@ def _at_place(value: float, place: int, rounding: str) -> Decimal:
     return rounded if rounded else abs(rounded)
 
 
-def _rounded(value: float, low: float, high: float, place: int, signed: bool) -> Shown:
+def _rounded(value: float, low: float, high: float, place: int, signed: bool) -> FigureText:
     figures = (
         _at_place(value, place, ROUND_HALF_EVEN),
         _at_place(low, place, ROUND_FLOOR),
         _at_place(high, place, ROUND_CEILING),
     )
-    return Shown(*(format(each, "+,f" if signed and each else ",f") for each in figures))
+    return FigureText(*(format(each, "+,f" if signed and each else ",f") for each in figures))

@@ -25,20 +25,23 @@ _WIDEST_RANK = 5
 
 
 class Reading(NamedTuple):
+    """A figure with its label, ready to show, or the reason that there is no figure."""
+
     name: str  # as in the API
     label: str  # for a reader
     figure: Figure | None
-    why: str = ""  # there is no figure
-    is_seen: bool = True  # otherwise it can't be told from zero, and only its upper bound is shown
+    why: str = ""  # the reason, if there is no figure
+    is_seen: bool = True  # if False, it can't be told from zero, and only its upper bound is shown
 
     @property
-    def shown(self) -> digits.Shown:
+    def shown(self) -> digits.FigureText:
+        """The figure and its bounds as text. There must be a figure."""
         assert self.figure is not None
         return digits.figure(self.figure)
 
     @property
     def brief(self) -> str:
-        """Without its range."""
+        """The figure without its interval, or the reason that there is none."""
         if not self.figure:
             return self.why
         return self.shown.value if self.is_seen else f"at most {self.shown.high}"
@@ -48,11 +51,12 @@ class Reading(NamedTuple):
 
 
 def readings(answer: Answer, *kinds: str) -> list[Reading]:
-    """The answer's figures of these kinds, such as "item" and "quantile"; by default, all."""
+    """Return the answer's figures of these kinds, such as "item" or "quantile", or else all."""
     return [reading(answer, each) for each in answer.figures() if each.figure in kinds or not kinds]
 
 
 def reading(answer: Answer, figure: Figure) -> Reading:
+    """Label one figure of `answer`, and note whether it can be told from zero."""
     name, label = figure.name, _label(answer, figure)
     if figure.value is None:
         return Reading(name, label, None, REASONS[answer.reason or "nobody_recorded"])
@@ -61,7 +65,7 @@ def reading(answer: Answer, figure: Figure) -> Reading:
 
 
 def reading_of(answer: Answer, name: str) -> Reading:
-    """The figure of that name, or the reason that the answer has none."""
+    """Return the figure with this name, or a reading that says why the answer has none."""
     if figure := by_name(answer).get(name):
         return reading(answer, figure)
     left_out = answer.left_out if isinstance(answer, Itemized) else []
@@ -74,7 +78,7 @@ def reading_of(answer: Answer, name: str) -> Reading:
 
 
 def leading(answer: Answer) -> Reading | None:
-    """The figure to show first: the median, the largest share, or the only one."""
+    """Return the figure to show first: the median, the largest share, or the only figure."""
     if isinstance(answer, Distribution):
         return reading_of(answer, "median")
     if isinstance(answer, Itemized):
@@ -84,17 +88,21 @@ def leading(answer: Answer) -> Reading | None:
 
 
 def named_readings(answer: Answer) -> dict[str, Reading]:
+    """Return a reading for each figure that `by_name` finds, under the same name."""
     return {name: reading(answer, figure) for name, figure in by_name(answer).items()}
 
 
 def by_name(answer: Answer) -> dict[str, Figure]:
-    """The figures that can be asked for and compared. An item may be called "unrecorded"."""
+    """Return the figures that a query can ask for and compare, by name.
+
+    Side figures such as "unrecorded" are left out, since an item may have the same name.
+    """
     named = ("item", "quantile", "mean", "vector")
     return {each.name: each for each in answer.figures() if each.figure in named}
 
 
 def rank(item: Item, to: str = "–") -> str:
-    """Empty where the range of ranks is too wide to say anything."""
+    """Format an item's rank or range of ranks. Return "" if the range is too wide to help."""
     best, worst = item.rank_low, item.rank_high
     if best is None or worst is None or worst - best > max(_WIDEST_RANK, best // 2):
         return ""
@@ -102,13 +110,17 @@ def rank(item: Item, to: str = "–") -> str:
 
 
 def pace(metric: str, change: Change) -> str:
-    """The word for a change in a wait, or else nothing. Only its name shows a metric is one."""
+    """Return "slower" or "faster" for a change in a duration, and "" for any other change.
+
+    A metric counts as a duration if its name has a word such as "ms" or "latency".
+    """
     if change.is_share or not _WAIT.search(metric):
         return ""
     return "slower" if change.difference > 0 else "faster"
 
 
 def value_label(part: Part, value: str | None) -> str:
+    """Label one value of a part of a joint metric, such as "yes" or "not recorded"."""
     if value is None:
         return "not recorded"
     if _is_yes_or_no(part):
@@ -117,7 +129,7 @@ def value_label(part: Part, value: str | None) -> str:
 
 
 def condition(table: Table, values: dict[str, str | None]) -> str:
-    """Some parts of a joint with their values, as "theme dark and no features:export"."""
+    """Describe values of a joint metric's parts, as "theme dark and no features:export"."""
     return " and ".join(
         f"{'no ' * (values[part.name] == 'false')}{part.name}"
         if _is_yes_or_no(part)
@@ -128,7 +140,10 @@ def condition(table: Table, values: dict[str, str | None]) -> str:
 
 
 def conditionals(table: Table) -> list[tuple[Conditional, Reading]]:
-    """Each reading is labelled with its condition. A "no" is left out, as it follows from "yes"."""
+    """Pair each conditional share of a table with a reading, labelled with its condition.
+
+    The share of a "no" is left out, as it is one minus the share of the "yes".
+    """
     yes_or_no = {part.name for part in table.parts if _is_yes_or_no(part)}
     found = []
     for each, read in zip(table.conditionals, readings(table, "conditional"), strict=True):

@@ -21,7 +21,7 @@ REASONS: dict[Reason, str] = {
 
 
 def whom(answer: Answer, count: int | None = None) -> str:
-    """What a share is of: "November's 3,336 devices", or "9,410 uploads"."""
+    """Say what a share is of, such as "November's 3,336 devices" or "9,410 uploads"."""
     count = answer.uploads if count is None else count
     if answer.of == "uploads" or not (answer.first_day and answer.last_day):
         return counted(count, "upload")
@@ -35,7 +35,7 @@ def whom(answer: Answer, count: int | None = None) -> str:
 
 
 def when(answer: Answer) -> str:
-    """Its dates. Months go by name, as the last may not be over."""
+    """Say which dates an answer covers. Months go by name, as the last may not be over."""
     if answer.period != "month" or not (answer.first_day and answer.last_day):
         return dates(answer.first_day, answer.last_day)
     first, last = (date.fromisoformat(each) for each in (answer.first_day, answer.last_day))
@@ -45,7 +45,7 @@ def when(answer: Answer) -> str:
 
 
 def why_withheld(answer: Answer) -> str:
-    """A sentence on an answer that has no estimate."""
+    """Explain in a sentence why an answer has no estimate."""
     if answer.reason == "no_uploads":
         return "No upload matches."
     if answer.reason == "pending":
@@ -60,7 +60,7 @@ def why_withheld(answer: Answer) -> str:
 
 
 def filter_name(name: str, value: str | None) -> str:
-    """As "release 3.2", "os linux" or "new devices". Empty for a date."""
+    """Describe a filter, as "release 3.2", "os linux" or "new devices". A date gives ""."""
     if name == "plan":
         return f"release {value}" if value else "all releases"
     if name == "devices":
@@ -72,17 +72,18 @@ def filter_name(name: str, value: str | None) -> str:
 
 
 def filter_names(filters: Mapping[str, str]) -> list[str]:
-    """The filters that are set, but for the dates."""
+    """Describe each filter that is set, other than the dates."""
     return [it for name, value in filters.items() if value and (it := filter_name(name, value))]
 
 
 def odds_in_words(epsilon: float) -> str:
-    """Rounded up, so that the promise is never overstated."""
+    """Format e^epsilon, rounded up so that the privacy promise is never overstated."""
     places = 0 if epsilon > 2 else 2
     return f"{math.ceil(math.exp(epsilon) * 10**places) / 10**places:,.{places}f}"
 
 
 def duration(seconds: float) -> str:
+    """Format a length of time in the largest unit that fits twice, such as "90 min"."""
     for unit, length in (("days", 86400), ("hours", 3600), ("min", 60)):
         if seconds >= 2 * length:
             return f"{seconds / length:,.0f} {unit}"
@@ -90,35 +91,36 @@ def duration(seconds: float) -> str:
 
 
 def day(text: str) -> str:
-    """A date or a period's name, as "7 Dec 2026" or "7 Dec 2026, 14:00"."""
+    """Format an ISO date or hour, as "7 Dec 2026" or "7 Dec 2026, 14:00"."""
     iso, _, hour = text.partition("T")
     when = date.fromisoformat(iso)
     return f"{when.day} {when:%b} {when.year}" + (f", {hour.removesuffix('Z')}" if hour else "")
 
 
 def group(start: str, by: str) -> str:
-    """The hour, day, week or month that starts then."""
+    """Name the hour, day, week or month (`by`) that begins at the ISO date `start`."""
     if by == "month":
         return f"{date.fromisoformat(start):%B %Y}"
     return f"Week of {day(start)}" if by == "week" else day(start)
 
 
 def during(start: str, by: str) -> str:
-    """As "on 7 Dec 2026", "in the week of 7 Dec 2026" or "in December 2026"."""
+    """Say "on 7 Dec 2026", "in the week of 7 Dec 2026" or "in December 2026"."""
     if by == "week":
         return f"in the week of {day(start)}"
     return f"{'in' if by == 'month' else 'on'} {group(start, by)}"
 
 
-def part_of(part: int, whole: int) -> str:
-    """An exact share, which is rounded to neither none nor all."""
-    percent = round(100 * part / (whole or 1))
-    if part and not percent:
+def percent_of(count: int, whole: int) -> str:
+    """Format `count` out of `whole` in percent. Only none is 0%, and only all is 100%."""
+    percent = round(100 * count / (whole or 1))
+    if count and not percent:
         return "under 1%"
-    return "over 99%" if percent == 100 and part < whole else f"{percent}%"
+    return "over 99%" if percent == 100 and count < whole else f"{percent}%"
 
 
 def dates(first: str | None, last: str | None) -> str:
+    """Format a range of ISO dates, as "1 to 7 Dec 2026". None leaves that end open."""
     if not first:
         return f"up to {day(last)}" if last else "all time"
     if not last:

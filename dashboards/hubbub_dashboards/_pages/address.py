@@ -1,4 +1,4 @@
-"""The parameters in a page's address, and what is wrong with them, in the words of its form."""
+"""The parameters in a page's address, with notices about those that are wrong."""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -11,17 +11,20 @@ _ADDED_BY_OTHER_SITES = re.compile(r"utm_.*|.*clid|ref|mc_[ce]id|_ga|_gl|igshid|
 
 
 class Address(NamedTuple):
+    """The query string of a page, sorted by what each parameter is for."""
+
     filters: dict[str, str]  # what selects uploads; it follows the reader from page to page
     baseline: dict[str, str] | None  # the filters of the other side, in a comparison
     options: dict[str, str]  # what this page alone understands
-    notices: list[str]  # what was not taken as it stood
+    notices: list[str]  # sentences about parameters that were ignored or corrected
 
 
 def read_address(parameters: Iterable[tuple[str, str]], options: tuple[str, ...]) -> Address:
-    """`BASELINE` among the options admits a comparison's other side.
+    """Sort a page's query parameters into filters, a baseline and the page's own `options`.
 
-    What nothing understands is pointed out, since a mistyped filter would otherwise pass off
-    everyone's figures as a segment's.
+    If `options` has `BASELINE`, parameters with that prefix give a comparison's other side. An
+    unknown parameter gets a notice. Otherwise a mistyped filter would make the figures of all
+    devices look like those of one segment.
     """
     given: dict[str, str] = {}
     notices = []
@@ -39,19 +42,22 @@ def read_address(parameters: Iterable[tuple[str, str]], options: tuple[str, ...]
         if name.startswith(BASELINE)
     }
     filters = _tidied(filters, notices)
-    changes.pop("confidence", None)  # a comparison has one
+    changes.pop("confidence", None)  # both sides of a comparison use the same confidence
     baseline = _tidied(filters | changes, notices) if changes else None
     chosen = {name: value for name, value in given.items() if name in options and value}
     return Address(filters, baseline, chosen, list(dict.fromkeys(notices))[:3])
 
 
 def against(filters: Mapping[str, str], baseline: Mapping[str, str]) -> dict[str, str]:
-    """The parameters that compare two sets of filters. An empty one lifts its filter."""
+    """Build the query parameters that compare `filters` with `baseline`.
+
+    A baseline parameter is empty where the baseline lacks that filter.
+    """
     differing = [
         name for name in {**filters, **baseline} if filters.get(name) != baseline.get(name)
     ]
     changes = {BASELINE + name: baseline.get(name, "") for name in differing}
-    # Without any, the page would take it that nothing was chosen.
+    # Keep at least one baseline parameter, or the page would think that no baseline was chosen.
     return {**filters, **(changes or {BASELINE + "plan": baseline.get("plan", "")})}
 
 
@@ -60,7 +66,7 @@ def _is_filter(name: str) -> bool:
 
 
 def _tidied(filters: dict[str, str], notices: list[str]) -> dict[str, str]:
-    """Without the empty ones, and with the dates in order."""
+    """Drop empty filters, and swap the dates, with a notice, if they are in the wrong order."""
     tidy = {name: value for name, value in filters.items() if value}
     days = {name: day for name in ("from", "to") if (day := _day(tidy.get(name, "")))}
     if len(days) == 2 and days["from"] > days["to"]:

@@ -57,7 +57,7 @@ async def _panel(view: View, suggestion: Suggestion) -> Panel:
         if real := differences(comparison, [each for each in every if each.real]):
             first = real[:_CHANGES_OF_A_METRIC]
             if quantiles := [each for each in real if each.change in comparison.quantile_changes]:
-                first = quantiles  # they say in a word what the buckets say at length
+                first = quantiles  # a changed quantile sums up the changes in the buckets
             panel.found[name] = first, len(real) - len(first)
             panel.warnings += [f"{name}: {warning}" for warning in comparison.warnings]
         for each, reading in unmatched(comparison):

@@ -25,12 +25,15 @@ class Column(NamedTuple):
 def counts_chart(
     columns: Sequence[Column], layers: Sequence[str], by: str, shares: bool = False
 ) -> Spec:
-    """Stacked bars, with the first layer at the bottom."""
+    """Describe a chart of stacked bars, with the first of `layers` at the bottom.
+
+    With `shares`, each bar is scaled to a height of 1.
+    """
     points = []
     for start, counts, provisional in columns:
         total = sum(counts.values())
         lines = [
-            f"{name}: {count:,}" + f" ({wording.part_of(count, total)})" * shares
+            f"{name}: {count:,}" + f" ({wording.percent_of(count, total)})" * shares
             for name in reversed(layers)
             if (count := counts.get(name))
         ]
@@ -42,7 +45,7 @@ def counts_chart(
 
 
 def trend_chart(trend: Trend) -> Spec:
-    """Runs of consecutive groups that have an estimate: no line is drawn across a gap."""
+    """Describe a line chart of a trend. The line breaks where a period has no estimate."""
     figures = [point.reading.figure for point in trend.known if point.reading.figure]
     known = [it for each in figures for it in (each.value, each.low, each.high) if it is not None]
     runs: list[list[Spec]] = []
@@ -59,6 +62,7 @@ def trend_chart(trend: Trend) -> Spec:
 
 
 def distribution_chart(buckets: Sequence[Reading]) -> Spec:
+    """Describe a bar chart of a histogram's buckets, with their intervals."""
     points = [
         {"x": _text(each.label), "text": [_text(each.label), str(each)], **_bounds(each, 0, 1)}
         for each in buckets
@@ -73,7 +77,7 @@ def _when(start: str, by: str, provisional: bool, *lines: str) -> Spec:
 
 
 def _bounds(reading: Reading, bottom: float, top: float) -> Spec:
-    """A range with an open end runs to the edge of the chart."""
+    """Return a point's value and interval. An open end runs to the edge of the chart."""
     assert reading.figure is not None
     _, _, value, low, high, *_ = reading.figure
     return {

@@ -42,7 +42,7 @@ async def comparison_page(request: web.Request) -> web.Response:
 
 
 async def _suggestions(view: View) -> list[tuple[str, str]]:
-    """They start from what the two sides share, not from this comparison."""
+    """Return titles and links of other comparisons, under the filters that both sides share."""
     view = replace(view, filters=view.shared, baseline=None)
     found = [*await over_time(view), *between_groups(view)]
     return [(each.title, view.url(view.path, each.parameters)) for each in found]

@@ -9,6 +9,8 @@ from hubbub_dashboards.readings import Reading, named_readings, pace
 
 
 class Difference(NamedTuple):
+    """One row of a comparison: a figure on both sides, and how it changed."""
+
     metric: str
     label: str
     change: Change
@@ -16,7 +18,7 @@ class Difference(NamedTuple):
     current: Reading | None
 
     @property
-    def shown(self) -> digits.Shown:
+    def shown(self) -> digits.FigureText:
         return digits.change(self.change)
 
     @property
@@ -44,6 +46,7 @@ class Difference(NamedTuple):
 
 
 def differences(comparison: Comparison, changes: list[Change]) -> list[Difference]:
+    """Make a row for each of `changes`, with its label and its figure on each side."""
     before, after = named_readings(comparison.baseline), named_readings(comparison.current)
     rows = []
     for change in changes:
@@ -54,7 +57,7 @@ def differences(comparison: Comparison, changes: list[Change]) -> list[Differenc
 
 
 def unmatched(comparison: Comparison) -> list[tuple[Unmatched, Reading]]:
-    """The items with a figure on one side only, with that figure."""
+    """Pair each item that has a figure on one side only with that figure."""
     sides = {side: named_readings(getattr(comparison, side)) for side in ("current", "baseline")}
     return [
         (each, reading)
@@ -64,10 +67,13 @@ def unmatched(comparison: Comparison) -> list[tuple[Unmatched, Reading]]:
 
 
 def side_title(ours: dict[str, str], theirs: dict[str, str], answer: Answer) -> str:
-    """A side, named by what sets it apart. Its dates are those of the periods that count."""
+    """Name one side of a comparison by the filters in which `ours` differs from `theirs`.
+
+    Dates come from that side's `answer`, so they are those of the periods that were counted.
+    """
     differing = [name for name in ours | theirs if ours.get(name) != theirs.get(name)]
-    parts = [wording.filter_name(name, ours.get(name)) for name in differing]
+    phrases = [wording.filter_name(name, ours.get(name)) for name in differing]
     if "from" in differing or "to" in differing:
         typed = wording.dates(ours.get("from"), ours.get("to"))
-        parts.append(wording.when(answer) if answer.first_day else typed)
-    return ", ".join(filter(None, parts))
+        phrases.append(wording.when(answer) if answer.first_day else typed)
+    return ", ".join(filter(None, phrases))

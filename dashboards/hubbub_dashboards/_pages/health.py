@@ -48,6 +48,7 @@ class Explained(NamedTuple):
 
 
 def explain(reason: str) -> Explained:
+    """Say what a reason for refusing an upload means, what became of it, and what to do."""
     if reason in DROP_REASONS and reason not in _REASONS:
         title = reason.replace("_", " ").capitalize()
         return Explained(title, "Accepted, then dropped", DROP_REASONS[reason])
@@ -56,15 +57,17 @@ def explain(reason: str) -> Explained:
 
 
 def publish_command(site: Site) -> str:
+    """Return the shell command that publishes a lock to this dashboard's store."""
     return f"hubbub publish hubbub.lock --store {shlex.quote(site.store.address)}"
 
 
 def time_of(at: datetime) -> str:
+    """Format a time as "7 Dec 2026, 14:00:05"."""
     return f"{at.day} {at:%b %Y, %H:%M:%S}"
 
 
 def intake_words(site: Site) -> dict[str, object]:
-    """What the templates that tell of the intake need."""
+    """Return the template variables that intake.html and the pages that use it need."""
     return {
         "explain": explain,
         "time_of": time_of,

@@ -8,7 +8,7 @@ from hubbub_dashboards.readings import Reading, condition, conditionals, value_l
 
 
 class Grid(NamedTuple):
-    """The part with the fewest values gives the columns, and the others the rows."""
+    """A joint metric laid out in rows and columns. The part with the fewest values goes across."""
 
     across: str
     columns: list[str]
@@ -16,15 +16,15 @@ class Grid(NamedTuple):
     rows: list[tuple[list[str], list[Reading | None]]]
 
 
-class Outcome(NamedTuple):
-    """One part's value, and its share under each condition."""
+class ConditionalShares(NamedTuple):
+    """One value of one part of a joint metric, and its share under each condition."""
 
     label: str
     readings: list[Reading]
 
 
 def grid_of(table: Table, readings: list[Reading]) -> Grid:
-    """`readings` are those of the table's items."""
+    """Lay out a joint metric as a grid. `readings` has one for each of `table.items`, in order."""
     across = min(reversed(table.parts), key=lambda part: len(part.values))
     down = [part for part in table.parts if part is not across]
     rows: dict[tuple[str | None, ...], dict[str | None, Reading]] = {}
@@ -43,8 +43,11 @@ def grid_of(table: Table, readings: list[Reading]) -> Grid:
     )
 
 
-def outcomes_of(table: Table) -> list[Outcome]:
-    """Yes-or-no parts come first, as "who exports?" is the usual question."""
+def outcomes_of(table: Table) -> list[ConditionalShares]:
+    """Group a table's conditional shares by the value that they are a share of.
+
+    Parts with few values come first, since a yes-or-no question is the most usual.
+    """
     sizes = {part.name: (len(part.values), -at) for at, part in enumerate(table.parts)}
     places = {(part.name, it): at for part in table.parts for at, it in enumerate(part.values)}
     found = sorted(
@@ -54,5 +57,5 @@ def outcomes_of(table: Table) -> list[Outcome]:
     for (part, value), members in groupby(found, lambda it: (it[0].part, it[0].value)):
         readings = [reading for _, reading in members]
         if value is not None or any(each.figure and each.is_seen for each in readings):
-            outcomes.append(Outcome(condition(table, {part: value}), readings))
+            outcomes.append(ConditionalShares(condition(table, {part: value}), readings))
     return outcomes

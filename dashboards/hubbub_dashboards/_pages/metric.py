@@ -65,7 +65,7 @@ async def _figures(view: View, answer: AnyAnswer) -> dict[str, Any]:
 
 
 async def _focus(view: View, answer: AnyAnswer) -> tuple[AnyAnswer, Reading | None]:
-    """The figure whose trend is shown, and the answer that it comes from."""
+    """Choose the figure whose trend is shown, and return it after the answer that holds it."""
     name = view.options.get("item")
     if isinstance(answer, Vector):
         return answer, None
@@ -77,7 +77,10 @@ async def _focus(view: View, answer: AnyAnswer) -> tuple[AnyAnswer, Reading | No
 
 
 def _guesses(view: View) -> list[str]:
-    """A space at either end is hard to see and seldom meant, so both spellings are tried."""
+    """Return the strings that the reader asked to check, one from each line.
+
+    A space at either end is hard to see and seldom meant, so a line is tried with and without it.
+    """
     lines = view.options.get("check", "").splitlines()
     guesses = (each for line in lines if line.strip() for each in (line.strip(), line))
     return list(dict.fromkeys(guesses))[:_MOST_GUESSES]

@@ -47,7 +47,7 @@ async def _figures(view: View) -> dict[str, Any]:
     activity = await view.activity()
     if not activity:
         return {}
-    # If no release counts devices, that is said once and not by every card.
+    # Raise here if the `devices` filter can't be used, so that each card need not say so.
     parse_selection(view.plans, [("devices", view.filters.get("devices", ""))])
     wanted = view.options.get("q", "").strip().casefold()
     metrics = [
@@ -76,7 +76,7 @@ async def _figures(view: View) -> dict[str, Any]:
 
 
 async def _answer(view: View, metric: Metric) -> Answer | None:
-    """None where the chosen releases lack the metric, or those that have it count no devices."""
+    """Query a metric. Return None if the selected releases don't collect what was asked for."""
     try:
         return await view.query(metric.name)
     except BadQuery as error:
@@ -86,7 +86,7 @@ async def _answer(view: View, metric: Metric) -> Answer | None:
 
 
 def _promise(view: View) -> dict[str, Any]:
-    """The weakest promise that any release makes, in each mode."""
+    """Return the weakest privacy promise that any release makes, in each trust mode."""
     secure = [plan for plan in view.plans if plan.secure]
     local = [plan.secure.local_epsilon if plan.secure else plan.epsilon for plan in view.plans]
     return {

@@ -30,6 +30,8 @@ class Stat(NamedTuple):
 
 
 class People(NamedTuple):
+    """The overview's section on devices: its headline numbers and its chart."""
+
     stats: list[Stat]
     title: str
     by: str
@@ -46,7 +48,9 @@ class People(NamedTuple):
         return " to ".join(dict.fromkeys(wording.group(it, self.by) for it in (first, last)))
 
 
-class Adoption(NamedTuple):
+class ReleaseShares(NamedTuple):
+    """The overview's chart of how devices are divided among releases over time."""
+
     by: str
     noun: str
     filters: dict[str, str]
@@ -65,13 +69,18 @@ class Adoption(NamedTuple):
 
 
 class Month(NamedTuple):
+    """One row of the retention table."""
+
     start: str
     is_open: bool
-    cells: dict[str, Retention]
+    by_age: dict[str, Retention]
 
 
 async def people_of(view: View, activity: Sequence[Activity]) -> People:
-    """`activity` is not empty. Without marks, its uploads are all that is known of devices."""
+    """Count the devices for the overview. `activity`, the uploads by period, must not be empty.
+
+    If no selected release counts devices, the section shows uploads for each period instead.
+    """
     chosen = parse_selection(view.plans, view.counting.items()).plans
     if any(plan.count_devices for plan in chosen):
         choices = groupings(view.period)
@@ -81,8 +90,8 @@ async def people_of(view: View, activity: Sequence[Activity]) -> People:
     return _uncounted(view, activity)
 
 
-async def adoption_of(view: View, by: str) -> Adoption | None:
-    """None where there is only one release to be on."""
+async def adoption_of(view: View, by: str) -> ReleaseShares | None:
+    """Count each release's devices by `by`. Return None with one release, or no uploads."""
     filters = {name: value for name, value in view.counting.items() if name != "plan"}
     parameters = (filters | {"by": "day" if by == "hour" else by}).items()
     found = await aggregator.adoption(view.site.store, view.app, parameters, view.now)
@@ -96,7 +105,7 @@ async def adoption_of(view: View, by: str) -> Adoption | None:
     now = found.groups[current].releases
     largest = sorted(used[1:], key=lambda name: (now.get(name, 0), totals[name]), reverse=True)
     shown = [name for name in used if name in (used[0], *largest[: _RELEASES_SHOWN - 1])]
-    if len(used) == len(shown) + 1:  # the layer for the others may as well have its name
+    if len(used) == len(shown) + 1:  # only one release is left over, so show it by name
         shown = used
     columns = []
     for group in found.groups:
@@ -105,12 +114,14 @@ async def adoption_of(view: View, by: str) -> Adoption | None:
         columns.append(Column(group.group, counts, group.provisional))
     noun = found.of.removesuffix("s")
     has_others = len(used) > len(shown)
-    return Adoption(found.by, noun, filters, shown, has_others, columns, columns[current])
+    return ReleaseShares(found.by, noun, filters, shown, has_others, columns, columns[current])
 
 
 async def retention_of(view: View) -> tuple[list[str], list[Month]] | None:
-    """The ages that have a figure, and the latest months. It is of all devices, since one may
-    change its release or segment between two months.
+    """Return the retention table's columns (device ages) and rows (the latest months).
+
+    Only the date filters apply, since a device may change its release or segment between two
+    months. Return None if the app does not count devices by month.
     """
     if not view.counts_devices or "month" not in groupings(view.period):
         return None
@@ -120,7 +131,7 @@ async def retention_of(view: View) -> tuple[list[str], list[Month]] | None:
         for each in (await _count(view, dates, "month")).groups[-_MONTHS_SHOWN:]
         if each.retention
     ]
-    return [age for age in AGES if any(age in month.cells for month in months)], months
+    return [age for age in AGES if any(age in month.by_age for month in months)], months
 
 
 async def _count(view: View, filters: dict[str, str], by: str) -> Devices:
@@ -133,7 +144,7 @@ def _counted(view: View, counts: dict[str, Devices]) -> People:
     longest = [devices for devices in counts.values() if devices.groups][-1]
     latest = _latest(longest.groups, longest.by, view.now)
     when = _when(latest.group, longest.by, view.now)
-    share = wording.part_of(latest.new, latest.active)
+    share = wording.percent_of(latest.new, latest.active)
     stats.append(Stat("New devices", f"{latest.new:,}", f"{when}, {share} of those active"))
     by = view.options.get("by", "")
     if by not in counts or not counts[by].groups:
@@ -172,7 +183,10 @@ def _uncounted(view: View, activity: Sequence[Activity]) -> People:
 
 
 def _latest(groups: Sequence[_Group], by: str, now: float) -> _Group:
-    """The last that is over, so that a morning is not taken for a day; failing that, the last."""
+    """Return the last group whose period is over, or the last of all if none is.
+
+    A period that has only begun would look like a fall.
+    """
     return next((it for it in reversed(groups) if _is_over(it.group, by, now)), groups[-1])
 
 

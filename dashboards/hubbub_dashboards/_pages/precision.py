@@ -10,13 +10,16 @@ from hubbub_analysis.words import counted
 from hubbub_dashboards._pages.view import View
 from hubbub_dashboards.readings import Reading
 
-_WIDE = 0.2  # a margin above this part of its figure
+_WIDE = 0.2  # a margin above this fraction of its figure
 _RECENT = 7 * DAY
 _LONGEST_WAIT = 365  # in days
 
 
 def is_wide(reading: Reading) -> bool:
-    """A quantile's range is its bucket, which more uploads don't narrow."""
+    """Return whether a figure's margin is large enough to advise on narrowing it.
+
+    A quantile never is: its interval is its bucket, which more uploads don't narrow.
+    """
     figure = reading.figure
     if not figure or figure.figure == "quantile":
         return False
@@ -25,13 +28,17 @@ def is_wide(reading: Reading) -> bool:
 
 
 def is_growing(view: View, answer: Answer) -> bool:
-    """Whether waiting adds to the selection: its dates are open, and its devices still send."""
+    """Return whether waiting would add uploads: the dates are open, and devices still send."""
     still_sent = answer.provisional or not answer.uploads
     return still_sent and view.filters.get("to", "9") > iso_day(int(view.now))
 
 
 def how_to_halve(view: View, answer: Answer, groups: Sequence[Answer]) -> str:
-    """A margin shrinks with the root of the uploads, so half of it takes four times as many."""
+    """Advise in a sentence how to halve the margin of `answer`.
+
+    In local mode the margin is proportional to 1 / sqrt(uploads), so halving it takes three times
+    as many uploads again. `groups`, the answer by period, gives the recent rate of uploads.
+    """
     if is_growing(view, answer) and answer.trust == "local" and "to" not in view.filters:
         days = math.ceil(3 * answer.uploads / _daily_pace(groups or [answer], view.now))
         if days <= _LONGEST_WAIT:
@@ -43,7 +50,7 @@ def how_to_halve(view: View, answer: Answer, groups: Sequence[Answer]) -> str:
 
 
 def _daily_pace(groups: Sequence[Answer], now: float) -> float:
-    """Uploads a day over the last week of these groups, or the last group if it is longer."""
+    """Return the uploads a day in the last week of `groups`, or in the last group if longer."""
     spans = [
         (day_start(each.first_day), day_start(each.last_day) + DAY, each.uploads)
         for each in groups

@@ -16,6 +16,7 @@ class Problem(NamedTuple):
 
 
 def explain(view: View, error: BadQuery) -> Problem:
+    """Turn a refused query into a title, advice, and a link without the filter at fault."""
     name = error.parameter.removeprefix(BASELINE)
     sides = [view.filters, view.baseline or view.filters]
     value = sides[error.parameter.startswith(BASELINE)].get(name, "")

@@ -10,19 +10,22 @@ _PRESETS = {"day": (7, 30, 90), "week": (4, 12, 26), "month": (3, 12)}
 
 
 def between(start: int, end: int) -> dict[str, str]:
-    """As filters. `end` is the first moment after the range."""
+    """Return the `from` and `to` filters for the Unix times from `start` to just before `end`."""
     return {"from": iso_day(start), "to": iso_day(end - 1)}
 
 
 def periods_before(period: str, end: int, count: int) -> int:
-    """The start of the `count` periods that end there."""
+    """Return the Unix time that is `count` whole periods before `end`."""
     for _ in range(count):
         end = period_start(period, end - 1)
     return end
 
 
 def presets(view: View) -> list[tuple[str, dict[str, str]]]:
-    """Each ends with the latest period that devices have begun to send."""
+    """List the ready-made date ranges of the filter form, each as a title and its filters.
+
+    Ranges such as "7 days" end with the latest period that devices have begun to send.
+    """
     period = "day" if view.period == "hour" else view.period
     end = period_start(period, view.now)
     if view.period == "hour" or view.plans[-1].send == "early":

@@ -14,11 +14,14 @@ from hubbub_dashboards._visible import visible
 
 
 def _finalize(value: object) -> object:
-    """A form's value has to come back unchanged, so templates pass it through `|e` first."""
+    """Spell out the invisible characters in any text that a template prints.
+
+    A form's value has to come back unchanged, so templates exempt it by passing it through `|e`.
+    """
     return visible(value) if isinstance(value, str) and not isinstance(value, Markup) else value
 
 
-# Line breaks around tags are kept, as one may be all that parts two sentences.
+# Line breaks around tags are kept, as one may be all that separates two sentences.
 TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader("hubbub_dashboards"),
     autoescape=True,
@@ -49,6 +52,7 @@ TEMPLATES.filters.update(
 def render(
     request: web.Request, template: str, status: int = 200, /, **context: object
 ) -> web.Response:
+    """Fill in a template with `context`, and return it as an HTML response."""
     text = TEMPLATES.get_template(template).render(
         {"site": request.app[SITE], "view": None, "apps": (), "problem": None, **context}
     )
@@ -56,4 +60,5 @@ def render(
 
 
 def redirect(location: str) -> web.Response:
+    """Return a response that sends the browser to `location` with a GET."""
     return web.Response(status=303, headers={"Location": location})

@@ -18,11 +18,11 @@ class Scale(NamedTuple):
     end: float
 
     def at(self, value: float) -> float:
-        """In percent of the column's width."""
+        """Return the position of `value`, in percent of the column's width."""
         return round(100 * (value - self.start) / ((self.end - self.start) or 1), 2)
 
 
-class Page(NamedTuple):
+class TablePage(NamedTuple):
     """The rows that a table shows, of those that match the search."""
 
     rows: Sequence[Any]
@@ -33,29 +33,35 @@ class Page(NamedTuple):
 
 
 def scale_of(bounds: Iterable[float | None]) -> Scale:
+    """Return the smallest scale that includes 0 and all of `bounds` that are not None."""
     known = [0, *(bound for bound in bounds if bound is not None)]
     return Scale(min(known), max(known))
 
 
 def scale_for(readings: Iterable[Reading]) -> Scale:
+    """Return a scale that fits the intervals of the readings that can be told from zero."""
     figures = (each.figure for each in readings if each.figure and each.is_seen)
     return scale_of(bound for it in figures for bound in (it.value, it.low, it.high))
 
 
-def heat(part: float) -> int:
-    """One of the stylesheet's shades, for a figure that is this part of the largest."""
-    return min(math.ceil(part * _SHADES), _SHADES)
+def heat(fraction: float) -> int:
+    """Choose a CSS shade, from 0 to 5, for a figure that is `fraction` of the largest."""
+    return min(math.ceil(fraction * _SHADES), _SHADES)
 
 
 def search(
     rows: Iterable[Any], options: Mapping[str, str], text: Callable[[Any], str]
 ) -> list[Any]:
+    """Keep the rows whose `text` contains the page's `q` option, ignoring case."""
     wanted = options.get("q", "").strip().casefold()
     return [row for row in rows if not wanted or wanted in visible(text(row)).casefold()]
 
 
-def page_of(rows: Sequence[Any], options: Mapping[str, str], option: str) -> Page:
-    """A page past the end is the last one, as a filter may have shortened the list."""
+def page_of(rows: Sequence[Any], options: Mapping[str, str], option: str) -> TablePage:
+    """Return the page of `rows` whose number is in `options[option]`, by default the first.
+
+    A number past the end gives the last page, as a filter may have shortened the list.
+    """
     try:
         number = int(options.get(option, 1))
     except ValueError:
@@ -63,4 +69,4 @@ def page_of(rows: Sequence[Any], options: Mapping[str, str], option: str) -> Pag
     last = max(math.ceil(len(rows) / PAGE_ROWS), 1)
     number = min(max(number, 1), last)
     before = (number - 1) * PAGE_ROWS
-    return Page(rows[before : before + PAGE_ROWS], number, last, before, len(rows))
+    return TablePage(rows[before : before + PAGE_ROWS], number, last, before, len(rows))

@@ -1,4 +1,4 @@
-"""The way in: the list of apps, and what to do while there is no app or no upload."""
+"""The list of apps, and what to do while there is no app or no upload."""
 
 from datetime import timedelta
 
@@ -43,6 +43,7 @@ async def arrivals(request: web.Request) -> web.Response:
 
 
 async def setup_page(request: web.Request, view: View) -> web.Response:
+    """Render the page that shows how to send a first upload, and whether one has arrived."""
     plan = view.plans[-1]
     code = _trial_code(plan, view.site.collector_url or _DEFAULT_COLLECTOR)
     return render(request, "setup.html", view=view, plan=plan, code=code, **await _arrivals(view))
@@ -76,7 +77,10 @@ def _trial_code(plan: Plan, url: str) -> str:
 
 
 async def _arrivals(view: View) -> dict[str, object]:
-    """An upload under an unknown plan names no app, so it may be of this one."""
+    """Return the template variables that say what the collector has accepted or refused.
+
+    An upload under an unknown plan names no app, so it is treated as possibly this app's.
+    """
     state, now = await health(view.site.store, view.site.clock()), moment(view.site.clock())
     accepted = next((each for each in state.accepted if each.app == view.app), None)
     recent = [
@@ -103,7 +107,7 @@ async def _arrivals(view: View) -> dict[str, object]:
 
 
 def _example(metric: Metric) -> tuple[object, ...]:
-    """The arguments of a call of `record` that the metric accepts."""
+    """Return the arguments of a call of `record` that the metric accepts."""
     value = kind_of(metric).example(metric)
     return (metric.name,) if value is True else (metric.name, value)
 

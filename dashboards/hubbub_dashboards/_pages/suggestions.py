@@ -20,7 +20,7 @@ class Suggestion(NamedTuple):
 
 
 async def over_time(view: View) -> list[Suggestion]:
-    """A release against the one before, and a range against the one before."""
+    """Suggest comparing a release with the one before, and a date range with the one before."""
     undated = {name: it for name, it in view.filters.items() if name not in ("from", "to")}
     activity, releases = await asyncio.gather(
         replace(view, filters=undated).activity(), view.release_uploads()
@@ -34,9 +34,10 @@ async def over_time(view: View) -> list[Suggestion]:
 
 
 def _ranges(view: View, periods: Sequence[str]) -> Iterator[Suggestion]:
-    """The range in the filters, or else the last week or period, against as many periods before.
+    """Suggest comparing the filtered dates with the same number of periods before them.
 
-    `periods` are those that have uploads under the filters, whatever the dates.
+    Without dates in the filters, the last week or period is used. `periods` are the days on which a
+    period with uploads starts, under all filters but the dates.
     """
     if not periods:
         return
@@ -54,6 +55,7 @@ def _ranges(view: View, periods: Sequence[str]) -> Iterator[Suggestion]:
 
 
 def between_groups(view: View) -> Iterator[Suggestion]:
+    """Suggest comparing two values of each segment, and new devices with returning ones."""
     for name, values in view.segments.items():
         ours = view.filters.get(SEGMENT + name, values[0])
         if theirs := next((value for value in values if value != ours), None):

@@ -13,7 +13,7 @@ from hubbub_dashboards.readings import Reading, reading_of
 _MOST_DAYS = {"hour": 14, "day": 366, "week": 5 * 366, "month": 20 * 366}
 
 
-class Point(NamedTuple):
+class TrendPoint(NamedTuple):
     group: Answer
     reading: Reading
 
@@ -21,11 +21,11 @@ class Point(NamedTuple):
 class Trend(NamedTuple):
     by: str
     choices: list[str]  # the groupings that the metric's period allows
-    points: list[Point]
-    is_cut: bool  # to a few hundred points
+    points: list[TrendPoint]
+    is_cut: bool  # whether older periods were left out, to keep to a few hundred points
 
     @property
-    def known(self) -> list[Point]:
+    def known(self) -> list[TrendPoint]:
         return [point for point in self.points if point.reading.figure]
 
     @property
@@ -34,7 +34,7 @@ class Trend(NamedTuple):
         return list(dict.fromkeys(it.why.lower() for _, it in self.points if not it.figure))
 
     def ends(self, view: View) -> dict[str, str]:
-        """The parameters that compare its last point with its first."""
+        """Return the parameters that compare the trend's last point with its first."""
         last, first = (
             view.filters | {"from": group.first_day or "", "to": group.last_day or ""}
             for group, _ in (self.known[-1], self.known[0])
@@ -43,7 +43,11 @@ class Trend(NamedTuple):
 
 
 async def trend_of(view: View, whole: AnyAnswer, focus: Reading, items: list[str]) -> Trend:
-    """`whole` has uploads, and holds the figure."""
+    """Estimate the figure `focus` for each hour, day, week or month.
+
+    `whole` is the ungrouped answer that `focus` came from, and must have uploads. `items` restricts
+    the query to those items of the metric; if empty, all are estimated.
+    """
     assert whole.first_day is not None
     assert whole.last_day is not None
     choices = periods_over(whole.period)
@@ -53,9 +57,10 @@ async def trend_of(view: View, whole: AnyAnswer, focus: Reading, items: list[str
     start = period_start(by, day_start(whole.last_day) - (_MOST_DAYS[by] - 1) * DAY)
     recent = {"from": iso_day(start)} if start > day_start(whole.first_day) else {}
     grouped = await view.query(whole.metric, {"by": api_grouping(whole, by), **recent}, *items)
-    points = [Point(group, reading_of(group, focus.name)) for group in grouped.groups or ()]
+    points = [TrendPoint(group, reading_of(group, focus.name)) for group in grouped.groups or ()]
     return Trend(by, choices, points, bool(recent))
 
 
 def api_grouping(answer: Answer, by: str) -> str:
+    """Return the API's name for the grouping `by`, which is "period" for the metric's own."""
     return "period" if by == answer.period else by

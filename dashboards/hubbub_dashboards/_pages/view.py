@@ -21,6 +21,8 @@ from hubbub_dashboards._site import SITE, Site
 
 @dataclass(frozen=True)
 class View:
+    """What a page is about: an app, perhaps one of its metrics, and the reader's filters."""
+
     site: Site
     apps: list[str]
     app_plans: tuple[Plan, ...]
@@ -57,7 +59,7 @@ class View:
 
     @property
     def shared(self) -> dict[str, str]:
-        """The filters that a reader takes along: in a comparison, those of both sides."""
+        """The filters that links to other pages keep. In a comparison, those on both sides."""
         other = self.filters if self.baseline is None else self.baseline
         return {name: value for name, value in self.filters.items() if other.get(name) == value}
 
@@ -72,40 +74,53 @@ class View:
         return {k: v for k, v in self.filters.items() if k not in ("confidence", "devices")}
 
     def url(self, path: str, parameters: Mapping[str, str], api: bool = False) -> str:
-        """A page or API route under this app. An empty parameter is left out."""
+        """Link to a page of this app, or with `api` to an API route. Empty filters are left out."""
         return self.site.url(
             f"{'/v1' if api else ''}/apps/{self.app}{path}",
             ((k, v) for k, v in parameters.items() if v or k.startswith(BASELINE)),
         )
 
     def link(self, path: str = "", changes: Mapping[str, str] = {}, api: bool = False) -> str:
-        """Another page or route, with the filters."""
+        """Link to another page or API route of this app, keeping the filters but for `changes`."""
         return self.url(path, {**self.shared, **changes}, api)
 
     def here(self, changes: Mapping[str, str] = {}) -> str:
+        """Link to this page, keeping its filters and options but for `changes`."""
         return self.url(self.path, {**self.parameters, **self.options, **changes})
 
     async def query(self, metric: str, changes: Mapping[str, str] = {}, *items: str) -> AnyAnswer:
+        """Estimate a metric under the filters with `changes` applied, for `items` or else all."""
         parameters = [*{**self.filters, **changes}.items(), *(("item", item) for item in items)]
         return await aggregator.answer(self.site.store, self.app, metric, parameters, self.now)
 
     async def compare(
         self, metric: str, parameters: Mapping[str, str], comparisons: int = 1
     ) -> Comparison:
+        """Compare a metric's two sides, which `parameters` give.
+
+        `comparisons` is how many the page makes in all. The more there are, the stricter each test
+        is.
+        """
         store, pairs = self.site.store, parameters.items()
         return await aggregator.compare(store, self.app, metric, pairs, self.now, comparisons)
 
     async def release_uploads(self) -> list[Release]:
+        """Count each release's uploads under the filters."""
         metric = self.metric.name if self.metric else None
         return await aggregator.releases(self.site.store, self.app, self.counting.items(), metric)
 
     async def activity(self) -> list[Activity]:
+        """Count each period's uploads under the filters."""
         store = self.site.store
         return await aggregator.activity(store, self.app, self.counting.items(), self.now)
 
 
 async def open_view(request: web.Request, page: str = "", options: tuple[str, ...] = ()) -> View:
-    """`page` follows the app or metric in the path, and `options` are its own parameters."""
+    """Read the app, the metric and the filters from a request. Raises `NotFound`.
+
+    `page` is the rest of the path after the app or metric, such as "/compare". `options` names the
+    query parameters that this page takes besides the filters.
+    """
     site, app, name = request.app[SITE], request.match_info["app"], request.match_info.get("metric")
     published = await site.store.plans()
     app_plans = plans_of(published, app)

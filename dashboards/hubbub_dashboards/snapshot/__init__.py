@@ -1,8 +1,8 @@
 """`hubbub snapshot`: a static site that is safe to make public.
 
-Only `_freezing` reads tallies. It passes them through `_jitter`, and stores the `_cells` that come
-of that for good. `_content`, `_totals`, `_badges` and `_page` see nothing but those cells and the
-locks, so whatever they work out, and however often, tells no more than the cells do.
+Only `_freezing` reads tallies. It hides their exact counts with `_jitter`, and stores a summary of
+each finished period for good (`_summaries`). The other modules see only those summaries and the
+locks. So whatever they compute, and however often, reveals no more than the summaries do.
 """
 
 from hubbub_dashboards.snapshot._choices import Choices, SnapshotError

@@ -8,9 +8,9 @@ from datetime import date
 
 from hubbub_dashboards._pages.render import TEMPLATES
 from hubbub_dashboards._visible import visible
-from hubbub_dashboards.snapshot._cells import DEVICES, METRIC
 from hubbub_dashboards.snapshot._choices import Choices
 from hubbub_dashboards.snapshot._content import Badge, Results, Snapshot
+from hubbub_dashboards.snapshot._summaries import DEVICES, METRIC
 
 OFTEN = {"day": "daily", "week": "weekly", "month": "monthly"}
 FILE = re.compile(r"[a-z0-9_.~-]+\.svg")
@@ -21,14 +21,16 @@ _PADDING = 6
 
 
 def badges_of(snapshot: Snapshot, choices: Choices) -> Iterator[Badge]:
+    """Yield a badge for each count of devices, each metric, and each item in `choices.badges`."""
+
     def dated(series: str, day: str) -> str:
-        """A badge is read as today's, so one that has stopped moving says since when."""
+        """Return " in Nov 2026" for a series that has stopped, lest it pass for today's figure."""
         return f" in {date.fromisoformat(day):%b %Y}" * (series in snapshot.lapsed)
 
-    for by, cells in snapshot.devices.items():
+    for by, summaries in snapshot.devices.items():
         message = _NOTHING
-        if cells:
-            message = _about(cells[-1].count or 0) + dated(DEVICES + by, cells[-1].last_day)
+        if summaries:
+            message = _about(summaries[-1].count or 0) + dated(DEVICES + by, summaries[-1].last_day)
         yield Badge(f"{OFTEN[by]}-devices.svg", f"{OFTEN[by]} devices", message)
     for results in snapshot.metrics:
         when = dated(METRIC + results.name, results.latest.last_day) if results.latest else ""
@@ -40,6 +42,7 @@ def badges_of(snapshot: Snapshot, choices: Choices) -> Iterator[Badge]:
 
 
 def drawn(badge: Badge) -> str:
+    """Draw a badge as SVG."""
     left, right = (_width(text) + 2 * _PADDING for text in (badge.label, badge.message))
     return TEMPLATES.get_template("snapshot/badge.svg").render(
         badge=badge, left=left, right=right, padding=_PADDING, is_empty=badge.message == _NOTHING
@@ -47,7 +50,7 @@ def drawn(badge: Badge) -> str:
 
 
 def _figure_badge(results: Results, item: str | None, when: str) -> Badge:
-    """Of that item, or else of the largest figure."""
+    """Make the badge for `item`, or for the metric's largest figure if `item` is None."""
     readings = results.readings(results.latest)
     seen = [each for each in readings.values() if each.is_seen or len(readings) == 1]
     largest = max(seen, key=lambda each: (each.figure and each.figure.value) or 0, default=None)
@@ -63,7 +66,7 @@ def _figure_badge(results: Results, item: str | None, when: str) -> Badge:
 
 
 def _slug(name: str) -> str:
-    """Different names stay different, also where a disk ignores case."""
+    """Make a name safe for a file. Different names stay different, even if a disk ignores case."""
     if _PLAIN.fullmatch(name):
         return name
     digest = hashlib.sha256(name.encode(errors="surrogatepass")).hexdigest()[:8]
@@ -71,14 +74,14 @@ def _slug(name: str) -> str:
 
 
 def _about(count: int) -> str:
-    """To two digits, as "340", "3.3k" or "12M"."""
+    """Round a count to two digits, as "340", "3.3k" or "12M"."""
     rounded = float(f"{count:.2g}")
     size, unit = next(it for it in ((1e6, "M"), (1e3, "k"), (0, "")) if rounded >= it[0])
     return f"{rounded / (size or 1):g}{unit}"
 
 
 def _width(text: str) -> int:
-    """In pixels, near enough: the text is fitted to it."""
+    """Estimate the text's width in pixels. The SVG stretches the text to fit, so rough will do."""
 
     def of(character: str) -> float:
         if unicodedata.east_asian_width(character) in "WF" or character in "mwMW%@":

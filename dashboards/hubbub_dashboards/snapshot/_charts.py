@@ -9,15 +9,15 @@ from hubbub.core.periods import period_end, period_start
 from hubbub_analysis.query import day_start, iso_day
 from hubbub_dashboards import digits
 from hubbub_dashboards._pages.rows import Scale, scale_of
-from hubbub_dashboards.snapshot._cells import Cell
 from hubbub_dashboards.snapshot._content import Results
+from hubbub_dashboards.snapshot._summaries import PeriodSummary
 
 MOST_COLUMNS = {"day": 60, "week": 52, "month": 24}
 _MOST_DATES = 4
 
 
 class Axes(NamedTuple):
-    """Each period has a slot, so one that is left out shows as a gap."""
+    """The axes of a chart. Every period has a slot, so one that is left out shows as a gap."""
 
     slots: list[int]
     by: str
@@ -29,12 +29,15 @@ class Axes(NamedTuple):
         return round(100 / len(self.slots), 3)
 
     def slot(self, day: str) -> int:
+        """Return the index of the slot that holds this ISO date."""
         return self.slots.index(period_start(self.by, day_start(day)))
 
     def x(self, slot: int) -> float:
+        """Return the middle of a slot, in percent from the left."""
         return round(100 * (slot + 0.5) / len(self.slots), 2)
 
     def y(self, value: float) -> float:
+        """Return the position of a value, in percent from the top."""
         return round(100 - self.scale.at(value), 2)
 
     @property
@@ -48,19 +51,28 @@ class Axes(NamedTuple):
         ]
 
 
-class Point(NamedTuple):
+class ChartPoint(NamedTuple):
     x: float
     y: float
     low: float
     high: float
 
 
-def device_axes(cells: Sequence[Cell]) -> Axes:
-    return _axes(cells[0].first_day, cells[-1].first_day, cells[0].by, [it.count for it in cells])
+def device_axes(summaries: Sequence[PeriodSummary]) -> Axes:
+    """Choose the axes for a bar chart of these device counts."""
+    return _axes(
+        summaries[0].first_day,
+        summaries[-1].first_day,
+        summaries[0].by,
+        [it.count for it in summaries],
+    )
 
 
-def trend(results: Results, names: Sequence[str]) -> tuple[Axes, list[list[list[Point]]]]:
-    """For each figure, its runs of neighbouring points. No line is drawn across a gap."""
+def trend(results: Results, names: Sequence[str]) -> tuple[Axes, list[list[list[ChartPoint]]]]:
+    """Return the axes of a metric's trend, and a line for each figure in `names`.
+
+    A line is a list of runs of neighbouring points, since nothing is drawn across a gap.
+    """
     assert results.by is not None
     totals = results.trend
     found = [
@@ -71,11 +83,13 @@ def trend(results: Results, names: Sequence[str]) -> tuple[Axes, list[list[list[
     axes = _axes(totals[0].first_day, totals[-1].first_day, results.by, ends, results.is_shares)
     lines = []
     for own in found:
-        runs, expected = list[list[Point]](), None
+        runs, expected = list[list[ChartPoint]](), None
         for day, each in own:
             if (slot := axes.slot(day)) != expected:
                 runs.append([])
-            runs[-1].append(Point(axes.x(slot), *map(axes.y, (each.value, each.low, each.high))))
+            runs[-1].append(
+                ChartPoint(axes.x(slot), *map(axes.y, (each.value, each.low, each.high)))
+            )
             expected = slot + 1
         lines.append(runs)
     return axes, lines

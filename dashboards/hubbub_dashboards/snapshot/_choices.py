@@ -13,20 +13,22 @@ from hubbub_analysis.words import listed
 
 
 class SnapshotError(Exception):
-    """The message says what to do."""
+    """A snapshot can't be taken as asked. The message says what to do."""
 
 
 @dataclass(frozen=True)
 class Choices:
-    by: str | None = None  # the length of new cells
-    wait: int = SETTLING_DAYS  # days after its end, before a cell is frozen
+    """The options of `hubbub snapshot`."""
+
+    by: str | None = None  # the length of new summaries
+    wait: int = SETTLING_DAYS  # days after its end, before a summary is frozen
     strings: bool = False
     without: tuple[str, ...] = ()
     badges: tuple[tuple[str, str], ...] = ()  # a metric and one of its items
     release: str | None = None  # whose lock says what is collected
 
     def metrics(self, plans: Sequence[Plan]) -> dict[str, Metric]:
-        """Those to publish, each as its latest release has it. The latest's come first."""
+        """Return the metrics to publish, each as its latest release has it, newest first."""
         latest: dict[str, Metric] = {}
         for plan in reversed(plans):
             latest |= {name: each for name, each in plan.metrics.items() if name not in latest}
@@ -37,6 +39,7 @@ class Choices:
         }
 
     def described(self, plans: Sequence[Plan]) -> Plan:
+        """Return the plan that the page describes: the chosen release's, or the latest."""
         for plan in reversed(plans):
             if self.release in (None, plan.release):
                 return plan
@@ -44,7 +47,7 @@ class Choices:
         raise SnapshotError(f"--describe: there is no release {self.release!r}. Known: {known}.")
 
     def check(self, plans: Sequence[Plan]) -> None:
-        """Raises `SnapshotError` or `NotFound`."""
+        """Raise `SnapshotError` or `NotFound` if an option names something that can't be used."""
         self.described(plans)
         for name in self.without:
             plans_of(plans, plans[0].app, name)

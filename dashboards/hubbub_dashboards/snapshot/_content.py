@@ -1,8 +1,8 @@
-"""All that a snapshot says, from frozen cells and locks. This is `data.json`."""
+"""All that a snapshot says, from frozen summaries and locks. This is `data.json`."""
 
 from collections.abc import Sequence
 
-from msgspec import Struct, structs
+from msgspec import Struct, field, structs
 
 from hubbub import Plan
 from hubbub.core.describe import describe
@@ -15,11 +15,11 @@ from hubbub_analysis.query import groupings, plans_of
 from hubbub_analysis.shapes import Itemized, Ranking, Table
 from hubbub_analysis.tallies import Options
 from hubbub_dashboards.readings import Reading
-from hubbub_dashboards.snapshot._cells import DEVICES, METRIC, Cell, cells_of
 from hubbub_dashboards.snapshot._choices import Choices
 from hubbub_dashboards.snapshot._figures import Rounding, is_long, limits_of
 from hubbub_dashboards.snapshot._freezing import crowd_of
 from hubbub_dashboards.snapshot._jitter import SCALE
+from hubbub_dashboards.snapshot._summaries import DEVICES, METRIC, PeriodSummary, summaries_of
 from hubbub_dashboards.snapshot._totals import (
     CONFIDENCE,
     Total,
@@ -35,7 +35,7 @@ MOST_SHOWN = 100  # of a metric's figures
 
 
 class Results(Struct, kw_only=True):
-    """One metric."""
+    """All that a snapshot publishes about one metric."""
 
     name: str
     title: str  # of its type
@@ -48,7 +48,7 @@ class Results(Struct, kw_only=True):
     notes: list[str] = []
     by: str | None = None
     trend: list[Total] = []
-    cells: list[Cell] = []
+    summaries: list[PeriodSummary] = field(name="cells", default_factory=list)
 
     @property
     def is_shares(self) -> bool:
@@ -59,6 +59,7 @@ class Results(Struct, kw_only=True):
         return self.shape in ("share", "mean")
 
     def readings(self, total: Total | None) -> dict[str, Reading]:
+        """Return the figures of `total`, which is `latest` or a point of `trend`, by name."""
         found, kind = {}, "item" if self.is_shares else self.shape
         for each in total.figures if total else ():
             figure = Figure(kind, each.name, each.value, each.low, each.high, self.is_shares)
@@ -75,16 +76,18 @@ class Badge(Struct):
 
 
 class Snapshot(Struct, kw_only=True):
+    """The contents of `data.json`, from which the page and the badges are made."""
+
     generator: str = GENERATOR
     format: int = 1
     app: str
     confidence: float = CONFIDENCE
     jitter_scale: int = SCALE
     min_crowd: int
-    devices: dict[str, list[Cell]]  # by day, week and month
+    devices: dict[str, list[PeriodSummary]]  # by day, week and month
     notes: list[str]  # on the devices
     metrics: list[Results]
-    lapsed: list[str]  # the series, as "devices:day", whose newest cell is left out
+    lapsed: list[str]  # the series, as "devices:day", whose newest summary is left out
     release: str
     trust: str
     collected: str  # as `hubbub describe` prints it
@@ -92,13 +95,13 @@ class Snapshot(Struct, kw_only=True):
 
     @property
     def last_day(self) -> str | None:
-        series = [*self.devices.values(), *(each.cells for each in self.metrics)]
-        return max((cells[-1].last_day for cells in series if cells), default=None)
+        series = [*self.devices.values(), *(each.summaries for each in self.metrics)]
+        return max((summaries[-1].last_day for summaries in series if summaries), default=None)
 
 
 async def snapshot_of(store: Store, app: str, choices: Choices) -> Snapshot:
-    """Of the cells that have been frozen. It freezes none."""
-    plans, cells = plans_of(await store.plans(), app), cells_of(await store.frozen(app))
+    """Build an app's snapshot from the summaries that are already frozen. Call `freeze` first."""
+    plans, summaries = plans_of(await store.plans(), app), summaries_of(await store.frozen(app))
     described, period = choices.described(plans), plans[0].period
     counting = [plan.count_devices for plan in plans]
     notes = []
@@ -108,7 +111,7 @@ async def snapshot_of(store: Store, app: str, choices: Choices) -> Snapshot:
         notes.append("Some devices send only when they next run, so one that runs once is missed.")
     metrics = choices.metrics(plans)
     series = [DEVICES + by for by in groupings(period)] + [METRIC + name for name in metrics]
-    shown = {name: [it for it in cells[name] if _is_shown(name, it)] for name in series}
+    shown = {name: [it for it in summaries[name] if _is_shown(name, it)] for name in series}
     return Snapshot(
         app=app,
         min_crowd=crowd_of(plans),
@@ -119,18 +122,20 @@ async def snapshot_of(store: Store, app: str, choices: Choices) -> Snapshot:
         metrics=[
             _results(plans, it, shown[METRIC + name], choices) for name, it in metrics.items()
         ],
-        lapsed=[name for name, own in shown.items() if own and own[-1] is not cells[name][-1]],
+        lapsed=[name for name, own in shown.items() if own and own[-1] is not summaries[name][-1]],
         release=described.release,
         trust="secure" if described.secure else "local",
         collected=describe(described),
     )
 
 
-def _is_shown(series: str, cell: Cell) -> bool:
-    return bool(cell.figures if series.startswith(METRIC) else cell.count)
+def _is_shown(series: str, summary: PeriodSummary) -> bool:
+    return bool(summary.figures if series.startswith(METRIC) else summary.count)
 
 
-def _results(plans: Sequence[Plan], metric: Metric, cells: list[Cell], choices: Choices) -> Results:
+def _results(
+    plans: Sequence[Plan], metric: Metric, summaries: list[PeriodSummary], choices: Choices
+) -> Results:
     name, kind = metric.name, kind_of(metric)
     having = [plan for plan in plans if name in plan.metrics]
     blank = estimate(selected_of(having[-1], name, []), Options(), 0)
@@ -142,10 +147,10 @@ def _results(plans: Sequence[Plan], metric: Metric, cells: list[Cell], choices: 
         period=metric.period,
         of="uploads",
     )
-    if not cells:
+    if not summaries:
         return results
     rounding, limits = Rounding.of(metric), limits_of(blank)
-    latest = cells[-1:] if is_long(metric) else recent(cells)
+    latest = summaries[-1:] if is_long(metric) else recent(summaries)
     if len(latest) == 1 and (latest[0].by == metric.period or len(latest[0].days) == 1):
         results.of = "uploads" if metric.period == "hour" else "devices"
     total = results.latest = total_of(latest, rounding, limits)
@@ -157,14 +162,14 @@ def _results(plans: Sequence[Plan], metric: Metric, cells: list[Cell], choices: 
     among = max(len(kind.names(metric)), 1)
     if isinstance(blank, Itemized):
         results.above_zero = [each.name for each in total.figures if stands_out(each, among)]
-    results.cells = [
-        structs.replace(cell, figures=[each for each in cell.figures if each.name in shown])
-        for cell in cells
+    results.summaries = [
+        structs.replace(summary, figures=[each for each in summary.figures if each.name in shown])
+        for summary in summaries
     ]
-    results.by, groups = trend_groups(results.cells, groupings(metric.period))
+    results.by, groups = trend_groups(results.summaries, groupings(metric.period))
     results.trend = [total_of(group, rounding, limits) for group in groups]
 
-    if any(cell.suspect for cell in latest):
+    if any(summary.suspect for summary in latest):
         results.notes.append("Some uploads were forged or faulty. Don't rely on these figures.")
     if isinstance(blank, Ranking) and (blank.max_items or among) < among:
         results.notes.append(f"A device reports {blank.max_items} at most, so shares can run low.")

@@ -23,7 +23,10 @@ class _Earlier(msgspec.Struct):
 
 
 def check_folder(folder: Path) -> list[str]:
-    """The badges of the snapshot that is there. Raises `SnapshotError` for another's site."""
+    """Return the file names of the badges that an earlier snapshot left in `folder`.
+
+    Raises `SnapshotError` if the folder holds a site that is not a snapshot.
+    """
     if not (folder / _DATA).exists() and not (folder / _PAGE).exists():
         return []
     try:
@@ -38,7 +41,10 @@ def check_folder(folder: Path) -> list[str]:
 
 
 def write_site(folder: Path, snapshot: Snapshot, choices: Choices) -> list[str]:
-    """Returns the files' names. Of what is there, only an earlier snapshot's files are touched."""
+    """Write the page, the data and the badges into `folder`, and return the files' names.
+
+    Only an earlier snapshot's files are replaced or deleted.
+    """
     snapshot = msgspec.structs.replace(snapshot, badges=list(_badges.badges_of(snapshot, choices)))
     data = msgspec.json.encode(snapshot).decode()
     # Still the same JSON, but with no markup for a careless page or server to run.
@@ -56,9 +62,11 @@ def write_site(folder: Path, snapshot: Snapshot, choices: Choices) -> list[str]:
 
 
 def _page(snapshot: Snapshot) -> str:
-    """One file, whose policy lets it run its own style and script, and load only its badges."""
-    sheets = [asset(name).body.decode() for name in ("base.css", "controls.css", "figures.css")]
-    style = "".join([*sheets, TEMPLATES.get_template("snapshot/page.css").render()])
+    """Render the page as one file. Its policy allows only its own style, script and images."""
+    stylesheets = [
+        asset(name).body.decode() for name in ("base.css", "controls.css", "figures.css")
+    ]
+    style = "".join([*stylesheets, TEMPLATES.get_template("snapshot/page.css").render()])
     script, logo = asset("theme.js").body.decode(), base64.b64encode(asset("logo.svg").body)
     return TEMPLATES.get_template("snapshot/page.html").render(
         snapshot=snapshot,

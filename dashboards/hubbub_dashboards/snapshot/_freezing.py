@@ -1,4 +1,4 @@
-"""Finished periods become frozen cells. Nothing else in a snapshot reads a tally or a count."""
+"""Finished periods become frozen summaries. Nothing else in a snapshot reads a tally or a count."""
 
 import asyncio
 from collections import Counter
@@ -18,35 +18,46 @@ from hubbub_analysis.kinds import kind_of
 from hubbub_analysis.listing import IMPOSSIBLE
 from hubbub_analysis.query import Selection, day_start, groupings, iso_day, plans_of
 from hubbub_analysis.tallies import Options, Selected
-from hubbub_dashboards.snapshot._cells import DEVICES, METRIC, Cell, cells_of, day_key, values_of
 from hubbub_dashboards.snapshot._choices import Choices
 from hubbub_dashboards.snapshot._figures import figures_of, is_long
 from hubbub_dashboards.snapshot._jitter import SCALE, jittered, resized
+from hubbub_dashboards.snapshot._summaries import (
+    DEVICES,
+    METRIC,
+    PeriodSummary,
+    day_key,
+    summaries_of,
+    values_of,
+)
 from hubbub_store import Store
 
 _LEAST_CROWD = 6 * SCALE  # a smaller count would be mostly jitter
-_ROOMY = 1.5  # crowds in a typical cell, so that a quiet one is seldom left out
-_TYPICAL = 28 * DAY
+_HEADROOM = 1.5  # times the minimum count, so that a quiet period is seldom left out
+_RECENT_SECONDS = 28 * DAY
 _MANY_PENDING = 0.1
 
 
 @dataclass
 class Outcome:
-    """For the maker's eyes only."""
+    """What `freeze` did. It is shown to the maker, and never published."""
 
-    published: int = 0  # new cells
+    published: int = 0  # new summaries
     left_out: int = 0
-    pending: set[str] = field(default_factory=set)  # metrics with cells that wait for a reveal
-    unverified: bool = False  # whether cells wait for the partner's verdicts
-    next_day: str | None = None  # on which another cell can be frozen
+    pending: set[str] = field(default_factory=set)  # metrics with summaries that wait for a reveal
+    unverified: bool = False  # whether summaries wait for the partner's verdicts
+    next_day: str | None = None  # on which another summary can be frozen
 
 
 def crowd_of(plans: tuple[Plan, ...]) -> int:
+    """Return the smallest count of uploads or devices that a snapshot of these plans publishes."""
     return max(_LEAST_CROWD, *(plan.min_crowd for plan in plans))
 
 
 async def freeze(store: Store, app: str, choices: Choices, now: float) -> Outcome:
-    """Give every finished day a cell, if it has none. Raises `NotFound` or `SnapshotError`."""
+    """Store a summary, for good, of every finished period that has none yet.
+
+    Raises `NotFound` for an unknown app, and `SnapshotError` for a wrong choice.
+    """
     plans = plans_of(await store.plans(), app)
     choices.check(plans)
     await aggregator.tally_pending(store)
@@ -67,48 +78,57 @@ class _Freezer:
     now: float
     frozen: Mapping[bytes, bytes]
     uploads: Counter[int]  # by the day on which their period starts
-    unverified: Counter[int]  # those seen without a verdict, by the start of their period
+    unverified: Counter[int]  # uploads seen to await verification, by the start of their period
     outcome: Outcome = field(default_factory=Outcome)
-    drawn: dict[Hashable, int] = field(default_factory=dict)
+    jittered_counts: dict[Hashable, int] = field(default_factory=dict)
 
     async def freeze_all(self) -> None:
         for period in groupings(self.plans[0].period):
-            await self._keep(DEVICES + period, period, await self._device_cells(period))
-        earlier = cells_of(self.frozen)
+            await self._store_settled(
+                DEVICES + period, period, await self._device_summaries(period)
+            )
+        earlier = summaries_of(self.frozen)
         for name, metric in self.choices.metrics(self.plans).items():
             plans = tuple(plan for plan in self.plans if name in plan.metrics)
-            by = await self._length(plans, metric, earlier[METRIC + name])
+            by = await self._choose_length(plans, metric, earlier[METRIC + name])
             if by is None:
                 self.outcome.unverified = True
                 self.outcome.pending.add(name)
                 continue
-            cells = [await self._estimated(plans, name, it) for it in self._due(METRIC + name, by)]
-            await self._keep(METRIC + name, metric.period, list(filter(None, cells)))
+            summaries = [
+                await self._estimated(plans, name, it) for it in self._unfrozen(METRIC + name, by)
+            ]
+            await self._store_settled(METRIC + name, metric.period, list(filter(None, summaries)))
 
-    async def _keep(self, series: str, period: str, cells: list[Cell]) -> None:
-        """Freeze cells that count uploads by this kind of period. Those that are left out are
-        frozen too, or each snapshot would give them another chance.
+    async def _store_settled(
+        self, series: str, period: str, summaries: list[PeriodSummary]
+    ) -> None:
+        """Freeze the summaries whose uploads have all been verified, and leave the rest for later.
 
-        A cell waits if an upload in it lacked a verdict before or after the cell was counted, since
-        a forged upload is in the counts until its verdict takes it out.
+        `period` is the kind of period by which the series counts uploads. Summaries that are too
+        small to publish are frozen too. Otherwise each snapshot would draw new jitter, until one
+        passed.
+
+        A forged upload stays in the counts until verification takes it out. So a summary waits if
+        any of its uploads was unverified, either before or after the summary was counted.
         """
         self.unverified |= await unverified_uploads(self.store, self.plans)
         days = {period_start("day", period_start(period, start)) for start in self.unverified}
-        settled = [cell for cell in cells if days.isdisjoint(cell.days)]
-        self.outcome.unverified |= len(settled) < len(cells)
-        cells = settled
-        await self.store.freeze(self.plans[0].app, values_of(series, cells))
-        self.outcome.published += sum(cell.count is not None for cell in cells)
-        self.outcome.left_out += sum(cell.count is None for cell in cells)
+        settled = [summary for summary in summaries if days.isdisjoint(summary.days)]
+        self.outcome.unverified |= len(settled) < len(summaries)
+        summaries = settled
+        await self.store.freeze(self.plans[0].app, values_of(series, summaries))
+        self.outcome.published += sum(summary.count is not None for summary in summaries)
+        self.outcome.left_out += sum(summary.count is None for summary in summaries)
 
     def _finished(self, by: str) -> int:
-        """The end of the last such period that may be frozen."""
+        """Return the end of the last day, week or month (`by`) that is old enough to freeze."""
         return period_start(by, self.now - self.choices.wait * DAY)
 
-    def _due(self, series: str, by: str) -> Iterator[Cell]:
-        """An empty cell for each finished period, or for as much of it as has none yet.
+    def _unfrozen(self, series: str, by: str) -> Iterator[PeriodSummary]:
+        """Yield an empty summary for each finished period, or for its days that have none yet.
 
-        One without uploads is treated like any other, so nothing tells it from a small one.
+        A period without uploads gets one too, so that a reader can't tell it from one with a few.
         """
         first, end = period_start(by, min(self.uploads)), self._finished(by)
         next_day = iso_day(period_end(by, max(first, end)) + self.choices.wait * DAY)
@@ -119,33 +139,42 @@ class _Freezer:
         ):
             if not is_taken:
                 days = list(run)
-                yield Cell(first_day=iso_day(days[0]), last_day=iso_day(days[-1]), by=by)
+                yield PeriodSummary(first_day=iso_day(days[0]), last_day=iso_day(days[-1]), by=by)
 
-    def _crowd(self, count: int) -> int | None:
+    def _if_enough(self, count: int) -> int | None:
         return count if count >= crowd_of(self.plans) else None
 
-    async def _device_cells(self, by: str) -> list[Cell]:
-        """In the app's own period an upload is a device, whether or not its release counts them."""
+    async def _device_summaries(self, by: str) -> list[PeriodSummary]:
+        """Count the active and new devices of each unfrozen period of length `by`, with jitter.
+
+        A device uploads once in each of the app's own periods. For that length the uploads are the
+        count of devices, even in releases without `count_devices`.
+        """
         own, counting = by == self.plans[0].period, any(plan.count_devices for plan in self.plans)
-        cells = list(self._due(DEVICES + by, by)) if own or counting else []
+        summaries = list(self._unfrozen(DEVICES + by, by)) if own or counting else []
         groups = {}
-        if cells and counting:
+        if summaries and counting:
             app = self.plans[0].app
             found = await aggregator.count_devices(self.store, app, [("by", by)], self.now)
             groups = {group.group: group for group in found.groups}
-        for cell in cells:
-            group = groups.get(cell.first_day)
+        for summary in summaries:
+            group = groups.get(summary.first_day)
             active, new = (group.active, group.new) if group else (0, 0)
-            cell.count = self._crowd(jittered(self.uploads[cell.days[0]] if own else active))
-            if cell.count and counting:
-                cell.new = self._crowd(min(jittered(new), cell.count))
-        return cells
+            summary.count = self._if_enough(
+                jittered(self.uploads[summary.days[0]] if own else active)
+            )
+            if summary.count and counting:
+                summary.new = self._if_enough(min(jittered(new), summary.count))
+        return summaries
 
-    async def _length(
-        self, plans: tuple[Plan, ...], metric: Metric, earlier: list[Cell]
+    async def _choose_length(
+        self, plans: tuple[Plan, ...], metric: Metric, earlier: list[PeriodSummary]
     ) -> str | None:
-        """As chosen, or as before. At first, the shortest that has room for a crowd of late; or
-        None while so many uploads lack a verdict that the size of that crowd is not known.
+        """Choose whether a metric's new summaries cover a day, a week or a month.
+
+        The maker's choice comes first, then the length of the `earlier` summaries. Failing both,
+        take the shortest length that would hold enough reports at the rate of the last four weeks.
+        Return None while so many uploads are unverified that this rate is not known.
         """
         lengths = groupings(metric.period)
         if is_long(metric):
@@ -156,41 +185,44 @@ class _Freezer:
             return earlier[-1].by
         end = period_end(self.plans[0].period, max(self.uploads))
         unverified, accepted = (
-            sum(count for start, count in uploads.items() if start >= end - _TYPICAL)
+            sum(count for start, count in uploads.items() if start >= end - _RECENT_SECONDS)
             for uploads in (self.unverified, self.uploads)
         )
         if unverified > _MANY_PENDING * accepted:
             return None
-        recent = Selection(plans, end - _TYPICAL, end)
+        recent = Selection(plans, end - _RECENT_SECONDS, end)
         tally = (await aggregator.tallies(self.store, recent, metric.name)).selected.tally
         if not len(tally.plan):
             return lengths[-1]
         days = max(end - tally.first_period.min(), DAY) / DAY
         # Uploads that wait for a reveal will each have a report.
         yearly = 365 * jittered(int(tally.sums[:, 0].sum() + tally.pending.sum())) / days
-        needed = _ROOMY * crowd_of(self.plans)
+        needed = _HEADROOM * crowd_of(self.plans)
         return next((it for it in lengths if yearly >= needed * MOST_IN_A_YEAR[it]), lengths[-1])
 
-    async def _estimated(self, plans: tuple[Plan, ...], name: str, cell: Cell) -> Cell | None:
-        """None if it has to wait for a reveal."""
-        selection = Selection(plans, cell.days.start, cell.days.stop)
+    async def _estimated(
+        self, plans: tuple[Plan, ...], name: str, summary: PeriodSummary
+    ) -> PeriodSummary | None:
+        """Fill in a summary of the metric `name`. Return None if it must wait for a reveal."""
+        selection = Selection(plans, summary.days.start, summary.days.stop)
         selected = (await aggregator.tallies(self.store, selection, name, omit_noisy=True)).selected
         metric, tally = selected.latest, selected.tally
         uploads, pending = int(tally.uploads.sum()), int(tally.pending.sum())
         if pending > _MANY_PENDING * (uploads + pending):
             self.outcome.pending.add(name)
             return None
-        # Metrics of the same uploads share a count, as several could be averaged.
-        alike = (plans, metric.period, kind_of(metric).open_ended, cell.days)
-        if alike not in self.drawn:
-            self.drawn[alike] = jittered(uploads)
-        cell.count = self._crowd(self.drawn[alike])
-        if cell.count and uploads:
-            await asyncio.to_thread(self._fill, cell, selected, cell.count)
-        return cell
+        # Metrics of the same uploads share one jittered count. If each had its own, a reader could
+        # average them to remove the jitter.
+        alike = (plans, metric.period, kind_of(metric).open_ended, summary.days)
+        if alike not in self.jittered_counts:
+            self.jittered_counts[alike] = jittered(uploads)
+        summary.count = self._if_enough(self.jittered_counts[alike])
+        if summary.count and uploads:
+            await asyncio.to_thread(self._fill, summary, selected, summary.count)
+        return summary
 
-    def _fill(self, cell: Cell, selected: Selected, count: int) -> None:
+    def _fill(self, summary: PeriodSummary, selected: Selected, count: int) -> None:
         selected = replace(selected, tally=resized(selected.tally, count, default_rng()))
         answer = estimate(selected, Options(), self.now)
-        cell.figures = list(figures_of(answer, selected.latest))
-        cell.suspect = IMPOSSIBLE in answer.warnings
+        summary.figures = list(figures_of(answer, selected.latest))
+        summary.suspect = IMPOSSIBLE in answer.warnings

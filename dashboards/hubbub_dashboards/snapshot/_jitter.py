@@ -11,13 +11,16 @@ SCALE = 5  # so that one upload more or less makes any count at most e^(1/5) tim
 
 
 def jittered(count: int) -> int:
-    """With a fresh draw of OpenDP's exact discrete Laplace."""
+    """Return `count` plus a fresh draw of discrete Laplace noise, from OpenDP's exact sampler.
+
+    The probability of adding k is proportional to exp(-|k| / SCALE).
+    """
     return int(_laplace()(count))
 
 
 @cache
 def _laplace() -> Any:
-    # Imported late, as it takes half a second and a snapshot with no new cell draws nothing.
+    # Imported late, as it takes half a second and a snapshot with no new summary draws nothing.
     from opendp.domains import atom_domain
     from opendp.measurements import make_laplace
     from opendp.metrics import absolute_distance
@@ -28,16 +31,20 @@ def _laplace() -> Any:
 
 
 def resized(tally: Tally, uploads: int, source: np.random.Generator) -> Tally:
-    """The same shares, as if from so many uploads. Each count is rounded up or down at random.
+    """Scale a tally to a total of `uploads`, a jittered count, keeping its proportions.
 
-    Rounding a share is not enough to hide the number of reports behind it. The shares of a long
-    list lie on a grid whose spacing gives that number, and a standard error gives it too. Estimated
-    from this tally, they give `uploads`, which has been jittered.
+    Each count is multiplied by `uploads` / the true total, and rounded up or down at random so that
+    it stays unbiased.
+
+    Rounding the published shares would not hide the true number of reports. The shares of a long
+    list lie on a grid whose spacing gives that number away, and so does a standard error. When they
+    are estimated from the scaled tally, they give away only the jittered count.
     """
     before, total = tally.uploads, int(tally.uploads.sum())
     after = np.diff((before.cumsum() * uploads + source.integers(total)) // total, prepend=0)
     old, gain = np.maximum(before, 1)[:, None], (after - before)[:, None]
     sums = tally.sums + (tally.sums * gain + source.integers(old, size=tally.sums.shape)) // old
-    # A count that was within its reports stays so, or the tally would look forged.
+    # Column 0 is the number of reports. Rounding must not lift another count above it, or the
+    # tally would look forged.
     sums = np.where(tally.sums <= tally.sums[:, :1], np.minimum(sums, sums[:, :1]), sums)
     return tally._replace(uploads=after, sums=sums)

@@ -1,4 +1,4 @@
-"""Adding up published cells. A total tells nothing that its cells don't."""
+"""Adding up published summaries. A total reveals nothing that its summaries don't."""
 
 import math
 from collections import defaultdict
@@ -9,8 +9,8 @@ from statistics import NormalDist
 from msgspec import Struct, field
 
 from hubbub.core.periods import DAY, PERIODS, period_start
-from hubbub_dashboards.snapshot._cells import Cell, Estimate
 from hubbub_dashboards.snapshot._figures import Rounding
+from hubbub_dashboards.snapshot._summaries import Estimate, PeriodSummary
 
 CONFIDENCE = 0.95
 RECENT = 28 * DAY
@@ -19,7 +19,7 @@ _LONGEST_TREND = {"day": 21 * DAY, "week": _MOST_POINTS * 7 * DAY}
 
 
 class Total(Struct, kw_only=True):
-    """One metric over one or more cells, each weighted by its jittered count."""
+    """One metric over one or more summaries, each weighted by its jittered count."""
 
     first_day: str = field(name="from")
     last_day: str = field(name="to")
@@ -27,69 +27,89 @@ class Total(Struct, kw_only=True):
     figures: list[Estimate]
 
 
-def total_of(cells: Sequence[Cell], rounding: Rounding, limits: tuple[float, float]) -> Total:
-    """Each figure is of the cells that have it. The newest cell's come first, in its order."""
-    parts = defaultdict[str, list[tuple[int, Estimate]]](list)
-    for cell in reversed(cells):
-        for each in cell.figures:
-            parts[each.name].append((cell.count or 0, each))
+def total_of(
+    summaries: Sequence[PeriodSummary], rounding: Rounding, limits: tuple[float, float]
+) -> Total:
+    """Combine summaries, given oldest first, into one estimate of each figure.
+
+    A figure is averaged over the summaries that have it. Figures are in the newest summary's order.
+    """
+    terms = defaultdict[str, list[tuple[int, Estimate]]](list)
+    for summary in reversed(summaries):
+        for each in summary.figures:
+            terms[each.name].append((summary.count or 0, each))
     return Total(
-        first_day=cells[0].first_day,
-        last_day=cells[-1].last_day,
-        count=sum(cell.count or 0 for cell in cells),
-        figures=[_combined(each, rounding, limits) for each in parts.values()],
+        first_day=summaries[0].first_day,
+        last_day=summaries[-1].last_day,
+        count=sum(summary.count or 0 for summary in summaries),
+        figures=[_combined(each, rounding, limits) for each in terms.values()],
     )
 
 
-def recent(cells: Sequence[Cell]) -> list[Cell]:
-    """The latest, and the others of the four weeks that it ends."""
-    since = cells[-1].days.stop - RECENT
-    return [*(cell for cell in cells[:-1] if cell.days.start >= since), cells[-1]]
+def recent(summaries: Sequence[PeriodSummary]) -> list[PeriodSummary]:
+    """Return the latest summary, after those that start in the four weeks before its end."""
+    since = summaries[-1].days.stop - RECENT
+    return [*(summary for summary in summaries[:-1] if summary.days.start >= since), summaries[-1]]
 
 
-def trend_groups(cells: Sequence[Cell], lengths: Sequence[str]) -> tuple[str, list[list[Cell]]]:
-    """The latest days, weeks or months, by how much history there is. A cell is never cut."""
-    history = cells[-1].days.stop - cells[0].days.start
-    least = max(PERIODS.index(cell.by) for cell in cells)
+def trend_groups(
+    summaries: Sequence[PeriodSummary], lengths: Sequence[str]
+) -> tuple[str, list[list[PeriodSummary]]]:
+    """Group summaries into the points of a trend, and return the points' length and the groups.
+
+    The length is the shortest of `lengths` that suits the amount of history and splits no summary.
+    """
+    history = summaries[-1].days.stop - summaries[0].days.start
+    least = max(PERIODS.index(summary.by) for summary in summaries)
     fitting = [each for each in lengths if PERIODS.index(each) >= least]
     by = next((it for it in fitting if history <= _LONGEST_TREND.get(it, math.inf)), fitting[-1])
-    groups = groupby(cells, lambda cell: period_start(by, cell.days.start))
+    groups = groupby(summaries, lambda summary: period_start(by, summary.days.start))
     return by, [list(group) for _, group in groups][-_MOST_POINTS:]
 
 
 def stands_out(estimate: Estimate, among: int) -> bool:
-    """Whether a share can be told from zero, as one of so many."""
-    reach = (estimate.value - estimate.low) * _score(among) / _score(1)
-    return estimate.low > 0 and estimate.value > reach
+    """Return whether a share is above zero, allowing for being one of `among` shares tested.
+
+    The margin below the share is widened from z(1) to z(among); see `_z_score`.
+    """
+    margin = (estimate.value - estimate.low) * _z_score(among) / _z_score(1)
+    return estimate.low > 0 and estimate.value > margin
 
 
-def _score(figures: int) -> float:
+def _z_score(figures: int) -> float:
+    """Return z such that so many normal intervals of ±z all hold with probability `CONFIDENCE`.
+
+    This is the Bonferroni correction: z = inverse_normal_cdf(1 - (1 - CONFIDENCE) / (2 * figures)).
+    """
     return NormalDist().inv_cdf(1 - (1 - CONFIDENCE) / 2 / figures)
 
 
 def _combined(
-    parts: Sequence[tuple[int, Estimate]], rounding: Rounding, limits: tuple[float, float]
+    terms: Sequence[tuple[int, Estimate]], rounding: Rounding, limits: tuple[float, float]
 ) -> Estimate:
-    """Cells have independent noise, so on each side their reaches add in squares.
+    """Average one figure over several summaries, given as (count, estimate), newest first.
 
-    A bound may have been cut at a limit. For a share, its standard error says how far it would
-    have reached. For a mean nothing does, and its value may have been moved too, so that reach
-    is added whole. So is what rounding can have done.
+    With weight = count / the sum of the counts, the value is sum(weight * value). Summaries have
+    independent noise, so the margin on each side is sqrt(sum((weight * margin)^2)).
+
+    A published bound may have been clipped to `limits`. For a share, the standard error gives the
+    margin before clipping. A mean has no standard error here, and its value may have been clipped
+    too, so its weight * margin is added outside the square root. So is half a step of rounding.
     """
-    newest, (least, most) = parts[0][1], limits
-    if len(parts) == 1:
+    newest, (least, most) = terms[0][1], limits
+    if len(terms) == 1:
         return Estimate(newest.name, newest.value, newest.low, newest.high, label=newest.label)
-    everyone, middle = sum(count for count, _ in parts), 0.0
+    everyone, middle = sum(count for count, _ in terms), 0.0
     squares, whole = [0.0, 0.0], [rounding.step / 2] * 2
-    for count, each in parts:
+    for count, each in terms:
         weight, value = count / everyone, each.value if each.unbiased is None else each.unbiased
         middle += weight * value
         sides = (value - each.low, each.low <= least), (each.high - value, each.high >= most)
-        for side, (reach, is_cut) in enumerate(sides):
+        for side, (margin, is_cut) in enumerate(sides):
             if each.std_error is None and is_cut:
-                whole[side] += weight * reach
+                whole[side] += weight * margin
             else:
-                squares[side] += (weight * max(reach, _score(1) * (each.std_error or 0))) ** 2
+                squares[side] += (weight * max(margin, _z_score(1) * (each.std_error or 0))) ** 2
     below, above = (math.sqrt(squares[side]) + whole[side] for side in (0, 1))
     value = min(max(middle, least), most)
     bounds = max(value - below, least), min(value + above, most)

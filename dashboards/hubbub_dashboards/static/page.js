@@ -68,8 +68,8 @@
     });
   }
 
-  // Going back, a browser restores what was last typed, which is not what the figures are of. The
-  // forms ask it not to, and this covers a page that it kept whole.
+  // On going back, a browser restores what was last typed, which may not match the figures shown.
+  // The forms ask it not to. This also resets them when the whole page comes from its cache.
   addEventListener("pageshow", ({ persisted }) => {
     if (persisted) all("form:not([method])").forEach((form) => form.reset());
   });

@@ -12,7 +12,7 @@ from hubbub.core.seal import hold_values
 from hubbub_aggregator import delete_periods, publish
 from hubbub_aggregator.backup import COUNTING
 from hubbub_aggregator.secure import reveal_now
-from hubbub_dashboards.snapshot import _cells, _jitter
+from hubbub_dashboards.snapshot import _jitter, _summaries
 from hubbub_lab.devices import Record, SimulatedDevice
 from hubbub_store import StoreError, opened
 from hubbub_store.backup import back_up, restore
@@ -213,4 +213,4 @@ async def test_a_secure_cell_waits_for_its_reveal(site, tmp_path):
 )
 def test_a_cell_that_cannot_be_read_is_an_error_and_is_not_drawn_again(value, message):
     with pytest.raises(StoreError, match=message):
-        _cells.cells_of({b"cell/devices:day/2100-03-01/2100-03-01": value})
+        _summaries.summaries_of({b"cell/devices:day/2100-03-01/2100-03-01": value})

@@ -11,9 +11,9 @@ from hubbub_analysis.counting import selected_of
 from hubbub_analysis.estimates import estimate
 from hubbub_analysis.noise import noise_of
 from hubbub_analysis.tallies import Options
-from hubbub_dashboards.snapshot._cells import Cell, Estimate
 from hubbub_dashboards.snapshot._figures import Rounding, figures_of, limits_of
 from hubbub_dashboards.snapshot._jitter import SCALE, jittered, resized
+from hubbub_dashboards.snapshot._summaries import Estimate, PeriodSummary
 from hubbub_dashboards.snapshot._totals import stands_out, total_of
 from tests.support.plans import plan_of
 from tests.support.snapshots import SCHEMA, figures, seed_jitter, spans
@@ -27,7 +27,7 @@ def published(sent, uploads, counts, count, source):
     selected = selected_of(sent, "m", [(uploads, {"m": (uploads, counts)}, 0)])
     answer = estimate(replace(selected, tally=resized(selected.tally, count, source)), Options(), 0)
     found = list(figures_of(answer, sent.metrics["m"]))
-    return Cell(first_day="", last_day="", by="day", count=count, figures=found), answer
+    return PeriodSummary(first_day="", last_day="", by="day", count=count, figures=found), answer
 
 
 def test_the_jitter_is_laplace_of_the_stated_scale():
