@@ -4,8 +4,9 @@ import numpy as np
 
 from benchmarks.population import draw_sums, lone_metric
 from benchmarks.table import Table
-from hubbub_analysis._statistics.means import outcome_scores, worst_variance
-from hubbub_analysis.noise import noise_of
+from hubbub_analysis._statistics.means import worst_variance
+from hubbub_analysis.mechanisms import noise_of
+from hubbub_analysis.noise import outcome_scores
 
 TARGETS = {1: 4.7, 2: 1.05, 4: 0.19, 8: 0.013}
 NUMBER = 'type = "number"\nmin = -1\nmax = 1\ndefault = 0\n'

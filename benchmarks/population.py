@@ -36,7 +36,7 @@ def draw_sums(metric, devices, runs, rng, chance=1.0, batches=1):
     many hold it, in all runs or in each. An upload carries the metric with that chance.
     """
     reports, counts, inputs = np.zeros(runs, dtype=np.int64), 0, Counter()
-    mechanism, is_secure = metric.mechanism, hasattr(metric.mechanism, "sigma")
+    mechanism, is_secure = metric.mechanism, metric.mechanism.trust == "secure"
     for held, count in devices:
         reporting = rng.binomial(count, chance, runs)
         reports += reporting

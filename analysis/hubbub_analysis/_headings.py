@@ -13,7 +13,6 @@ from hubbub_analysis._strata import reports_of
 from hubbub_analysis.arrays import Counts
 from hubbub_analysis.counting import sources
 from hubbub_analysis.figures import Reason
-from hubbub_analysis.noise import noise_of
 from hubbub_analysis.query import iso_day
 from hubbub_analysis.sample import Sample
 from hubbub_analysis.shapes import AnyAnswer
@@ -134,9 +133,7 @@ def _omission(uploads: int, omitted: int) -> str:
 
 
 def _is_secure(plan: Plan, name: str) -> bool:
-    if not plan.secure:
-        return False
-    return noise_of(plan.metrics[sources(plan, name)[0]].mechanism).batch_variance > 0
+    return bool(plan.secure) and plan.metrics[sources(plan, name)[0]].mechanism.trust == "secure"
 
 
 def _why_suppressed(uploads: int, reports: int, pending: int, lost: int, crowd: int) -> Reason:

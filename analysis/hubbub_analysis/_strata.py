@@ -14,7 +14,7 @@ from hubbub_analysis._statistics.groups import Groups
 from hubbub_analysis._statistics.turnout import Turnout
 from hubbub_analysis.arrays import Counts, Floats
 from hubbub_analysis.counting import sources, tally_length
-from hubbub_analysis.noise import noise_of
+from hubbub_analysis.mechanisms import noise_of
 from hubbub_analysis.sample import Sample, Strata, unsampled
 from hubbub_analysis.tallies import Options, Selected, Tally
 
@@ -124,7 +124,7 @@ def _from_joints(metric: Metric, joints: list[Strata[Any]]) -> list[Strata[Any]]
             noise = replace(joint.noise, fold=joint.counts.shape[1] // sizes[axis])
             reports = np.maximum(joint.reports, 1e-6)
             variance = noise.share_cumulants()[0].mean() + joint.unsampled / 4 + 1e-9
-            added = joint.batches * noise.batch_variance * noise.fold
+            added = noise.added_variance(joint.batches)
             precision = reports / (variance + added / np.maximum(reports, 1))
             if part.item is not None:  # its "true" is the item's symbol
                 is_item = np.array(metric.items) == part.item

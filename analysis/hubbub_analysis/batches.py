@@ -14,7 +14,6 @@ from hubbub import Plan
 from hubbub.core.expiry import ages_from
 from hubbub.core.metrics.base import OTHER
 from hubbub.core.periods import DAY, period_end, period_start
-from hubbub.core.secure.shared import Shared
 
 GRACE = 15 * 60  # seconds after a period's end, for early uploads still on their way
 LONGEST_GRACE = 2 * DAY
@@ -130,8 +129,9 @@ def _too_small(
 
 def least_noise(plan: Plan, period: str) -> float:
     """Return a batch's noise for the metric that has least, in units of one device's most."""
+    metrics = list(plan.metrics.values())
     return min(
-        math.sqrt(2) * metric.mechanism.sigma / metric.mechanism.largest_entry
-        for metric in plan.metrics.values()
-        if isinstance(metric.mechanism, Shared) and metric.period == period
+        math.sqrt(2) * mechanism.sigma / mechanism.largest_entry
+        for index, mechanism in plan.shared.items()
+        if metrics[index].period == period
     )

@@ -10,14 +10,12 @@ from typing import cast
 
 import numpy as np
 
-from hubbub.core.alphabet import Alphabet
 from hubbub.core.metrics.base import Metric
 from hubbub.core.metrics.set import SetMetric
-from hubbub.core.secure.shared import Shared, encoding_of
 from hubbub_analysis.arrays import Floats
-from hubbub_analysis.noise import Noise, noise_of
-from hubbub_analysis.planner import metric_with_odds
-from hubbub_analysis.schema import MetricSchema
+from hubbub_analysis.mechanisms import noise_of
+from hubbub_analysis.noise import Noise
+from hubbub_analysis.trust_modes import trust_mode_of
 
 Sets = Iterable[Collection[str] | None]  # each upload's held value
 _STEPS = 200  # enough to try every cap up to 40, and beyond that steps of a few percent
@@ -88,10 +86,4 @@ def best_cap(errors: dict[int, float]) -> int:
 def _noise_with_cap(metric: SetMetric, cap: int) -> Noise:
     if cap == metric.max_items:
         return noise_of(metric.mechanism)
-    if isinstance(metric.mechanism, Shared):
-        encoding = encoding_of(Alphabet(len(metric.items) + cap, cap, cap))
-        sigma = (encoding.squared_sensitivity / (2 * metric.mechanism.rho)) ** 0.5
-        return noise_of(Shared(encoding, sigma, 1))
-    keys = {"items": list(metric.items), "max_items": cap}
-    capped = MetricSchema(metric.name, metric.type, "", False, 1, keys)
-    return noise_of(metric_with_odds(capped, metric.mechanism.odds).mechanism)
+    return trust_mode_of(metric).noise_with_cap(cap)

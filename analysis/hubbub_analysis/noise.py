@@ -1,40 +1,87 @@
-"""How a trust mode turns the symbols that devices hold into counts. It knows no type of metric."""
+"""The noise in a tally, as the estimators see it. It knows no type of metric.
 
+Estimators use only the interface `Noise`, so they never ask which trust mode made a tally.
+"""
+
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Any
+from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
 from hubbub.core.laplace import Laplace
-from hubbub.core.subset import Subset
-from hubbub_analysis._statistics.subsets import rates
+from hubbub_analysis._statistics.scores import ScoreNoise, as_polynomial
 from hubbub_analysis.arrays import Floats
 
 
 def coin_cumulants(rates: Floats) -> Floats:
-    """[order, holder, ...]: see `Noise.share_cumulants`. `rates` are the chances of a hit."""
+    """Return [order, holder, ...]: the second and third cumulant of one debiased yes-or-no report.
+
+    `rates` has the probability p of a hit for a device that lacks the symbol, then for one that
+    holds it. A Bernoulli variable has the cumulants p (1 - p) and p (1 - p) (1 - 2 p). Debiasing
+    divides it by the gap between the rates, and so its k-th cumulant by the gap's k-th power.
+    """
     gap = rates[1] - rates[0]
     second = rates * (1 - rates) / gap**2
     return np.array([second, second * (1 - 2 * rates) / gap])
 
 
+class OutcomeCheck(NamedTuple):
+    """How often each outcome was reported, beside what honest devices can report."""
+
+    shares: Floats  # [stratum, outcome]: 0 is as rare as any input makes it, and 1 as common
+    rates: Floats  # [least or most, 1, outcome]: those two probabilities
+
+
 @dataclass(frozen=True)
-class Noise:
-    """A report adds 1 to the counts of `size` symbols, and each batch adds a Gaussian to all."""
+class Noise(ABC):
+    """A report adds 1 to the counts of `size` symbols, and each batch adds a Gaussian to all.
+
+    In the methods, `counts` is [stratum, symbol], and `reports` and `batches` are [stratum, 1].
+    """
 
     symbols: int
     size: int = 1
-    held: float = 1.0  # the chance that a symbol is counted if the device holds it
-    other: float = 0.0  # and if it does not
+    held: float = 1.0  # the probability that a symbol is counted if the device holds it
+    other: float = 0.0  # the same if the device does not hold it
     batch_variance: float = 0.0
     fold: int = 1  # how many symbols stand behind each count, where a joint answers for a part
 
+    @abstractmethod
+    def read_levels(
+        self, counts: Floats, reports: Floats, levels: int
+    ) -> tuple[ScoreNoise, Floats]:
+        """Return what a mean needs from the tally of a number that has that many `levels`.
+
+        That is the noise of a report's score, and [input, stratum, 1] each input's unbiased share.
+        """
+
+    @abstractmethod
+    def outcome_checks(self, counts: Floats, reports: Floats) -> list[OutcomeCheck]:
+        """Return the checks that can reveal forged reports in the tally of a number."""
+
     @property
     def gap(self) -> float:
+        """How much likelier a symbol is to be counted if the device holds it."""
         return self.held - self.other
 
+    def unbiased_shares(self, counts: Floats, reports: Floats) -> Floats:
+        """Return the share of the reporting devices that hold each symbol, without bias.
+
+        With a true share s, a count averages reports * (other + s * gap). Solving for s gives the
+        estimator of randomized response (Warner, JASA 1965), in the general form of Wang, Blocki,
+        Li and Jha, "Locally Differentially Private Protocols for Frequency Estimation" (2017).
+        """
+        observed = counts / np.maximum(reports, 1)
+        return (observed - self.fold * self.other) / self.gap
+
+    def added_variance(self, batches: Floats) -> Floats:
+        """Return the variance that so many independent batches add to each count."""
+        return batches * self.batch_variance * self.fold
+
     def chances(self) -> Floats:
-        """[held symbol, reported symbol], where a report is one symbol."""
+        """Return [held symbol, reported symbol] probabilities, where a report is one symbol."""
         return np.where(np.eye(self.symbols, dtype=bool), self.held, self.other)
 
     def share_cumulants(self) -> Floats:
@@ -73,7 +120,26 @@ class Noise:
 
 
 @dataclass(frozen=True)
-class _Jitter(Noise):
+class LocalNoise(Noise):
+    """Each device randomizes its own report, and the server counts the reports exactly."""
+
+    def read_levels(
+        self, counts: Floats, reports: Floats, levels: int
+    ) -> tuple[ScoreNoise, Floats]:
+        inputs = counts / np.maximum(reports, 1) @ outcome_scores(self)
+        return _local_score_noise(self, levels), inputs.T[:, :, None]
+
+    def outcome_checks(self, counts: Floats, reports: Floats) -> list[OutcomeCheck]:
+        chances = self.chances()
+        rates = np.array([chances.min(axis=0), chances.max(axis=0)])[:, None]
+        shares = (counts / np.maximum(reports, 1) - rates[0]) / (rates[1] - rates[0])
+        return [OutcomeCheck(shares, rates)]
+
+
+@dataclass(frozen=True)
+class LaplaceNoise(LocalNoise):
+    """Each device moves its level by a discrete Laplace variable, so near outcomes are likelier."""
+
     step_odds: tuple[int, int] = (2, 1)
 
     def chances(self) -> Floats:
@@ -82,10 +148,49 @@ class _Jitter(Noise):
         return np.array([[weight / total for weight in row] for row in rows])
 
 
-def noise_of(mechanism: object) -> Noise:
-    inner: Any = getattr(mechanism, "subset", mechanism)  # a report may name a row first
-    if isinstance(inner, Subset):
-        return Noise(inner.symbols, inner.size, *rates(inner))
-    if isinstance(inner, Laplace):
-        return _Jitter(inner.symbols, step_odds=inner.step_odds)
-    return Noise(inner.length, batch_variance=2 * inner.sigma**2)  # each server adds its own
+@dataclass(frozen=True)
+class SecureNoise(Noise):
+    """Reports are exact, and the two servers add a Gaussian to each batch's sums."""
+
+    def read_levels(
+        self, counts: Floats, reports: Floats, levels: int
+    ) -> tuple[ScoreNoise, Floats]:
+        """Read the sum of the levels and, without a default, of their distances from the top.
+
+        Sums hide the spread, so it is taken to be the widest: every number at one end. With both
+        sums, a and b, the score is a - m (a + b), whose variance is (1 - m)² + m² = 1 - 2m + 2m²
+        times that of one sum.
+        """
+        top = levels - 1
+        value, *rest = self.unbiased_shares(counts, reports).T[:, :, None] / top
+        inputs = np.array([rest[0], value, 1 - value - rest[0]] if rest else [1 - value, value])
+        added = np.array([1.0, -2, 2] if rest else [1.0, 0, 0]) * self.batch_variance / top**2
+        exact = np.zeros((3, 3, len(inputs), 1, 1))
+        return ScoreNoise(2, 1 / top, exact, added[:, None, None]), inputs
+
+    def outcome_checks(self, counts: Floats, reports: Floats) -> list[OutcomeCheck]:
+        return []  # each report has proved that it is in range
+
+
+@lru_cache(maxsize=256)
+def outcome_scores(noise: Noise) -> Floats:
+    """Return [outcome, input]: what a report adds to the unbiased count of each input.
+
+    The expected counts of outcomes are the counts of inputs times the matrix `noise.chances()`, so
+    its inverse removes the bias.
+    """
+    return np.asarray(np.linalg.inv(noise.chances()), float)
+
+
+@lru_cache(maxsize=256)
+def _local_score_noise(noise: Noise, levels: int) -> ScoreNoise:
+    chances, inverse = noise.chances(), outcome_scores(noise)
+
+    def moments(mean: float) -> Floats:
+        expected = np.zeros(noise.symbols)
+        expected[:levels] = np.linspace(0, 1, levels) - mean
+        errors = inverse @ expected - expected[:, None]
+        sums = [(chances * errors**power).sum(axis=1) for power in (2, 3, 4)]
+        return np.array(sums)[:, :, None, None]
+
+    return ScoreNoise(levels, 1 / (levels - 1), as_polynomial(moments), np.zeros((3, 1, 1)))

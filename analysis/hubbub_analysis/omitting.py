@@ -10,10 +10,9 @@ from functools import lru_cache
 import numpy as np
 
 from hubbub import Plan
-from hubbub.core.secure.shared import Shared
 from hubbub_analysis.arrays import Counts, Floats, Mask
-from hubbub_analysis.batches import least_noise
 from hubbub_analysis.counting import sources
+from hubbub_analysis.trust_modes import trust_mode_of
 
 _MOST_OMITTED = 0.1  # of an answer's uploads
 _ASSUMED_DIFFERENCE = 0.2  # between a share among the omitted uploads and among the others
@@ -27,8 +26,7 @@ def batch_variance(plan: Plan, metric: str) -> float:
     It is 0 for a metric in local mode. Secure metrics of one period all take the least of their
     variances, so that their answers omit the same batches and are of the same uploads.
     """
-    sent = plan.metrics[sources(plan, metric)[0]]
-    return least_noise(plan, sent.period) ** 2 if isinstance(sent.mechanism, Shared) else 0.0
+    return trust_mode_of(plan.metrics[sources(plan, metric)[0]]).batch_variance(plan)
 
 
 def too_noisy(uploads: Counts, variance: Floats, min_crowd: int) -> Mask:

@@ -2,7 +2,6 @@
 
 import json
 from dataclasses import replace
-from fractions import Fraction
 
 from hubbub import Plan, PlanError
 from hubbub.core.draws import in_order
@@ -10,7 +9,6 @@ from hubbub.core.fields import decimal
 from hubbub.core.lock_formats import NEWEST_LOCK_FORMAT
 from hubbub.core.loss import USUAL_DELTA
 from hubbub.core.metrics import METRIC_TYPES
-from hubbub.core.metrics.base import Metric
 from hubbub.core.secure.trust import Partner, Secure
 from hubbub_analysis.budget import Budget, best_budget, due_shares, even_chance, odds_of
 from hubbub_analysis.kinds.base import Json
@@ -66,11 +64,6 @@ def chance_drawn(plan: Plan, name: str, due: frozenset[str] | None = None) -> fl
     if not all(chances.values()):
         return 0.0
     return even_chance(chances, due_shares(plan.period, plan.metric_periods))
-
-
-def metric_with_odds(metric: MetricSchema, odds: tuple[int, int]) -> Metric:
-    """One metric as it would be planned within these odds, to compare variants of it."""
-    return metric.with_odds(Fraction(*odds))
 
 
 def _header(schema: Schema, label: str | None) -> Json:

@@ -40,8 +40,7 @@ class Strata(Generic[M]):
     @cached_property
     def shares(self) -> Floats:
         """The unbiased share of the reports whose device holds each symbol."""
-        observed = self.counts / np.maximum(self.reports, 1)
-        return (observed - self.noise.fold * self.noise.other) / self.noise.gap
+        return self.noise.unbiased_shares(self.counts, self.reports)
 
 
 @dataclass(frozen=True)

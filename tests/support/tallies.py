@@ -21,7 +21,7 @@ def selected(plan, metric, devices, seed=0):
     counted, held = {}, [held_by(plan, recorded) for recorded in devices]
     for source in (plan.metrics[name] for name in sources(plan, metric)):
         mechanism, values = source.mechanism, [source.value_in(each) for each in held]
-        if hasattr(mechanism, "sigma"):
+        if mechanism.trust == "secure":
             sums = np.sum([mechanism.summand(source.symbols(each, below)) for each in values], 0)
             noise = rng.normal(0, mechanism.sigma, (2, len(sums))).round().sum(axis=0)
             counts = sums + noise.astype(int)

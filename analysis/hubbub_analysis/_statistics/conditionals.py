@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from hubbub_analysis._statistics.ratios import Ratios, Scores, as_polynomial, estimate_ratios
+from hubbub_analysis._statistics.ratios import Ratios, estimate_ratios
+from hubbub_analysis._statistics.scores import ScoreNoise, as_polynomial
 from hubbub_analysis.arrays import Floats
 from hubbub_analysis.noise import Noise
 from hubbub_analysis.sample import Sample
@@ -34,7 +35,7 @@ def estimate_conditionals(
 
 
 @lru_cache(maxsize=64)
-def _scores(noise: Noise, inside: tuple[float, ...], outside: tuple[float, ...]) -> Scores:
+def _scores(noise: Noise, inside: tuple[float, ...], outside: tuple[float, ...]) -> ScoreNoise:
     having, lacking = np.array(inside), np.array(outside)
 
     def moments(mean: float) -> Floats:
@@ -45,4 +46,4 @@ def _scores(noise: Noise, inside: tuple[float, ...], outside: tuple[float, ...])
         squares: Floats = having * (1 - mean) ** 2 + lacking * mean**2
         return noise.batch_variance * noise.fold * squares[None]
 
-    return Scores(2, 0, as_polynomial(moments), as_polynomial(added))
+    return ScoreNoise(2, 0, as_polynomial(moments), as_polynomial(added))

@@ -11,27 +11,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from hubbub_analysis._statistics.scores import ScoreNoise
 from hubbub_analysis._statistics.tails import SIDES, anchors, reach, tail_score, trust_in
 from hubbub_analysis.arrays import Floats, Mask
 from hubbub_analysis.sample import Sample, Strata
 
-_POWERS = np.arange(5)
-_NODES = np.linspace(0, 1, len(_POWERS))
 _SOMEBODY = 3  # standard errors, and
 _STRAYS = 2  # stray reports, by which the count must clear zero
 _TINY = 1e-30
-
-
-class Scores(NamedTuple):
-    """The inputs that a mechanism tells apart, and the noise that it adds to value - m * count.
-
-    The inputs are evenly spaced levels from 0 to 1, then perhaps "no value".
-    """
-
-    levels: int
-    spacing: float  # of the levels to which devices round at random; 0 if they don't
-    noise: Floats  # [power of m, order, input, 1, figure]: a report's moments, from the second
-    added: Floats  # [power of m, 1, figure]: the variance that a batch adds
 
 
 class Ratios(NamedTuple):
@@ -43,16 +30,12 @@ class Ratios(NamedTuple):
     known: Mask  # false where it could be that nobody has a value
 
 
-def as_polynomial(at: Callable[[float], Floats]) -> Floats:
-    """The coefficients, along a new first axis, of a function that is a quartic at most."""
-    inverse = np.linalg.inv(_NODES[:, None] ** _POWERS)
-    return np.tensordot(inverse, np.array([at(node) for node in _NODES]), 1)
-
-
 class _Terms:
     """What some strata add to the sum. `inputs`, [input, stratum, figure], are unbiased shares."""
 
-    def __init__(self, strata: Strata[Any], scores: Scores, inputs: Floats, weight: Floats) -> None:
+    def __init__(
+        self, strata: Strata[Any], scores: ScoreNoise, inputs: Floats, weight: Floats
+    ) -> None:
         self.strata, self.scores, self.inputs, self.weight = strata, scores, inputs, weight
         at = np.arange(len(inputs))[:, None, None, None]
         self.counted = (at < scores.levels).astype(float)
@@ -127,7 +110,7 @@ class _Terms:
 
 
 def estimate_ratios(
-    sample: Sample[Any], readings: Sequence[tuple[Scores, Floats]], critical: float
+    sample: Sample[Any], readings: Sequence[tuple[ScoreNoise, Floats]], critical: float
 ) -> Ratios:
     """`readings` has, for each of the sample's strata, its scores and its inputs' shares."""
     groups = sample.groups

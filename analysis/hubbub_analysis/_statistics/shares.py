@@ -59,7 +59,7 @@ class Shares:
             sample.stack(lambda each: np.full((1, 1), 1 / each.noise.gap)),
             sample.stack(lambda each: each.noise.share_cumulants()[..., None, None]),
             sample.stack(lambda each: each.unsampled),
-            sample.stack(lambda each: each.batches * each.noise.batch_variance * each.noise.fold),
+            sample.stack(lambda each: each.noise.added_variance(each.batches)),
             sample.devices(sample.groups.sum(uploads)),
             np.zeros((1, 1)),
         )

@@ -118,3 +118,27 @@ def best_subset(
 def subset_table(size: int, threshold: int, odds: Fraction) -> dict[str, object]:
     odds_text = f"{odds.numerator}/{odds.denominator}"
     return {"name": "subset", "size": size, "threshold": threshold, "odds": odds_text}
+
+
+def summed_share_variance(mechanism: Subset, items: int, share: float) -> float:
+    """Return the variance that one report adds to the total `share` of some `items` of a choice.
+
+    A report that lacks the held symbol has `size` of the others, and one that has it one fewer, all
+    drawn without replacement. Since the size is fixed, a sum that includes the held symbol varies
+    as the sum of the other items does. The number drawn from a part of the others is hypergeometric,
+    and the law of total variance joins the two cases.
+    """
+    held_rate, other_rate = rates(mechanism)
+    others = mechanism.symbols - 1
+
+    def without_held(count: int) -> float:
+        part = count / others
+        pairs = sum(
+            chance * drawn * (others - drawn) / (others - 1)
+            for chance, drawn in ((held_rate, mechanism.size - 1), (1 - held_rate, mechanism.size))
+        )
+        return part * (1 - part) * pairs + part**2 * held_rate * (1 - held_rate)
+
+    inside, outside = without_held(mechanism.symbols - items), without_held(items)
+    variance = share * inside + (1 - share) * outside
+    return variance / (held_rate - other_rate) ** 2

@@ -100,8 +100,8 @@ class NumberKind(Kind[NumberMetric, Mean]):
 
     def estimate(self, sample: Sample[NumberMetric], answers: Sequence[Mean]) -> None:
         for each in sample.strata:
-            if not each.noise.batch_variance:  # secure reports are proved to be in range
-                warn_if_forged([answers[at] for at in each.group], outcome_shares(each))
+            for shares in outcome_shares(each):
+                warn_if_forged([answers[at] for at in each.group], shares)
         mean = estimate_mean(sample, critical_score(sample.confidence))
         numbers = np.interp(np.hstack(mean[:3]), (0, 1), (sample.metric.min, sample.metric.max))
         for answer, row, known in zip(answers, numbers.tolist(), mean.known[:, 0], strict=True):

@@ -90,7 +90,7 @@ def _mean(sample: Sample[VectorMetric]) -> tuple[Floats, Callable[[float], Float
     weights = uploads / groups.spread(groups.sum(uploads))
     reports = np.maximum(sample.stack(lambda each: each.reports), 1)
     mean = groups.sum(weights * (sample.stack(lambda each: each.shares) / half_range - 1))
-    added = sample.stack(lambda each: each.batches * each.noise.batch_variance)
+    added = sample.stack(lambda each: each.noise.added_variance(each.batches))
     rounding = 1 / 4  # of a level, squared, at most
     each_report = (added / reports + rounding) / half_range**2 + sample.stack(lambda s: s.unsampled)
     all_uploads = groups.sum(sample.stack(lambda each: each.uploads))

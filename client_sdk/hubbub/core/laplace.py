@@ -21,6 +21,7 @@ class Laplace:
     bias: how far the jitter would have gone past an end does not depend on where it began.
     """
 
+    trust = "local"
     report_length = 1
 
     def __init__(self, symbols: int, step_odds: tuple[int, int]) -> None:

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     class Mechanism(Protocol):
         """What the plan, the device and the collector need to know of a way of randomizing."""
 
+        # "local" if the device adds the noise, "secure" if the servers do, or "unsent".
+        trust: str
         odds: tuple[int, int]  # the largest ratio of a report's chances under two inputs
 
         @property
@@ -33,6 +35,7 @@ SHARED = "prio3"
 class Unsent:
     """The mechanism of a metric that leaves a device only as a part of its joints."""
 
+    trust = "unsent"
     odds = (1, 1)
     report_length = 0
 

@@ -28,6 +28,8 @@ class Subset:
     i // 8. Either way a subset has one encoding, and every report the same length.
     """
 
+    trust = "local"
+
     def __init__(
         self, symbols: int, members: int, size: int, threshold: int, odds: tuple[int, int]
     ) -> None:

@@ -9,7 +9,7 @@ from scipy import stats
 
 from hubbub_analysis.counting import selected_of
 from hubbub_analysis.estimates import estimate
-from hubbub_analysis.noise import noise_of
+from hubbub_analysis.mechanisms import noise_of
 from hubbub_analysis.tallies import Options
 from hubbub_dashboards.snapshot._figures import Rounding, figures_of, limits_of
 from hubbub_dashboards.snapshot._jitter import SCALE, jittered, resized

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from hubbub.core.mechanisms import Unsent
 from hubbub.core.periods import PERIODS
 
 TYPE_CHECKING = False
@@ -52,7 +51,7 @@ class Metric:
     @property
     def sent(self) -> bool:
         """Whether it has reports of its own."""
-        return not isinstance(self.mechanism, Unsent)
+        return self.mechanism.trust != "unsent"
 
     def hold(self, value: object) -> Any:
         """The held value after recording only `value`. Raises ValueError if it does not fit."""

@@ -97,6 +97,8 @@ class RowAndSubset:
     symbol. So a report's chances under two inputs differ by at most the subset's odds.
     """
 
+    trust = "local"
+
     def __init__(self, rows: int, subset: Subset) -> None:
         self.rows = rows
         self.subset = subset

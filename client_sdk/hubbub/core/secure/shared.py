@@ -139,6 +139,7 @@ def encoding_of(alphabet: Alphabet) -> Encoding:
 class Shared:
     """A report is Prio3's public share, then the input share of the maker's server."""
 
+    trust = "secure"
     odds = (1, 1)  # of that report; the revealed sum costs `rho`
 
     def __init__(self, encoding: Encoding, sigma: float, chunk_length: int) -> None:

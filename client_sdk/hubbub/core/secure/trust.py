@@ -6,16 +6,17 @@ import math
 
 from hubbub.core.draws import REPLAN
 from hubbub.core.loss import MAX_EPSILON, MIN_EPSILON, USUAL_DELTA, Cost, within
-from hubbub.core.secure.shared import Shared
 from hubbub.core.secure.zcdp import epsilon_of
 from hubbub.core.value import Value
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
+    from typing import Any
 
     from hubbub.core.fields import Fields
     from hubbub.core.metrics.base import Metric
+    from hubbub.core.secure.shared import Shared
 
 MAX_NAME = 100
 MAX_URL = 200
@@ -83,7 +84,7 @@ class Secure(Value):
 
     def cost(self, metrics: Sequence[Metric]) -> Cost:
         """What an upload with these metrics spends."""
-        shared = [each.mechanism for each in metrics if isinstance(each.mechanism, Shared)]
+        shared = _shared_mechanisms(metrics).values()
         stays_local = sum(metric.sent for metric in metrics) > len(shared)
         local = self.local_epsilon if stays_local else None
         rho = math.fsum(mechanism.rho for mechanism in shared)
@@ -109,12 +110,17 @@ def read_secure(
     partner.allow_only(("name", "url", "public_key"))
     secure = Secure.read(fields, Partner.read(partner))
     for table, metric in zip(lock.children("metrics"), metrics):
-        if metric.sent and not (metric.stays_local or isinstance(metric.mechanism, Shared)):
+        if metric.sent and not (metric.stays_local or metric.mechanism.trust == "secure"):
             raise table.error("mechanism", f"must be shared, as the lock is secure. {REPLAN}")
     if problem := secure.overspent(metrics, epsilon):
         raise lock.error("epsilon", f"{problem} {REPLAN}")
-    mechanisms = enumerate(metric.mechanism for metric in metrics)
-    return secure, {at: each for at, each in mechanisms if isinstance(each, Shared)}
+    return secure, _shared_mechanisms(metrics)
+
+
+def _shared_mechanisms(metrics: Sequence[Metric]) -> dict[int, Shared]:
+    """Return the mechanisms of secure mode, by the index of their metric."""
+    mechanisms: list[Any] = [metric.mechanism for metric in metrics]
+    return {at: each for at, each in enumerate(mechanisms) if each.trust == "secure"}
 
 
 def envelope_length(shared: Sequence[Shared]) -> int:
