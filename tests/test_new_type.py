@@ -27,7 +27,7 @@ from hubbub.core.periods import DAY
 from hubbub_aggregator.secure import reveal_now
 from hubbub_analysis.kinds import KINDS
 from hubbub_analysis.kinds.choice import design_choice
-from hubbub_analysis.kinds.listed import ListedKind, estimate_division
+from hubbub_analysis.kinds.listed import ListedKind, estimate_exclusive
 from hubbub_analysis.shapes import Ranking
 from hubbub_analysis.value_formats import NUMBER
 from hubbub_analysis.variables import Variable
@@ -85,7 +85,7 @@ class DaypartKind(ListedKind):
         return partial(Ranking, unrecorded=None)
 
     def estimate(self, sample, answers):
-        for answer, share in zip(answers, estimate_division(sample, answers)[1], strict=True):
+        for answer, share in zip(answers, estimate_exclusive(sample, answers)[1], strict=True):
             answer.unrecorded = share
 
     def held_figures(self, metric, held):

@@ -36,13 +36,17 @@ BOTH_SENDS = (
 
 
 def is_provisional(period: str, start: int, now: float) -> bool:
+    """Return whether uploads may still arrive for the period that begins at `start`."""
     return now < period_end(period, start) + SETTLING_DAYS * DAY
 
 
 def headings(
     selected: Selected, sample: Sample[Any], now: float, shape: Callable[..., AnyAnswer]
 ) -> list[AnyAnswer]:
-    """Each group's answer, with no estimate yet."""
+    """Return an answer for each group, with its counts, dates and warnings but no estimate yet.
+
+    `shape` makes an answer of the metric's shape from the fields that all shapes have.
+    """
     tally, plans, name = selected.tally, selected.plans, selected.metric
     groups, metric = len(sample.min_crowd), selected.latest
     revealed = tally.uploads > 0
@@ -51,7 +55,7 @@ def headings(
         return list(np.bincount(tally.group, column, groups).astype(np.int64).tolist())
 
     def ends(column: Counts) -> list[tuple[int, int]]:
-        """The least and the most in each group, which mean nothing if it has no uploads."""
+        """Return each group's least and greatest value, which mean nothing without uploads."""
         least, most = np.full(groups, np.iinfo(np.int64).max), np.full(groups, -1)
         np.minimum.at(least, tally.group[revealed], column[revealed])
         np.maximum.at(most, tally.group[revealed], column[revealed])

@@ -11,7 +11,7 @@ import numpy as np
 from hubbub import Plan
 from hubbub.core.metrics.base import Metric
 from hubbub_analysis._statistics.groups import Groups
-from hubbub_analysis._statistics.turnout import Turnout
+from hubbub_analysis._statistics.period_uploads import PeriodUploads
 from hubbub_analysis.arrays import Counts, Floats
 from hubbub_analysis.counting import sources, tally_length
 from hubbub_analysis.mechanisms import noise_of
@@ -22,7 +22,12 @@ _WAYS: dict[Hashable, object] = {}
 
 
 def merged(tally: Tally) -> Tally:
-    """As one group, with one row for each plan and set of due periods."""
+    """Merge all groups into one, keeping a row for each plan and set of due periods.
+
+    Rows with different due periods must stay apart. A metric is drawn with a different probability
+    in each, and their devices differ, so pooling the reports would overweight the uploads that draw
+    it most often.
+    """
     keys = tally.plan * (tally.due.max(initial=0) + 1) + tally.due
     _, firsts, stratum = np.unique(keys, return_index=True, return_inverse=True)
     if len(firsts) == len(keys):
@@ -43,7 +48,10 @@ def merged(tally: Tally) -> Tally:
 
 
 def reports_of(selected: Selected) -> Counts:
-    """Of each row. For a part that is not sent alone, those of the joint that has most."""
+    """Return the number of reports in each row of the tally.
+
+    A metric that is sent only inside joints takes the number of the joint that has the most.
+    """
     tally, reports = selected.tally, selected.tally.sums[:, 0].copy()
     for at, plan in enumerate(selected.plans):
         if not plan.metrics[selected.metric].sent and (rows := tally.plan == at).any():
@@ -53,17 +61,21 @@ def reports_of(selected: Selected) -> Counts:
 
 
 def sample_of(selected: Selected, options: Options, groups: int = 1) -> Sample[Any]:
+    """Turn the selected tallies into what the estimators read, for that many `groups`.
+
+    A group's `min_crowd` is the highest among its plans, or the newest plan's if it has no rows.
+    """
     tally, crowds = selected.tally, np.array([plan.min_crowd for plan in selected.plans])
     min_crowd = np.full(groups, -1)
     np.maximum.at(min_crowd, tally.group, crowds[tally.plan])
     min_crowd[min_crowd < 0] = crowds[-1]
     periods = selected.turnout.sum(keepdims=True) if selected.first_uploads else selected.turnout
-    turnout = Turnout(periods[periods > 0].astype(float))
+    turnout = PeriodUploads(periods[periods > 0].astype(float))
     return Sample(_strata(selected), min_crowd[:, None], turnout, options.confidence, options.items)
 
 
 def _strata(selected: Selected) -> list[Strata[Any]]:
-    """All the rows with uploads, from the oldest plan to the newest."""
+    """Return the rows that have uploads, collected by how their plans ask, oldest plan first."""
     tally, plans = selected.tally, selected.plans
     alike: dict[object, list[int]] = defaultdict(list)
     for at in np.unique(tally.plan[tally.uploads > 0]).tolist():
@@ -80,7 +92,7 @@ def _strata(selected: Selected) -> list[Strata[Any]]:
 
 @lru_cache(maxsize=16_384)
 def _way_of_asking(plan: Plan, name: str) -> object:
-    """The same token for plans whose counts of this metric can be added up."""
+    """Return a key that is the same for plans that encode and randomize this metric alike."""
     metrics = [plan.metrics[each] for each in (name, *sources(plan, name))]
     way = tuple(
         (
@@ -95,6 +107,7 @@ def _way_of_asking(plan: Plan, name: str) -> object:
 
 
 def _as_sent(plan: Plan, name: str, tally: Tally) -> Iterator[Strata[Any]]:
+    """Split the tally's columns among the sent metrics that answer for `name`."""
     uploads, batches = tally.uploads[:, None].astype(float), tally.batches[:, None].astype(float)
     start = 0
     for metric in (plan.metrics[source] for source in sources(plan, name)):
@@ -108,8 +121,11 @@ def _as_sent(plan: Plan, name: str, tally: Tally) -> Iterator[Strata[Any]]:
 
 
 def _from_joints(metric: Metric, joints: list[Strata[Any]]) -> list[Strata[Any]]:
-    """Each joint's counts, added up by the metric's symbols. The joints that tell of a symbol
-    divide its uploads among them by their precision, which follows from public counts alone.
+    """Derive the counts of a metric that is sent only inside `joints`.
+
+    Each joint's table is summed over its other parts. Where several joints tell of one symbol, they
+    are weighted by inverse variance, by dividing the uploads among them. The variances follow from
+    public counts alone, so the weights add no bias.
     """
     found: list[tuple[Strata[Any], Floats]] = []
     for joint in joints:

@@ -23,7 +23,7 @@ HELD_SHARE = 0.05  # of a period's uploads, at most
 MIXED = 0xFFFF  # as a combination: any. Such a batch counts in no query that names a segment.
 _QUIET = 60  # seconds without an arrival, after which a burst is taken to be over
 _LONGEST_BURST = 15 * 60
-# Late devices are taken to differ from the others by a tenth, so ten of them are one count of news.
+# Late devices are taken to differ from the others by a tenth, so ten of them move a count by one.
 _LATE_UPLOADS_PER_COUNT = 10
 
 
@@ -37,10 +37,12 @@ class BatchKey(NamedTuple):
 
     @property
     def end(self) -> int:
+        """The moment at which the batch's period ends."""
         return period_end(self.period, self.start)
 
     @property
     def mixed(self) -> "BatchKey":
+        """The key of the batch in which small batches of any segment values are merged."""
         return self._replace(combination=MIXED)
 
 
@@ -53,24 +55,32 @@ class Arrivals(NamedTuple):
 
 
 def batch_key(metric_period: str, upload_start: int, combination: int, new: bool) -> BatchKey:
+    """Return the key of the batch that takes an upload's metrics of this period."""
     return BatchKey(metric_period, period_start(metric_period, upload_start), combination, new)
 
 
 def implied_batches(plan: Plan) -> int:
-    """The batches in one period of a metric, if every listed value of each segment is in use."""
+    """Return the number of batches in one period, if every listed segment value is in use."""
     listed = (max(1, len(set(values) - {OTHER})) for values in plan.segments.values())
     return math.prod(listed) * (2 if plan.count_devices else 1)
 
 
 def reveal_time(plan: Plan, key: BatchKey) -> int:
-    """When most of a period's uploads are in. Sent after it, they wait for the app's next run."""
+    """Return the earliest moment to reveal a batch, by which most of its uploads have arrived.
+
+    With send = "after" that is later, since an upload waits for the app's next run.
+    """
     return key.end + (GRACE if plan.send == "early" else min(key.end - key.start, LONGEST_GRACE))
 
 
 def ripe(
     plan: Plan, waiting: Mapping[BatchKey, Arrivals], revealed: Mapping[BatchKey, int], now: float
 ) -> list[BatchKey]:
-    """The batches to reveal now. `revealed` has the uploads of each key's earlier batches."""
+    """Return the batches to reveal now: those that have waited and are not held as too small.
+
+    `waiting` has the verified uploads under each key, and `revealed` the number already revealed
+    under it.
+    """
     held = {key for key in _too_small(plan, waiting, revealed) if now < _hold_end(plan, key)}
     return [
         key
@@ -82,9 +92,10 @@ def ripe(
 def to_mix(
     plan: Plan, waiting: Mapping[BatchKey, Arrivals], revealed: Mapping[BatchKey, int], now: float
 ) -> list[BatchKey]:
-    """Those that stayed too small, and can share one draw of noise in their `mixed` batch.
+    """Return the batches that stayed too small, and should be merged into their `mixed` batch.
 
-    Else a few liars could each claim an unused combination, and multiply a period's noise.
+    There they share one draw of noise. Otherwise a few liars could each claim an unused combination
+    of segment values, and multiply a period's noise.
     """
     overdue = [key for key in _too_small(plan, waiting, revealed) if now >= _hold_end(plan, key)]
     sharing = Counter(key.mixed for key in overdue)
@@ -109,7 +120,10 @@ def _has_waited(plan: Plan, key: BatchKey, arrivals: Arrivals, revealed: int, no
 def _too_small(
     plan: Plan, waiting: Mapping[BatchKey, Arrivals], revealed: Mapping[BatchKey, int]
 ) -> set[BatchKey]:
-    """The smallest batches, while each has more noise than news and little is left out in all."""
+    """Return the batches to hold back, because their noise would exceed what they add.
+
+    The smallest are held first, up to `HELD_SHARE` of each period's uploads.
+    """
     room = Counter[tuple[str, int]]()
     for key, uploads in (*revealed.items(), *((k, each.uploads) for k, each in waiting.items())):
         room[key.period, key.start] += uploads
@@ -119,16 +133,20 @@ def _too_small(
     for key in sorted(waiting, key=lambda key: (waiting[key].uploads, key)):
         uploads = waiting[key].uploads
         is_late = uploads < revealed.get(key, 0)
-        news = uploads / _LATE_UPLOADS_PER_COUNT if is_late else uploads
+        gain = uploads / _LATE_UPLOADS_PER_COUNT if is_late else uploads
         fits = uploads <= room[key.period, key.start]
-        if fits and news < noise[key.period] and key != key.mixed:
+        if fits and gain < noise[key.period] and key != key.mixed:
             room[key.period, key.start] -= uploads
             held.add(key)
     return held
 
 
 def least_noise(plan: Plan, period: str) -> float:
-    """Return a batch's noise for the metric that has least, in units of one device's most."""
+    """Return the standard deviation of a batch's noise, for the period's least noisy metric.
+
+    Two servers each add noise of scale sigma, which makes sqrt(2) sigma. The unit is the most that
+    one device can add to a count.
+    """
     metrics = list(plan.metrics.values())
     return min(
         math.sqrt(2) * mechanism.sigma / mechanism.largest_entry

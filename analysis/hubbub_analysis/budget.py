@@ -39,16 +39,22 @@ class Tickets(NamedTuple):
     by_metric: dict[str, int]
 
     def chance(self, name: str) -> float:
+        """Return the probability that an upload carries the metric of this name."""
         return self.by_metric[name] * (self.metrics_per_upload / sum(self.by_metric.values()))
 
 
 class Budget(NamedTuple):
+    """Each metric's part of epsilon, and how metrics are drawn for each set of due periods."""
+
     epsilons: dict[str, Fraction]
     draws: dict[Due, Tickets]
 
 
 def best_budget(metrics: Sequence[MetricSchema], epsilon: float, period: str) -> Budget:
-    """For metrics that share `epsilon` in each upload of an app with this period."""
+    """Return the division of `epsilon` among `metrics` that has the least cost.
+
+    It tries each number of metrics per upload. `period` is the app's own.
+    """
     shares = due_shares(period, {metric.period for metric in metrics})
     most = min(len(metrics), max(1, int(epsilon / _SMALLEST_PART)))
     budgets = (_budget(metrics, Fraction(epsilon), count, shares) for count in range(1, most + 1))
@@ -56,7 +62,10 @@ def best_budget(metrics: Sequence[MetricSchema], epsilon: float, period: str) ->
 
 
 def due_shares(period: str, metric_periods: set[str] | Due) -> dict[Due, float]:
-    """The assumed share of all uploads that has each set of periods due, but the empty one."""
+    """Return the assumed share of all uploads in which each set of periods is due.
+
+    Uploads in which nothing is due are left out. The shares come from `_ASSUMED_FIRST`.
+    """
     shares: dict[Due, float] = defaultdict(float)
     for first in first_sets(period):
         share = 1.0
@@ -72,10 +81,12 @@ def due_shares(period: str, metric_periods: set[str] | Due) -> dict[Due, float]:
     return dict(shares)
 
 
-def even_chance(chances: Mapping[Due, float], shares: Mapping[Due, float]) -> float:
-    """The one chance of being drawn that gives the same variance as these, each in its own uploads.
+def equivalent_chance(chances: Mapping[Due, float], shares: Mapping[Due, float]) -> float:
+    """Return the single probability of being drawn that gives the same variance as `chances`.
 
-    Each kind of upload is estimated apart and weighted by its share, so it is their harmonic mean.
+    A metric is drawn with a different probability p for each set of due periods. Each set is
+    estimated apart and weighted by its share w of the uploads, so the variance is proportional to
+    sum(w / p). The answer is the weighted harmonic mean, sum(w) / sum(w / p).
     """
     if len(chances) == 1:
         return next(iter(chances.values()))
@@ -84,7 +95,7 @@ def even_chance(chances: Mapping[Due, float], shares: Mapping[Due, float]) -> fl
 
 @lru_cache(maxsize=1024)
 def odds_of(epsilon: Fraction) -> Fraction:
-    """A short fraction just below e ** epsilon."""
+    """Return a short fraction just below e ** epsilon, so that rounding never adds loss."""
     top, bottom = exp_floor(epsilon.numerator, epsilon.denominator)
     return Fraction(top * _ODDS_PRECISION // bottom, _ODDS_PRECISION)
 
@@ -102,9 +113,12 @@ def _budget(
 def _draws(
     metrics: Sequence[MetricSchema], count: int, shares: Mapping[Due, float]
 ) -> dict[Due, Tickets]:
-    """At the best tickets, a metric's chance in one kind of upload follows its weight times the
-    part of its variance that comes from that kind. So a daily metric gives way in a month's first
-    upload, the only one that a monthly metric has. Repeating that rule converges.
+    """Choose the tickets for each set of due periods, where an upload carries `count` metrics.
+
+    The cost is the sum over metrics of weight * log(V), where V = sum(w / p) as in
+    `equivalent_chance`. Setting its derivative to zero makes each p proportional to sqrt(weight * w
+    / V). V depends on p, so the rule is repeated until it settles. A daily metric thus gives way in
+    a month's first upload, which is the only one that a monthly metric has.
     """
     claims = {due: {m.name: m.weight for m in metrics if m.period in due} for due in shares}
     draws = {due: _tickets(claims[due], count) for due in shares}
@@ -123,7 +137,7 @@ def _chances(metric: MetricSchema, draws: Mapping[Due, Tickets]) -> dict[Due, fl
 
 
 def _tickets(claims: Mapping[str, float], count: int) -> Tickets:
-    """Tickets in proportion to the claims, except that no metric can be drawn more than always."""
+    """Give tickets in proportion to `claims`, capped so that no probability exceeds 1."""
     if count >= len(claims):
         return Tickets(len(claims), dict.fromkeys(claims, 1))
     weights = [max(round(claim * 100), 1) for claim in claims.values()]
@@ -145,13 +159,18 @@ def _metric_cost(metric: MetricSchema, epsilon: Fraction, chance: float) -> floa
 
 def _cost(metrics: Sequence[MetricSchema], budget: Budget, shares: Mapping[Due, float]) -> float:
     return sum(
-        _metric_cost(m, budget.epsilons[m.name], even_chance(_chances(m, budget.draws), shares))
+        _metric_cost(
+            m, budget.epsilons[m.name], equivalent_chance(_chances(m, budget.draws), shares)
+        )
         for m in metrics
     )
 
 
 def divide_epsilon(metrics: Sequence[MetricSchema], epsilon: Fraction) -> list[Fraction]:
-    """Hand out epsilon a slice at a time, each to the metric that gains most by it."""
+    """Return each metric's part of `epsilon`, for an upload that carries them all.
+
+    Epsilon is handed out a slice at a time, each to the metric whose cost falls most.
+    """
     size = epsilon / (_SLICES_PER_METRIC * len(metrics))
     slices = [1] * len(metrics)
 

@@ -37,26 +37,30 @@ class HeldSets:
         self.count, self.largest = self._sizes.total(), max(self._sizes)
 
     def kept(self, cap: int, power: int = 1) -> Floats:
-        """For each item, the mean over sets of its chance of being in the cut set."""
+        """Return for each item the mean probability, to that `power`, that a cut set has it.
+
+        A set of s items keeps each with probability min(cap / s, 1).
+        """
         chances = self._holders * np.minimum(cap / self._set_sizes, 1) ** power
         return np.bincount(self._symbols, chances, len(self.metric.items)) / self.count
 
     def cut_truth(self) -> dict[str, float]:
-        """The shares that estimates aim at, under the metric's own cap."""
+        """Return each item's true share after sets are cut to the metric's own cap."""
         return dict(zip(self.metric.items, self.kept(self.cap).tolist(), strict=True))
 
     def share_cut(self) -> float:
+        """Return the share of the sets that exceed the metric's cap."""
         return sum(sets for size, sets in self._sizes.items() if size > self.cap) / self.count
 
 
 def held_sets(metric: Metric, read: Callable[[], Sets]) -> HeldSets | None:
-    """None for a metric that has no cap to choose."""
+    """Summarize the sets that `read` gives, or return None if the metric has no cap to choose."""
     has_cap = "max_items" in metric.keys and metric.sent
     return HeldSets(cast(SetMetric, metric), read()) if has_cap else None
 
 
 def cap_errors(sets: HeldSets, drawn: float = 1.0, batches: int = 1) -> dict[int, float]:
-    """By `max_items`, the expected RMSE of the unbiased shares against the uncut truth.
+    """Return, for each `max_items` tried, the expected RMSE of shares against the uncut truth.
 
     The metric keeps its privacy loss, its chance of being `drawn` and, in secure mode, its
     `batches`. The plan's own cap is among those tried. A device that keeps an item with chance c
@@ -79,7 +83,7 @@ def cap_errors(sets: HeldSets, drawn: float = 1.0, batches: int = 1) -> dict[int
 
 
 def best_cap(errors: dict[int, float]) -> int:
-    """The `max_items` with the least of these `cap_errors`."""
+    """Return the `max_items` that has the least error in the result of `cap_errors`."""
     return min(errors, key=errors.__getitem__)
 
 

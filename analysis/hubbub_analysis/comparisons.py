@@ -14,7 +14,7 @@ from hubbub_analysis.changes import Change, Comparison, Unmatched
 from hubbub_analysis.estimates import estimate
 from hubbub_analysis.figures import Figure
 from hubbub_analysis.kinds import kind_of
-from hubbub_analysis.kinds.base import Estimates
+from hubbub_analysis.kinds.base import ComparedFigures
 from hubbub_analysis.shapes import AnyAnswer, Itemized
 from hubbub_analysis.tallies import Options, Selected
 
@@ -22,11 +22,11 @@ _COMPARED = ("item", "quantile", "mean", "vector")
 
 
 def compare(current: Selected, baseline: Selected, options: Options, now: float) -> Comparison:
-    """Current less baseline, for each figure that both have.
+    """Return `current` minus `baseline`, for each figure that both have.
 
     A change's bounds hold for that figure alone. `real` says that 0 is ruled out even by intervals
-    that hold for all the figures together, so chance marks any of them in at most 1 - confidence
-    of comparisons.
+    that hold for all the figures together (Bonferroni's correction), so chance marks any of them in
+    at most 1 - confidence of comparisons.
     """
     kind, sides = kind_of(current.latest), (current, baseline)
     ours, theirs = answers = [estimate(side, options, now) for side in sides]
@@ -70,20 +70,30 @@ def compare(current: Selected, baseline: Selected, options: Options, now: float)
 
 
 def _changes(
-    ours: Estimates,
-    theirs: Estimates,
+    ours: ComparedFigures,
+    theirs: ComparedFigures,
     shown: list[dict[str, Figure]],
     alone: float,
     together: float,
 ) -> Iterator[Change]:
-    """The difference is that of the figures shown, and its bounds are widened to hold it."""
+    """Yield the change in each figure that both sides have.
+
+    The difference is that of the figures shown. Its bounds come from the unbiased estimates, and
+    are widened if need be to contain it. `alone` and `together` are the critical scores for one
+    figure and for all at once.
+    """
     position = {name: at for at, name in enumerate(theirs.names)}
     mine = [at for at, name in enumerate(ours.names) if name in position]
     others = [position[ours.names[at]] for at in mine]
     value, base = ours.values[mine], theirs.values[others]
 
     def bounds(critical: float) -> Floats:
-        """Independent errors add in squares, each taken on the side that matters (Newcombe)."""
+        """Return the bounds of the difference, from each side's own bounds (l, u).
+
+        For a - b they lie hypot(a - l_a, u_b - b) below and hypot(u_a - a, b - l_b) above it. See
+        Newcombe, "Interval estimation for the difference between independent proportions",
+        Statistics in Medicine (1998).
+        """
         reach = ours.bounds(critical)[:, mine] - value, theirs.bounds(critical)[::-1, others] - base
         return np.clip(value - base + [[-1], [1]] * np.hypot(*reach), -ours.span, ours.span)
 
@@ -115,7 +125,7 @@ def _changes(
 
 
 def _least(one: Figure, other: Figure) -> float:
-    """The least that one less the other can be, by their own bounds."""
+    """Return the least that `one` minus `other` can be, by their own bounds."""
     return -np.inf if one.low is None or other.high is None else one.low - other.high
 
 

@@ -12,7 +12,7 @@ from hubbub_analysis.tallies import Selected, Tally
 
 
 def sources(plan: Plan, metric: str) -> tuple[str, ...]:
-    """The metrics whose reports answer for this one."""
+    """Return the names of the metrics whose reports answer for `metric`: itself, or its joints."""
     own = plan.metrics[metric]
     if own.sent:
         return (metric,)
@@ -38,8 +38,10 @@ def count_reports(metric: Metric, reports: Reports) -> Counts:
 def selected_of(
     plan: Plan, metric: str, strata: Sequence[tuple[int, Mapping[str, tuple[int, Counts]], int]]
 ) -> Selected:
-    """One period's uploads, with no store. Each stratum is its uploads, the reports and counts of
-    each of `sources`, and its batches.
+    """Build a selection of one period's uploads from counts in memory, with no store.
+
+    Each stratum is given as its number of uploads, the number of reports and the counts for each of
+    `sources` by name, and its number of batches.
     """
     names = sources(plan, metric)
     uploads, batches = np.array([(each[0], each[2]) for each in strata], np.int64).reshape(-1, 2).T

@@ -70,9 +70,12 @@ class Adoption(Struct):
 def retention(
     ages: Mapping[str, int], born: Mapping[int, int | None], month: int
 ) -> dict[str, Retention]:
-    """`born` has the new devices of each month, by number. An age is left out where that is None.
+    """Return, for each range of ages, how many of the devices of that age were active in `month`.
 
-    So is one with more devices than were born, since some first uploads must have been lost.
+    `ages` has the month's active devices by age. `born` has each month's new devices, by the
+    month's number, or None where that is unknown. A range is left out if one of its months is
+    unknown, or if it has more active devices than were ever new, since some first uploads must then
+    have been lost.
     """
     found = {}
     for age, (youngest, oldest) in _MONTHS_OF_AGE.items():

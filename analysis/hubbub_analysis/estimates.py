@@ -16,14 +16,17 @@ __all__ = ["SETTLING_DAYS", "estimate", "estimate_groups", "is_provisional"]
 
 
 def estimate(selected: Selected, options: Options, now: float) -> AnyAnswer:
-    """The answer for all that is selected, whatever its groups."""
+    """Return one answer for all the selected uploads, ignoring their groups.
+
+    `now` decides only whether the answer is provisional.
+    """
     return _answers(replace(selected, tally=merged(selected.tally)), options, now, 1, False)[0]
 
 
 def estimate_groups(
     selected: Selected, options: Options, now: float, names: Sequence[str | None]
 ) -> list[AnyAnswer]:
-    """An answer for each group of the tally, under its name."""
+    """Return an answer for each group of the tally. `names` has the groups' names, in order."""
     withheld = []
     if kind_of(selected.latest).open_ended:
         # Groups show the strings that the whole may show, so that they can be set side by side.
@@ -40,10 +43,10 @@ def estimate_groups(
 
 
 def _answers(
-    selected: Selected, options: Options, now: float, groups: int, follows: bool
+    selected: Selected, options: Options, now: float, groups: int, is_breakdown: bool
 ) -> list[AnyAnswer]:
     kind = kind_of(selected.latest)
-    sample = replace(sample_of(selected, options, groups), follows=follows)
+    sample = replace(sample_of(selected, options, groups), is_breakdown=is_breakdown)
     answers = headings(selected, sample, now, kind.shape(selected.latest))
     shown = np.flatnonzero([not answer.suppressed for answer in answers])
     if shown.size:

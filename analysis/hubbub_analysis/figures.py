@@ -6,6 +6,7 @@ from msgspec import Meta, Struct
 
 
 def note(text: str) -> Meta:
+    """Describe a field of an answer, for the query API's documentation."""
     return Meta(description=text)
 
 

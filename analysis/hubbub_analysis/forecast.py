@@ -18,19 +18,20 @@ from hubbub_analysis.trust_modes import trust_mode_of
 
 
 def own_periods(plan: Plan, name: str, periods: int) -> int:
-    """About how many of a metric's periods lie in so many of the app's, and at least one."""
+    """Return about how many of a metric's periods lie in `periods` of the app's, at least 1."""
     in_a_year = MOST_IN_A_YEAR[plan.metrics[name].period]
     return max(1, round(periods * in_a_year / MOST_IN_A_YEAR[plan.period]))
 
 
 def expected_reports(plan: Plan, name: str, uploads: int) -> float:
-    """Those of the metric or, if it is not sent alone, of its joints."""
+    """Return how many of `uploads` should carry the metric or, if it is not sent, its joints."""
     metric = plan.metrics[name]
     sources = [metric] if metric.sent else plan.joints_of(metric)
     return uploads * sum(chance_drawn(plan, source.name) for source in sources)
 
 
 def forecast(plan: Plan, name: str, uploads: int, periods: int = 1) -> Forecast:
+    """Return the accuracy to expect of the metric `name`, at 95% confidence."""
     metric = plan.metrics[name]
     if not metric.sent:
         return _forecast_from_joints(plan, metric, uploads, periods)
@@ -40,7 +41,10 @@ def forecast(plan: Plan, name: str, uploads: int, periods: int = 1) -> Forecast:
 def variant_forecasts(
     plan: Plan, schema: MetricSchema, uploads: int, periods: int = 1
 ) -> dict[str, Forecast]:
-    """What the same part of epsilon would give with one key changed, by that line of the schema."""
+    """Return the forecast for other values of one key, at the same privacy loss.
+
+    Each is listed under the line that the schema would have, such as "max_items = 4".
+    """
     metric, kind = plan.metrics[schema.name], KINDS[schema.type]
     if not metric.sent:
         return {}
@@ -56,7 +60,11 @@ def variant_forecasts(
 
 
 def _forecast_from_joints(plan: Plan, metric: Metric, uploads: int, periods: int) -> Forecast:
-    """Each joint that has a part gives an estimate of it. The worst part sets the margin."""
+    """Forecast a metric that is sent only inside joints.
+
+    Each joint gives an estimate of each of its parts, and their inverse variances add up. The least
+    precise part sets the margin.
+    """
     precisions: dict[str, float] = {}
     for joint in plan.joints_of(metric):
         for part in (part for part in joint.parts if part.metric is metric):

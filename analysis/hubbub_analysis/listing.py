@@ -21,25 +21,33 @@ IMPOSSIBLE = (
 )
 
 
-class Listing(NamedTuple):
+class ItemShares(NamedTuple):
+    """The names of some items, and their estimated shares in each group."""
+
     names: list[str]
     shares: Shares
     own_crowds: bool = True  # whether plans list the items, so that each needs its own min_crowd
 
-    def take(self, items: Counts) -> "Listing":
-        return Listing([self.names[at] for at in items], self.shares.take(items), self.own_crowds)
+    def take(self, items: Counts) -> "ItemShares":
+        """Return only the items at these indexes."""
+        return ItemShares(
+            [self.names[at] for at in items], self.shares.take(items), self.own_crowds
+        )
 
     def crowded(self, sample: Sample[Any]) -> Mask:
-        """[group, item]: whether it has reports enough to be shown."""
+        """Return [group, item]: whether the item has enough reports to be shown."""
         reports = np.minimum(self.shares.reports, self.shares.uploads + 0.5)
         enough = reports >= np.maximum(sample.min_crowd, 1) * self.own_crowds
         return np.broadcast_to(enough, self.shares.unbiased.shape)
 
 
 def list_items(
-    sample: Sample[Any], answers: Sequence[Itemized], listing: Listing, shown: Floats
+    sample: Sample[Any], answers: Sequence[Itemized], listing: ItemShares, shown: Floats
 ) -> None:
-    """Set each answer's `items` and `left_out`. `shown` is the best figure for each share."""
+    """Set each answer's `items` and `left_out`, with bounds and ranges of rank.
+
+    `shown` is [group, item]: the share to display, which may differ from the unbiased one.
+    """
     shares, crowded = listing.shares, listing.crowded(sample)
     low, high = np.clip(shares.bounds(critical_score(sample.confidence)), 0, 1)
     columns: list[Any] = [np.array(listing.names, dtype=object), shown]
@@ -63,7 +71,11 @@ def list_items(
 
 
 def _rank_ranges(low: Floats, high: Floats, ranked: Mask) -> tuple[Counts, Counts]:
-    """The best and worst rank of each item, given bounds in [0, 1] that all hold together."""
+    """Return each item's best and worst rank, given bounds in [0, 1] that all hold together.
+
+    The best is 1 plus the number of items whose lower bound exceeds its upper bound. The worst is
+    the number whose upper bound reaches its lower bound.
+    """
     groups, items = low.shape
     # Groups are set apart on one line, with what is not ranked at the foot of each.
     apart = 2.0 * np.arange(groups)[:, None]
@@ -74,7 +86,7 @@ def _rank_ranges(low: Floats, high: Floats, ranked: Mask) -> tuple[Counts, Count
 
 
 def _explain_gaps(
-    sample: Sample[Any], answers: Sequence[Itemized], listing: Listing, crowded: Mask
+    sample: Sample[Any], answers: Sequence[Itemized], listing: ItemShares, crowded: Mask
 ) -> None:
     uploads = np.broadcast_to(listing.shares.uploads, crowded.shape)
     whole = np.array([[answer.uploads] for answer in answers])
@@ -102,13 +114,17 @@ def _explain_gaps(
 
 
 def intervals(value: Floats, low: Floats, high: Floats) -> list[Interval]:
-    """Each group's one share and its bounds within [0, 1], widened if need be to hold it."""
+    """Return an interval for each group, clipped to [0, 1] and widened to contain `value`.
+
+    The arguments are [group, 1].
+    """
     value, low, high = np.clip([value, low, high], 0, 1)[..., 0]
     columns = value, np.minimum(low, value), np.maximum(high, value)
     return list(map(Interval, *(each.tolist() for each in columns)))
 
 
 def warn_if_forged(answers: Sequence[Answer], *every: Shares) -> None:
+    """Warn in each answer whose shares lie further outside [0, 1] than noise can explain."""
     critical = critical_score(_HONEST, sum(each.unbiased.shape[1] for each in every))
     forged = np.any([each.impossible(critical) for each in every], axis=0)
     for group in np.flatnonzero(forged).tolist():

@@ -85,20 +85,25 @@ class Noise(ABC):
         return np.where(np.eye(self.symbols, dtype=bool), self.held, self.other)
 
     def share_cumulants(self) -> Floats:
-        """[order, holder]: the second and third cumulant that one report adds to an estimated
-        number of holders, if its device is not one and if it is.
+        """Return [order, holder]: the cumulants that a report adds to a count of holders.
+
+        The orders are the second and the third. The holders are a device that lacks the symbol,
+        then one that holds it.
         """
         if self.fold > 1:
             return self.contrast_cumulants(np.ones(1), np.zeros(1), 0)[:, 0, ::-2]
         return coin_cumulants(np.array([self.other, self.held]))
 
     def contrast_cumulants(self, inside: Floats, outside: Floats, ratio: float) -> Floats:
-        """[order, figure, held]: the same for a sum that scores 1 - ratio for each of `inside`
-        counts, -ratio for each of `outside` more and 0 for the rest, by which of the three a device
-        holds. Devices hold one symbol each.
+        """Return [order, figure, held]: the cumulants that a report adds to a weighted sum.
 
-        A report has the held symbol with chance `held`, and for the rest is a sample without
-        replacement of the other symbols.
+        The sum gives the weight 1 - ratio to `inside` counts, -ratio to `outside` more, and 0 to
+        the rest. `held` says in which of these three the device's one symbol lies.
+
+        A report has the held symbol with probability `self.held`, and its other symbols are a
+        sample without replacement. For k drawn from N, such a sample's sum has k (N - k) / (N - 1)
+        times the population's variance, and (N - 2 k) / (N - 2) times that factor of its third
+        moment. The law of total cumulance joins the two cases.
         """
         scores = np.array([1 - ratio, -ratio, 0])
         sizes = self.fold * np.stack([inside, outside], axis=-1)

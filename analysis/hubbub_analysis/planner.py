@@ -10,7 +10,7 @@ from hubbub.core.lock_formats import NEWEST_LOCK_FORMAT
 from hubbub.core.loss import USUAL_DELTA
 from hubbub.core.metrics import METRIC_TYPES
 from hubbub.core.secure.trust import Partner, Secure
-from hubbub_analysis.budget import Budget, best_budget, due_shares, even_chance, odds_of
+from hubbub_analysis.budget import Budget, best_budget, due_shares, equivalent_chance, odds_of
 from hubbub_analysis.kinds.base import Json
 from hubbub_analysis.kinds.registry import KINDS
 from hubbub_analysis.schema import MetricSchema, Schema
@@ -18,7 +18,11 @@ from hubbub_analysis.secure_planner import secure_plan
 
 
 def make_plan(schema: Schema, label: str | None = None, budget: Budget | None = None) -> Plan:
-    """The best plan for the schema, or with `budget` the best that divides epsilon that way."""
+    """Choose every parameter for `schema` and return the plan, or raise PlanError.
+
+    `label` names the release. In local mode, a `budget` replaces the planner's own division of
+    epsilon.
+    """
     lock = _header(schema, label)
     if schema.secure:
         tables = [_metric_table(metric, schema.period) for metric in schema.metrics]
@@ -32,8 +36,9 @@ def make_plan(schema: Schema, label: str | None = None, budget: Budget | None = 
 
 
 def in_other_mode(schema: Schema) -> Plan | None:
-    """To set beside the schema's own plan: that of the other trust mode at the same epsilon, for
-    the metrics that either can carry. None if there is no such plan.
+    """Plan the schema in the other trust mode at the same epsilon, to compare the two.
+
+    Only metrics that both modes can carry are kept. Return None if there is no such plan.
     """
     anyone = Secure(Partner("any", "https://example.org", bytes(32)), USUAL_DELTA, None)
     secure = None if schema.secure else anyone
@@ -49,13 +54,15 @@ def in_other_mode(schema: Schema) -> Plan | None:
 
 
 def lock_text(plan: Plan) -> str:
-    """The lock as it is written to a file: the same plan, laid out to be read and diffed."""
+    """Return the text of a lock file, indented so that people can read it and compare versions."""
     return json.dumps(json.loads(bytes(plan)), indent=2, ensure_ascii=False) + "\n"
 
 
 def chance_drawn(plan: Plan, name: str, due: frozenset[str] | None = None) -> float:
-    """The share that carry this metric, of the uploads with these periods due. By default, of all
-    in which it is due, as far as its variance goes and for a typical fleet.
+    """Return the probability that an upload carries the metric, if these periods are `due`.
+
+    By default, return the `equivalent_chance` over all uploads in which the metric is due, for a
+    typical fleet.
     """
     index, period = list(plan.metrics).index(name), plan.metrics[name].period
     if due is not None:
@@ -63,7 +70,7 @@ def chance_drawn(plan: Plan, name: str, due: frozenset[str] | None = None) -> fl
     chances = {due: draw.chance(index) for due, draw in plan.draws.items() if period in due}
     if not all(chances.values()):
         return 0.0
-    return even_chance(chances, due_shares(plan.period, plan.metric_periods))
+    return equivalent_chance(chances, due_shares(plan.period, plan.metric_periods))
 
 
 def _header(schema: Schema, label: str | None) -> Json:

@@ -90,7 +90,10 @@ class Query:
 
 
 def plans_of(published: Sequence[Plan], app: str, metric: str | None = None) -> tuple[Plan, ...]:
-    """The app's plans, in the order of their versions; with `metric`, those that have it."""
+    """Return the app's plans in the order of their versions; with `metric`, those that have it.
+
+    Raises NotFound if there are none.
+    """
     plans = in_version_order(plan for plan in published if plan.app == app)
     if not plans:
         raise NotFound("app", app, (plan.app for plan in published))
@@ -98,19 +101,25 @@ def plans_of(published: Sequence[Plan], app: str, metric: str | None = None) -> 
 
 
 def groupings(period: str) -> list[str]:
-    """The spans of time into which whole periods of this kind can be grouped, but for hours."""
+    """Return the spans, from a day up, into which whole periods of this kind can be grouped."""
     return [each for each in periods_over(period) if each != "hour"]
 
 
 def parse_selection(
     plans: tuple[Plan, ...], parameters: Parameters, period: str | None = None
 ) -> Selection:
-    """`period` is that of what will be counted; by default, the app's."""
+    """Read the filters in `parameters`, or raise BadQuery.
+
+    Dates are widened to whole periods of the kind `period`, which is the app's by default.
+    """
     return _selection(plans, None, _once_each(parameters), period or plans[0].period)
 
 
 def parse_query(plans: tuple[Plan, ...], metric: str, parameters: Parameters) -> Query:
-    """`plans` are all of the app's, here and in `parse_comparison`."""
+    """Read the filters, grouping and options of a query about `metric`, or raise BadQuery.
+
+    `plans` are all of the app's plans, including those that lack the metric.
+    """
     having = _having(plans, metric)
     given, options = _options(having, metric, parameters)
     period, by = having[0].metrics[metric].period, given.pop("by", "")
@@ -125,8 +134,10 @@ def parse_query(plans: tuple[Plan, ...], metric: str, parameters: Parameters) ->
 def parse_comparison(
     plans: tuple[Plan, ...], metric: str, parameters: Parameters
 ) -> tuple[Query, Selection]:
-    """The baseline is the same selection with each `baseline.` parameter in place of its namesake.
-    There, an empty value lifts the filter.
+    """Read a comparison's parameters, and return its query and its baseline.
+
+    The baseline is the same selection, with each `baseline.X` parameter in place of `X`. An empty
+    value there lifts the filter. `plans` are all of the app's plans.
     """
     having = _having(plans, metric)
     given, options = _options(having, metric, parameters)
@@ -146,7 +157,7 @@ def parse_comparison(
 
 
 def parse_devices(plans: tuple[Plan, ...], parameters: Parameters) -> tuple[Selection, str]:
-    """What to count, and whether by day, week or month."""
+    """Read a query for device counts, and return its selection and "day", "week" or "month"."""
     given, period = _once_each(parameters), plans[0].period
     by = given.pop("by", "") or groupings(period)[0]
     _check_grouping(by, groupings(period), "this app's", period)
@@ -157,7 +168,10 @@ def parse_devices(plans: tuple[Plan, ...], parameters: Parameters) -> tuple[Sele
 
 
 def counting_devices(selection: Selection, parameter: str = "devices") -> Selection:
-    """Only the plans whose marks tell of devices."""
+    """Narrow a selection to the plans that count devices.
+
+    If there are none, raise a BadQuery that names `parameter`.
+    """
     if plans := tuple(plan for plan in selection.plans if plan.count_devices):
         uncounted = tuple(plan for plan in selection.plans if not plan.count_devices)
         return replace(selection, plans=plans, uncounted=uncounted)
@@ -170,15 +184,20 @@ def counting_devices(selection: Selection, parameter: str = "devices") -> Select
 
 
 def iso_day(moment: int) -> str:
+    """Return the UTC date of a Unix time, such as 2026-12-01."""
     return date.fromordinal(_EPOCH.toordinal() + moment // DAY).isoformat()
 
 
 def day_start(text: str) -> int:
-    """Raises ValueError. A date too early or late for any upload becomes the nearest safe one."""
+    """Return the Unix time at which an ISO date starts in UTC, or raise ValueError.
+
+    A date too early or too late for any upload becomes the nearest safe one.
+    """
     return min(max((date.fromisoformat(text) - _EPOCH).days * DAY, 0), _LAST_DAY)
 
 
 def period_name(period: str, start: int) -> str:
+    """Return a period's name in answers: its first day, with the hour if it is an hour."""
     return iso_day(start) + (f"T{start % DAY // HOUR:02}:00Z" if period == "hour" else "")
 
 
@@ -200,7 +219,7 @@ def _once_each(parameters: Parameters) -> dict[str, str]:
 def _options(
     plans: Sequence[Plan], metric: str, parameters: Parameters
 ) -> tuple[dict[str, str], Options]:
-    """The options, after the parameters that are left."""
+    """Return the parameters that are not options, and the options."""
     parameters = list(parameters)
     given = _once_each(each for each in parameters if each[0] != "item")
     items = [value for name, value in parameters if name == "item" and value]
@@ -253,7 +272,7 @@ def _selection(
     period: str,
     prefix: str = "",
 ) -> Selection:
-    """A period counts whole if the range touches it."""
+    """Read filters whose names start with `prefix`. A period counts whole if the dates touch it."""
     filters = {parameter.removeprefix(prefix): value for parameter, value in given.items()}
     for name in filters:
         if name not in FILTERS and not name.startswith(SEGMENT):

@@ -33,7 +33,10 @@ class Release(Struct):
 
 
 def in_version_order(plans: Iterable[Plan]) -> tuple[Plan, ...]:
-    """From the order in which they were published. One whose label is no version stays put."""
+    """Sort plans, given in the order of publishing, by the versions in their labels.
+
+    A plan whose label is not a version keeps its position.
+    """
     plans = list(plans)
     versions = [(_version(plan.label), at) for at, plan in enumerate(plans)]
     moved = (plans[at] for _, at in sorted(each for each in versions if each[0]))
@@ -41,20 +44,22 @@ def in_version_order(plans: Iterable[Plan]) -> tuple[Plan, ...]:
 
 
 def release_names(plans: Iterable[Plan]) -> list[str]:
+    """Return the distinct names of the plans' releases, in the plans' order."""
     return list(dict.fromkeys(plan.release for plan in plans))
 
 
 def numbered_releases(plans: Sequence[Plan]) -> tuple[list[str], Counts]:
-    """Their names, and each plan's position among those."""
+    """Return the distinct names of the releases, and for each plan the index of its name."""
     positions: dict[str, int] = {}
     numbers = [positions.setdefault(plan.release, len(positions)) for plan in plans]
     return list(positions), np.array(numbers, np.int64)
 
 
 def latest_two(releases: Sequence[Release], current: str | None = None) -> tuple[str, str] | None:
-    """A release, by default the latest with data, and the one with data before it.
+    """Return the names of `current` and of the last release with data before it, or None.
 
-    The few uploads of a trial count as data only if two releases can't be found without them.
+    By default `current` is the latest release with data. A release with fewer uploads than its
+    `min_crowd` is used only if no pair can be found without it.
     """
     names = [each.name for each in releases]
     if current is not None and current not in names:
@@ -68,7 +73,7 @@ def latest_two(releases: Sequence[Release], current: str | None = None) -> tuple
 
 
 def segments_of(plans: Sequence[Plan]) -> dict[str, list[str]]:
-    """Each segment's values: the latest plan's, then those that were dropped."""
+    """Return each segment's values: the latest plan's first, then those that it dropped."""
     segments: dict[str, dict[str, None]] = {}
     for name, values in dict.fromkeys(it for plan in plans[::-1] for it in plan.segments.items()):
         segments.setdefault(name, {}).update(dict.fromkeys(values))
@@ -77,7 +82,7 @@ def segments_of(plans: Sequence[Plan]) -> dict[str, list[str]]:
 
 @lru_cache(maxsize=16_384)
 def _version(label: str | None) -> _Version | None:
-    """2.0rc1 comes before 2.0, which is 2.0.0, and any other suffix comes after."""
+    """Return a sort key in which 2.0rc1 < 2.0 = 2.0.0 < 2.0 with any other suffix, or None."""
     if not (match := _VERSION.fullmatch((label or "").casefold())):
         return None
     numbers, later = ([int(each) for each in re.findall(r"\d+", match[at])] for at in (1, 3))

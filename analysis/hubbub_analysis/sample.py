@@ -9,7 +9,7 @@ import numpy as np
 
 from hubbub.core.metrics.base import Metric
 from hubbub_analysis._statistics.groups import Groups
-from hubbub_analysis._statistics.turnout import Turnout
+from hubbub_analysis._statistics.period_uploads import PeriodUploads
 from hubbub_analysis.arrays import Counts, Floats
 from hubbub_analysis.noise import Noise
 
@@ -17,7 +17,11 @@ M = TypeVar("M", bound=Metric)
 
 
 def unsampled(uploads: Floats, reports: Floats) -> Floats:
-    """The factor on the variance of sampling those reports; 0 if every upload has one."""
+    """Return the finite population correction, for a sample of `reports` among `uploads`.
+
+    For n drawn from N without replacement, a mean's variance is multiplied by (N - n) / (N - 1), as
+    in the hypergeometric distribution. It is 0 if every upload has a report.
+    """
     return np.maximum(uploads - reports, 0) / np.maximum(uploads - 1, 1)
 
 
@@ -25,7 +29,9 @@ def unsampled(uploads: Floats, reports: Floats) -> Floats:
 class Strata(Generic[M]):
     """The strata whose plans ask a metric in the same way. Arrays are [stratum, 1 or symbol].
 
-    Strata are debiased apart, then weighted by their uploads.
+    A stratum is the uploads of one plan and one set of due periods, in one group. Each is debiased
+    apart and then weighted by its exact number of uploads, however few of those carried a report:
+    the stratified estimator of Cochran, Sampling Techniques, chapter 5.
     """
 
     metric: M
@@ -45,26 +51,28 @@ class Strata(Generic[M]):
 
 @dataclass(frozen=True)
 class Sample(Generic[M]):
-    """A type is given only groups that have a report, and enough of them to be shown."""
+    """All that a type of metric estimates from. Every group has enough reports to be shown."""
 
     strata: list[Strata[M]]  # from the oldest plan to the newest
     min_crowd: Counts  # [group, 1]
-    turnout: Turnout  # of all the groups together
+    period_uploads: PeriodUploads  # of all the groups together
     confidence: float
     items: tuple[str, ...] | None  # estimate only these, without ranks
-    follows: bool = False  # it adds detail to another answer, which vouched for any `items`
+    is_breakdown: bool = False  # it splits another answer, which checked that `items` may be shown
     compared: bool = False  # bounds are also to allow for chance in who ran the app
 
     @property
     def metric(self) -> M:
+        """The metric as the newest plan has it."""
         return self.strata[-1].metric
 
     @cached_property
     def groups(self) -> Groups:
+        """The group of each stratum, in the order of `stack`."""
         return Groups(np.concatenate([each.group for each in self.strata]))
 
     def of_groups(self, kept: Counts) -> "Sample[M]":
-        """Some of the groups, in rising order, which are numbered anew."""
+        """Return only the groups `kept`, which are in rising order, numbered again from 0."""
         if len(kept) == len(self.min_crowd):
             return self
         strata = []
@@ -77,7 +85,7 @@ class Sample(Generic[M]):
         return replace(self, strata=strata, min_crowd=self.min_crowd[kept])
 
     def stack(self, rows_of: Callable[[Strata[M]], Floats]) -> Floats:
-        """[stratum, figure]: the rows of all the strata, in the order of `groups`."""
+        """Return [stratum, figure]: the results of `rows_of` for all the strata, as one array."""
         parts = [rows_of(each) for each in self.strata]
         (width,) = np.broadcast_shapes(*{part.shape[-1] for part in parts})
         parts = [
@@ -87,7 +95,14 @@ class Sample(Generic[M]):
         return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=-2)
 
     def devices(self, uploads: Floats) -> Floats:
-        """How many independent draws from all possible users these uploads count as. Outside a
-        comparison the uploads are the whole population, which is as good as infinitely many.
+        """Return how many independent devices these `uploads` are worth.
+
+        A comparison allows for chance in who ran the app, with a variance of s (1 - s) / devices
+        for a share s. Elsewhere the uploads are the whole population, so this is infinite and that
+        variance is 0.
         """
-        return self.turnout.independent(uploads) if self.compared else np.full_like(uploads, np.inf)
+        return (
+            self.period_uploads.independent(uploads)
+            if self.compared
+            else np.full_like(uploads, np.inf)
+        )

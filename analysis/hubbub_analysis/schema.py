@@ -30,6 +30,8 @@ _ANY_ODDS = Fraction(2)
 
 @dataclass(frozen=True)
 class MetricSchema:
+    """One checked `[metrics.NAME]` table, before any mechanism is chosen."""
+
     name: str
     type: str
     description: str
@@ -39,7 +41,7 @@ class MetricSchema:
     period: str = "day"
 
     def with_odds(self, odds: Fraction = _ANY_ODDS) -> Metric:
-        """The metric as it would be planned alone within these odds, not linked to any parts."""
+        """Return the metric as it would be planned alone at these odds, with no parts linked."""
         kind = KINDS[self.type]
         design = {} if kind.has_parts else kind.design(self.keys, odds).keys
         table = {"name": self.name, "type": self.type} | self.keys | design
@@ -50,6 +52,8 @@ class MetricSchema:
 
 @dataclass(frozen=True)
 class Schema:
+    """The checked contents of a hubbub.toml, with defaults filled in."""
+
     source: str
     app: str
     formerly: tuple[str, ...]
@@ -75,7 +79,10 @@ class _SchemaFields(Fields):
 
 
 def parse_schema(text: str | bytes, source: str, read: Read | None = None) -> Schema:
-    """`source` names the schema in errors."""
+    """Read and check the text of a hubbub.toml, or raise a PlanError that names `source`.
+
+    `read` loads a file that the schema names, such as its partner.json.
+    """
     fields = _SchemaFields(_parse_toml(text, source), source)
     fields.allow_only(_KEYS)
     epsilon = fields.number("epsilon", MIN_EPSILON, MAX_EPSILON)

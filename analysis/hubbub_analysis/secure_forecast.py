@@ -17,7 +17,11 @@ _MOST_ROUNDING = 0.25  # the variance of rounding one number to a level
 
 
 def shared_forecast(plan: Plan, metric: Metric, rho: float, uploads: int, periods: int) -> Forecast:
-    """For a metric, or a variant of it, that spends `rho` in an upload."""
+    """Return the accuracy to expect of a secure metric that spends `rho` in an upload.
+
+    A Gaussian of variance D² / (2 rho) gives rho-zCDP at an L2 sensitivity of D (Bun and Steinke,
+    "Concentrated Differential Privacy", 2016). Each server adds one to each batch.
+    """
     kind, alphabet = KINDS[metric.type], metric.alphabet
     encoding = encoding_of(alphabet)
     variance = _draws(plan, periods) * encoding.squared_sensitivity / (2 * rho)
@@ -32,10 +36,13 @@ def shared_forecast(plan: Plan, metric: Metric, rho: float, uploads: int, period
 
 
 def sum_variance(plan: Plan, joint: Shared, cells: int, uploads: int, periods: int) -> float:
-    """Of the summed share of some cells of a joint."""
+    """Return the variance of the total share of that many `cells` of a joint's table.
+
+    Each count has independent noise, so it is cells * draws * (sigma / uploads)².
+    """
     return cells * _draws(plan, periods) * (joint.sigma / uploads) ** 2
 
 
 def _draws(plan: Plan, periods: int) -> int:
-    """How many times noise is added to each count."""
+    """Return how many times noise is added to each count."""
     return _SERVERS * implied_batches(plan) * periods

@@ -26,11 +26,15 @@ _MARGIN = 1 + 1e-9  # for the last bits of a float
 
 
 def secure_plan(schema: Schema, secure: Secure, lock: Json) -> Plan:
-    """The plan for a `lock` that lacks only its mechanisms and its `secure` table."""
+    """Choose each metric's noise, and return the plan, or raise PlanError.
+
+    `lock` lacks only its mechanisms and its `secure` table. Rho adds up over metrics, so each gets
+    a part in proportion to its weight, and sigma = sqrt(squared sensitivity / (2 rho)).
+    """
     lock = lock | {"secure": _table(secure)}
     designs = _local_designs(schema, secure)
     lock["metrics"] = [
-        table | designs.get(metric.name, _drowned(metric))
+        table | designs.get(metric.name, _draft_keys(metric))
         for table, metric in zip(lock["metrics"], schema.metrics, strict=True)
     ]
     # The sensitivities are the SDK's own, read from a draft whose noise meets any epsilon.
@@ -80,7 +84,8 @@ def _local_designs(schema: Schema, secure: Secure) -> dict[str, Json]:
     }
 
 
-def _drowned(metric: MetricSchema) -> Json:
+def _draft_keys(metric: MetricSchema) -> Json:
+    """Return a metric's keys for a draft lock, with so much noise that any epsilon is met."""
     mechanism = _mechanism(MAX_SIGMA / 2, 1) if metric.weight else {"name": "none"}
     return {**KINDS[metric.type].shared_keys, "mechanism": mechanism}
 
@@ -91,7 +96,7 @@ def _mechanism(sigma: float, chunk_length: int) -> Json:
 
 
 def _chunk_length(encoding: Encoding) -> int:
-    """The one that gives the shortest proof. It is near the root of the encoded length."""
+    """Return the chunk length with the shortest proof, near the encoded length's root."""
     most = min(2 * math.isqrt(encoding.circuit(1).encoded_length) + 2, MAX_CHUNK_LENGTH)
     return min(range(1, most + 1), key=lambda length: encoding.circuit(length).proof_length)
 

@@ -13,6 +13,7 @@ _LONGEST_PATH = 1000
 
 
 def read_secure(schema: Fields, read: Read | None) -> Secure | None:
+    """Read a schema's `[secure]` table and its partner's file, or return None if it has none."""
     if "secure" not in schema:
         return None
     table = schema.child("secure")

@@ -51,11 +51,11 @@ class Answer(Struct, tag_field="shape", kw_only=True):
     groups: "list[AnyAnswer] | UnsetType" = UNSET
 
     def figures(self) -> Iterator[Figure]:
-        """Every estimate in it, but not in its groups."""
+        """Yield every estimate in the answer, but none from its groups."""
         raise NotImplementedError
 
     def figure(self, name: str | None) -> Figure | None:
-        """The item, quantile, mean or coordinate of that name; by default, the first figure."""
+        """Return the item, quantile, mean or coordinate of that name, or the first for None."""
         return next((each for each in self.figures() if name in (None, each.name)), None)
 
 

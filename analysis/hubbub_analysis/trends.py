@@ -15,10 +15,11 @@ _FINEST, _COARSEST = 0.01, 0.08
 
 
 def finest_grouping(whole: AnyAnswer, name: str | None = None) -> str:
-    """The shortest period whose groups of that figure, by default the first, can be read. If none
-    can, the longest that still makes a trend.
+    """Return the shortest period by which the figure `name` can be split and still be read.
 
-    Among g like groups each has a margin of about the root of g times the whole's.
+    `whole` is the answer before splitting, and the figure is its first by default. Among g equal
+    groups, each has a margin of about sqrt(g) times the whole's. If no period is readable, return
+    the longest that still gives two groups.
     """
     if not whole.first_day or not whole.last_day:
         return whole.period
@@ -39,7 +40,7 @@ def finest_grouping(whole: AnyAnswer, name: str | None = None) -> str:
 
 
 def _in_unit_range(whole: AnyAnswer, name: str | None) -> tuple[float, float]:
-    """A figure and its margin. A quantile is as readable as the largest bucket."""
+    """Return a figure and its margin, scaled to [0, 1]. A quantile takes its largest bucket's."""
     figure = whole.figure(name)
     if figure and figure.figure == "quantile":
         buckets = (each for each in whole.figures() if each.item)

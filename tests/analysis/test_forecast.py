@@ -1,8 +1,7 @@
 import pytest
 
 from hubbub.core.subset import Subset
-from hubbub_analysis._statistics.subsets import rates
-from hubbub_analysis.forecast import _sum_variance
+from hubbub_analysis._statistics.subsets import rates, summed_share_variance
 from tests.support.outcomes import distribution
 
 
@@ -18,4 +17,4 @@ def test_the_noise_in_a_sum_of_cells_is_that_of_every_outcome(symbols, size, cel
         return spread / (held_rate - other_rate) ** 2
 
     expected = 0.25 * variance(0) + 0.75 * variance(symbols - 1)
-    assert _sum_variance(mechanism, cells) == pytest.approx(expected)
+    assert summed_share_variance(mechanism, cells, 0.25) == pytest.approx(expected)

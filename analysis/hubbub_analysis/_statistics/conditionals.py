@@ -18,8 +18,12 @@ def estimate_conditionals(
     sums_of: Callable[[Floats], tuple[Floats, Floats]],
     critical: float,
 ) -> Ratios:
-    """Given any [row, symbol] array, `sums_of` gives [row, figure] its sums over
-    the symbols that have the property, and over all that meet the condition.
+    """Estimate the share that has a property, among the devices that meet a condition.
+
+    It is a ratio of two sums of shares, whose interval `ratios` explains. Given any [row, symbol]
+    array, `sums_of` returns two [row, figure] arrays: the sums over the symbols that meet the
+    condition and have the property, and over all that meet the condition. `critical` is the
+    interval's normal score.
     """
     readings = []
     for each in sample.strata:

@@ -22,6 +22,7 @@ class Groups:
         self.merges = self.count < len(of_row)  # whether any has more than one row
 
     def reduce(self, how: np.ufunc, rows: NDArray[T]) -> NDArray[T]:
+        """Combine the rows of each group with `how`, such as `np.maximum`."""
         rows = rows[..., self._order, :]
         if not self.merges:
             return rows
@@ -33,8 +34,9 @@ class Groups:
         return reduced
 
     def sum(self, rows: NDArray[T]) -> NDArray[T]:
+        """Add up the rows of each group."""
         return self.reduce(np.add, rows)
 
     def spread(self, groups: NDArray[T]) -> NDArray[T]:
-        """Each row's copy of its group's values, or what broadcasts to that."""
+        """Give each row its group's values. The result may only broadcast to that shape."""
         return groups if self.count == 1 else groups[..., self.of_row, :]

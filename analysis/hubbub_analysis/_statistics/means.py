@@ -12,6 +12,7 @@ from hubbub_analysis.sample import Sample, Strata
 
 
 def estimate_mean(sample: Sample[NumberMetric], critical: float) -> Ratios:
+    """Estimate each group's mean among devices that have a value, with bounds at `critical`."""
     readings = [
         each.noise.read_levels(each.counts, each.reports, each.metric.levels)
         for each in sample.strata
@@ -20,7 +21,11 @@ def estimate_mean(sample: Sample[NumberMetric], critical: float) -> Ratios:
 
 
 def worst_variance(metric: NumberMetric) -> float:
-    """n times the variance of a local mean at the worst input, when every device has a value."""
+    """Return n times the variance of a local mean of n reports, at the worst input.
+
+    Every device is taken to have a value. A number between two levels is rounded at random, so its
+    score's second moment is interpolated between theirs.
+    """
     noise, levels = noise_of(metric.mechanism), metric.levels
     values = np.linspace(0, 1, levels)
     squares = noise.chances() @ (outcome_scores(noise)[:, :levels] @ (values - 0.5)) ** 2

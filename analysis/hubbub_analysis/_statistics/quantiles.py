@@ -1,8 +1,9 @@
 """Quantiles of a histogram, among the devices that have a value.
 
 The share at or below each edge has an interval, and the quantile q lies above every edge whose
-interval is under q (Woodruff). Each side's scan stops at the first edge that it can't rule out,
-which keeps the chance of error at that of a single test.
+interval is under q. See Woodruff, "Confidence intervals for medians and other position measures",
+JASA (1952). Each side's scan stops at the first edge that it can't rule out, which keeps the
+probability of error at that of a single test.
 """
 
 from collections.abc import Sequence
@@ -28,7 +29,7 @@ class Position(NamedTuple):
 
 
 def shares_below(sample: Sample[HistogramMetric], critical: float) -> Ratios:
-    """[group, edge]: the share of those with a value that are at or below each edge."""
+    """Estimate [group, edge]: of the devices with a value, the share at or below each edge."""
     edges = len(sample.metric.buckets)
 
     def sums_of(shares: Floats) -> tuple[Floats, Floats]:
@@ -41,7 +42,11 @@ def shares_below(sample: Sample[HistogramMetric], critical: float) -> Ratios:
 def estimate_quantiles(
     edges: Floats, below: Ratios, shown: Floats, quantile: float
 ) -> list[Quantile]:
-    """Each group's, by the buckets' shares that are shown. Its bounds are edges."""
+    """Return each group's `quantile`, whose bounds are bucket edges.
+
+    The value is interpolated in the displayed shares `shown`, so that it agrees with the chart. The
+    bounds come from `below`, the result of `shares_below`.
+    """
     running = np.cumsum(shown, axis=1)
     at = _first_meeting(edges, running[:, :-1] / np.maximum(running[:, -1:], 1e-30), quantile)
     first = _first_meeting(edges, below.high, quantile).bucket
@@ -63,8 +68,10 @@ def estimate_quantiles(
 def compared_quantiles(
     sample: Sample[HistogramMetric], quantiles: Sequence[float], critical: float
 ) -> Floats:
-    """[value, low or high; quantile], of one group, were values even within a bucket. That tells
-    of a move inside a bucket, which bounds at the edges can't.
+    """Return [value, low or high; quantile] for a sample of one group.
+
+    The bounds are interpolated, as if values were spread evenly within a bucket. That can show a
+    move inside a bucket, which bounds at the edges can't.
     """
     edges, below = np.array(sample.metric.buckets), shares_below(sample, critical)
     found = []

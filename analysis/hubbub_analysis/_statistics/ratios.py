@@ -3,7 +3,7 @@
 Each report has a *value score* and a *count score*, whose expectations are the device's number and
 1 if it has one, and 0 and 0 if it has none. The mean is the ratio of their sums. Under a true mean
 m, value - m * count sums to 0 on average; the interval is the m for which the observed sum is not
-rare, which is Fieller's.
+rare. See Fieller, "Some problems in interval estimation", JRSS B (1954).
 """
 
 from collections.abc import Callable, Sequence
@@ -12,7 +12,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hubbub_analysis._statistics.scores import ScoreNoise
-from hubbub_analysis._statistics.tails import SIDES, anchors, reach, tail_score, trust_in
+from hubbub_analysis._statistics.tails import (
+    SIDES,
+    anchors,
+    shrinkage_weight,
+    solve_distance,
+    tail_score,
+)
 from hubbub_analysis.arrays import Floats, Mask
 from hubbub_analysis.sample import Sample, Strata
 
@@ -72,7 +78,7 @@ class _Terms:
         expected = self.values - mean * self.counted
         if unsampled.any():
             # A stratum of few reports fits its own mean too well to show its spread.
-            trust = trust_in((0.25 + noise[0].max(axis=0)) / self.reports)
+            trust = shrinkage_weight((0.25 + noise[0].max(axis=0)) / self.reports)
             trust = np.where(self.weight < 1, trust, 1)
             apart = expected - trust * np.clip((inputs * expected).sum(axis=0), -1, 1)
             squares = inputs * apart**2
@@ -112,7 +118,12 @@ class _Terms:
 def estimate_ratios(
     sample: Sample[Any], readings: Sequence[tuple[ScoreNoise, Floats]], critical: float
 ) -> Ratios:
-    """`readings` has, for each of the sample's strata, its scores and its inputs' shares."""
+    """Estimate each group's ratio of value to count, with bounds at the score `critical`.
+
+    `readings` has, for each of the sample's strata, the noise of its scores and its inputs'
+    unbiased shares. With w a stratum's share of the uploads, the estimate is sum(w * value) / sum(w
+    * count).
+    """
     groups = sample.groups
     uploads = groups.sum(sample.stack(lambda each: each.uploads))
     terms = [
@@ -136,9 +147,11 @@ def estimate_ratios(
     usual = groups.sum(stack(lambda term: term.weight * term.each**2))
 
     def moments(mean: Floats) -> Floats:
-        """An error could come from all the strata alike, or mostly from those with few reports
-        for their weight, which may also have missed who has a value. A bound follows the noisier
-        view. As for shares, the second squares the weight of a report.
+        """Return the moments of the sum of the scores, if `mean` were the truth.
+
+        The error could come from all strata alike, or mostly from those with few reports for their
+        weight, which may also have missed who has a value. Both are worked out, and the one with
+        more variance is used. See `Shares._paths`.
         """
         up = mean > estimate
         gone, left = np.abs(mean - estimate), np.abs(up - mean)
@@ -165,11 +178,11 @@ def estimate_ratios(
         return tail_score(distance * count, variance, -SIDES * third, jump)
 
     guess = 1.25 * critical * std_error + 1 / uploads
-    low, high = start + SIDES * reach(score, np.stack([guess, guess]), critical)
+    low, high = start + SIDES * solve_distance(score, np.stack([guess, guess]), critical)
     # Uploads of a stratum that has no report yet could have any number.
-    unheard = np.maximum(1 - groups.sum(stack(lambda term: term.weight)), 0)
-    unheard = unheard / (unheard + count)
-    low, high = low - unheard * np.maximum(low, 0), high + unheard * np.maximum(1 - high, 0)
+    unreported = np.maximum(1 - groups.sum(stack(lambda term: term.weight)), 0)
+    unreported = unreported / (unreported + count)
+    low, high = low - unreported * np.maximum(low, 0), high + unreported * np.maximum(1 - high, 0)
     return Ratios(unbiased, np.where(known, low, 0), np.where(known, high, 1), known)
 
 

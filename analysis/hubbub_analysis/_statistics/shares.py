@@ -14,7 +14,13 @@ from typing import Any, Self
 import numpy as np
 
 from hubbub_analysis._statistics.groups import Groups
-from hubbub_analysis._statistics.tails import SIDES, anchors, reach, tail_score, trust_in
+from hubbub_analysis._statistics.tails import (
+    SIDES,
+    anchors,
+    shrinkage_weight,
+    solve_distance,
+    tail_score,
+)
 from hubbub_analysis.arrays import Counts, Floats, Mask
 from hubbub_analysis.noise import coin_cumulants
 from hubbub_analysis.sample import Sample, unsampled
@@ -39,11 +45,15 @@ class Shares:
     unsampled: Floats
     added: Floats  # a variance of the number of holders that no report explains
     devices: Floats  # [group, item]; see `Sample.devices`
-    blur: Floats  # [group, item]: a further variance of the estimate
+    extra_variance: Floats  # [group, item]: a further variance of the estimate
 
     @classmethod
     def of(cls, sample: Sample[Any], symbols: Sequence[Counts]) -> Self:
-        """The shares of the items whose symbols in each of the strata are given; -1 for none."""
+        """Estimate the shares of some items in a sample.
+
+        `symbols` has an array for each of the sample's strata: each item's symbol there, or -1 if
+        those plans don't list the item.
+        """
         at = {id(each): row for each, row in zip(sample.strata, symbols, strict=True)}
 
         def listed(uploads: Floats, row: Counts) -> Floats:
@@ -68,7 +78,11 @@ class Shares:
     def of_coins(
         cls, groups: Groups, uploads: Floats, reports: Floats, shares: Floats, rates: Floats
     ) -> Self:
-        """Where each report is a hit at one of two `rates`, [holder, stratum, item]."""
+        """Build shares from reports that are each a hit or a miss, with no batch noise.
+
+        `rates` is [holder, stratum, item]: the probability of a hit for a device that lacks the
+        item, then for one that holds it.
+        """
         step, nothing = 1 / (rates[1] - rates[0]), np.zeros((1, 1))
         noise, sampling = coin_cumulants(rates), unsampled(uploads, reports)
         return cls(
@@ -85,6 +99,7 @@ class Shares:
         )
 
     def take(self, items: Counts) -> Self:
+        """Return only the items at these indexes."""
         arrays = {each.name: getattr(self, each.name) for each in fields(self)[1:]}
         taken = {name: each[..., items] for name, each in arrays.items() if each.shape[-1] > 1}
         taken["stratum_shares"] = self.stratum_shares[:, items]
@@ -92,20 +107,23 @@ class Shares:
 
     @cached_property
     def uploads(self) -> Floats:
+        """The uploads whose plan lists each item."""
         return self.groups.sum(self.stratum_uploads)
 
     @cached_property
     def reports(self) -> Floats:
+        """How many of those uploads carried the metric."""
         return self.groups.sum(self.stratum_reports)
 
     @cached_property
-    def _heard(self) -> Floats:
+    def _reporting_uploads(self) -> Floats:
+        """Each stratum's uploads, or 0 if it has no report and so can't be estimated."""
         return np.where(self.stratum_reports > 0, self.stratum_uploads, 0.0)
 
     @cached_property
     def _weights(self) -> Floats:
-        heard: Floats = np.maximum(self.groups.sum(self._heard), _TINY)
-        return self._heard / self.groups.spread(heard)
+        heard: Floats = np.maximum(self.groups.sum(self._reporting_uploads), _TINY)
+        return self._reporting_uploads / self.groups.spread(heard)
 
     @cached_property
     def _report_weights(self) -> Floats:
@@ -113,6 +131,7 @@ class Shares:
 
     @cached_property
     def unbiased(self) -> Floats:
+        """The strata's shares, averaged with their uploads as weights."""
         return self.groups.sum(self._weights * self.stratum_shares)
 
     @cached_property
@@ -127,7 +146,12 @@ class Shares:
 
     @cached_property
     def _polynomials(self) -> tuple[Polynomial, Polynomial]:
-        """What each stratum adds to the variance and the third cumulant, by its true share."""
+        """What each stratum adds to the variance and the third cumulant, by its true share s.
+
+        With weight w, n reports and the correction f of `unsampled`, the variance is w² / n * ((1 -
+        s) base + s held + f s (1 - s)) + (w / n)² added. Here base and held are one report's
+        variance for a device that lacks the item and for one that holds it.
+        """
         (base, held), (base3, held3) = self.noise
         second = self.stratum_reports * self._report_weights**2
         third = second * self._report_weights
@@ -142,7 +166,7 @@ class Shares:
     def _stratum_offsets(self) -> Floats:
         """How far each stratum's true share seems to lie from the pooled one."""
         reports = np.maximum(self.stratum_reports, 1)
-        trust = trust_in((self.step**2 / 4 + self.added / reports) / reports)
+        trust = shrinkage_weight((self.step**2 / 4 + self.added / reports) / reports)
         return trust * (np.clip(self.stratum_shares, 0, 1) - self.groups.spread(self._pooled))
 
     def _centered(self, shares: Floats) -> Floats:
@@ -159,12 +183,13 @@ class Shares:
 
     @cached_property
     def _paths(self) -> list[tuple[Polynomial, Polynomial]]:
-        """The cumulants by how far the pooled share is from its estimate, on each side.
+        """The cumulants on each side, as polynomials in the distance from the estimate.
 
-        An error could come from all the strata alike, or mostly from those with few reports for
-        their weight. One path takes each view, and a bound follows the noisier. The second squares
-        the weight of a report, as a thin stratum's noise grows with its share, which draws yet more
-        of the error to it.
+        To test a pooled share other than the estimate, the difference must be divided among the
+        strata. One path moves all strata alike. The other moves mostly those with few reports for
+        their weight, in proportion to a report's squared weight, since their noise grows with their
+        share. A bound uses the path with more variance. This is Hubbub's own rule, and
+        benchmarks/coverage.py checks it.
         """
         views = (
             (self._likely_shares, 1.0),
@@ -190,20 +215,25 @@ class Shares:
         else:
             variance, third = (_at(list(map(self.groups.sum, p)), share) for p in self._polynomials)
         if np.isinf(self.devices).all():
-            return variance + self.blur, third
+            return variance + self.extra_variance, third
         chance = share * (1 - share) / self.devices
-        return variance + self.blur + chance, third + chance * (1 - 2 * share) / self.devices
+        return variance + self.extra_variance + chance, third + chance * (
+            1 - 2 * share
+        ) / self.devices
 
     def cumulants(self, share: Floats) -> Floats:
-        """The same for one share, on whichever side of the estimate it lies."""
+        """Return the estimate's variance and third cumulant if `share` were the truth."""
         below, above = np.swapaxes(self._cumulants(np.stack([share, share])), 0, 1)
         cumulants: Floats = np.where(share < self._pooled, below, above)
         return cumulants
 
     @cached_property
     def std_error(self) -> Floats:
+        """The standard error of `unbiased`, at the strata's estimated shares."""
         own = self._likely_shares if self.groups.merges else np.clip(self.stratum_shares, 0, 1)
-        return np.sqrt(np.maximum(self.groups.sum(_at(self._polynomials[0], own)), 0) + self.blur)
+        return np.sqrt(
+            np.maximum(self.groups.sum(_at(self._polynomials[0], own)), 0) + self.extra_variance
+        )
 
     @cached_property
     def _distinct(self) -> tuple[Self, Counts] | None:
@@ -224,7 +254,12 @@ class Shares:
         return replace(self, stratum_shares=distinct), self.groups.sum(at)
 
     def bounds(self, critical: Floats | float) -> Floats:
-        """[side, group, item]: bounds at that normal score, not clipped to [0, 1]."""
+        """Return [side, group, item]: the bounds at the normal score `critical`, not clipped.
+
+        Each is the true share under which the estimate's `tail_score` equals `critical`. The
+        variance is taken at that share and not at the estimate, as in Wilson's score interval (JASA
+        1927).
+        """
         if self._distinct:
             fewer, at = self._distinct
             return np.take_along_axis(fewer.bounds(critical), at[None], axis=2)
@@ -235,21 +270,23 @@ class Shares:
             return tail_score(distance, variance, -SIDES * third, self.jump)
 
         guess = 1.25 * critical * self.std_error + self.jump
-        low, high = start + SIDES * reach(score, np.stack([guess, guess]), critical)
+        low, high = start + SIDES * solve_distance(score, np.stack([guess, guess]), critical)
         # Uploads of a stratum that has no report yet could have any share.
-        unheard = 1 - self.groups.sum(self._heard) / np.maximum(self.uploads, _TINY)
+        unreported = 1 - self.groups.sum(self._reporting_uploads) / np.maximum(self.uploads, _TINY)
         return np.array(
-            [low - unheard * np.maximum(low, 0), high + unheard * np.maximum(1 - high, 0)]
+            [low - unreported * np.maximum(low, 0), high + unreported * np.maximum(1 - high, 0)]
         )
 
     def rare_above(self, share: float, critical: float) -> Floats:
-        """The estimate that is exceeded only at that normal score, if `share` is true."""
+        """Return the estimate that lies `critical` normal scores above a true `share`."""
         variance, third = self.cumulants(np.full_like(self.unbiased, share))
         guess = critical * np.sqrt(variance) + self.jump
-        return share + reach(lambda by: tail_score(by, variance, third, self.jump), guess, critical)
+        return share + solve_distance(
+            lambda by: tail_score(by, variance, third, self.jump), guess, critical
+        )
 
     def impossible(self, critical: float) -> Mask:
-        """[group]: whether an estimate lies further outside [0, 1] than honest noise puts it."""
+        """Return [group]: whether an estimate is further outside [0, 1] than noise explains."""
         suspects = np.abs(self.unbiased - self._pooled) > self.std_error * critical / 2
         if not suspects.any():
             return np.zeros(self.groups.count, dtype=bool)

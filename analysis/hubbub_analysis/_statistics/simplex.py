@@ -20,10 +20,10 @@ _LOWEST, _HIGHEST, _STEP = -6, 18, 0.1  # the estimates in the table
 
 
 def shown_shares(unbiased: Floats, std_error: Floats, cover: Floats) -> Floats:
-    """[group, item]: shares with sum(cover * share) = 1.
+    """Return [group, item]: the shares to display, with sum(cover * share) = 1.
 
-    `cover` is the fraction of the uploads whose plan lists each item, so it is 1 unless plans
-    with different items are merged.
+    `cover` is the fraction of the uploads whose plan lists each item, so it is 1 unless plans with
+    different items are merged.
     """
     shifts, error = _shifts(), np.maximum(std_error, 1e-9)
     groups, columns = len(unbiased), shifts.shape[1]
@@ -49,10 +49,12 @@ def _shifts() -> Floats:
 
 
 def project(shares: Floats, cover: Floats) -> Floats:
-    """[group, item]: the nearest shares that are not negative and have sum(cover * share) = 1.
+    """Return [group, item]: the nearest non-negative shares with sum(cover * share) = 1.
 
-    That takes one amount off every share, stopping at 0. The amount is the largest that any
-    leading run of the sorted shares would need.
+    That subtracts one amount from every share, stopping at 0. The amount is the largest that any
+    leading run of the sorted shares would need. This is the projection onto the simplex of Duchi
+    and others, "Efficient Projections onto the l1-Ball for Learning in High Dimensions" (2008),
+    with weights.
     """
     if (cover == 1).all():
         falling, covers = np.sort(shares)[:, ::-1], np.ones((1, shares.shape[1]))

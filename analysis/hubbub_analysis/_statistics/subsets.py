@@ -23,7 +23,7 @@ class Rates(NamedTuple):
     other: float
 
     def variance(self, share: float) -> float:
-        """n times the variance of an estimated share, when all n devices report."""
+        """Return n times the variance of an estimated `share`, when all n devices report."""
         noise = share * self.held * (1 - self.held) + (1 - share) * self.other * (1 - self.other)
         return noise / (self.held - self.other) ** 2
 
@@ -39,6 +39,10 @@ def _mass(symbols: int, members: int, size: int, threshold: int, odds: Fraction)
 
 
 def exact_rates(mechanism: Subset) -> tuple[Fraction, Fraction]:
+    """Return a mechanism's `Rates` as exact fractions.
+
+    Each is the total weight of the subsets that contain a given symbol, over that of all subsets.
+    """
     sizes = mechanism.symbols, mechanism.members, mechanism.size, mechanism.threshold
     return _exact_rates(*sizes, mechanism.odds)
 
@@ -58,6 +62,7 @@ def _exact_rates(
 
 @lru_cache(maxsize=8192)
 def rates(mechanism: Subset) -> Rates:
+    """Return the probabilities that a report has a symbol that is held, and one that is not."""
     held, other = exact_rates(mechanism)
     return Rates(float(held), float(other))
 
@@ -103,7 +108,12 @@ def _candidates(symbols: int, members: int) -> tuple[Floats, Floats, Floats, Flo
 def best_subset(
     symbols: int, members: int, odds: Fraction, share: float
 ) -> tuple[dict[str, object], float]:
-    """The lock's `mechanism` with the least variance at that share, and n times that variance."""
+    """Return the lock's `mechanism` with the least variance at `share`, and n times that variance.
+
+    A device holds `members` of the `symbols`. Sizes and thresholds are searched, by the formula of
+    `Rates.variance`. With one member this is the subset selection of Ye and Barg, "Optimal Schemes
+    for Discrete Distribution Estimation under Locally Differential Privacy" (2018).
+    """
     size, threshold, outright, if_held, if_other = _candidates(symbols, members)
     bonus = float(odds - 1)
     scale = size / symbols / (1 + bonus * outright)
@@ -116,17 +126,18 @@ def best_subset(
 
 
 def subset_table(size: int, threshold: int, odds: Fraction) -> dict[str, object]:
+    """Return the `mechanism` table of a lock for these parameters."""
     odds_text = f"{odds.numerator}/{odds.denominator}"
     return {"name": "subset", "size": size, "threshold": threshold, "odds": odds_text}
 
 
 def summed_share_variance(mechanism: Subset, items: int, share: float) -> float:
-    """Return the variance that one report adds to the total `share` of some `items` of a choice.
+    """Return the variance that a report adds to the total `share` of several `items`.
 
-    A report that lacks the held symbol has `size` of the others, and one that has it one fewer, all
-    drawn without replacement. Since the size is fixed, a sum that includes the held symbol varies
-    as the sum of the other items does. The number drawn from a part of the others is hypergeometric,
-    and the law of total variance joins the two cases.
+    The device holds one symbol. A report that lacks it has `size` of the others, and a report that
+    has it one fewer, so the number among the items is hypergeometric. The law of total variance
+    joins the two cases. Since the size is fixed, a sum that includes the held symbol varies as the
+    sum of the remaining symbols does.
     """
     held_rate, other_rate = rates(mechanism)
     others = mechanism.symbols - 1

@@ -14,7 +14,7 @@ from scipy.special import ndtri
 
 from hubbub_analysis.arrays import Counts, Floats
 
-# Rows of the arrays that `reach` works on: the true value lies below the estimate, or above it.
+# Rows of the arrays that `solve_distance` works on: the truth lies below the estimate, or above.
 SIDES = np.array([-1.0, 1.0])[:, None, None]
 _TINY = 1e-12
 _MAX_DOUBLINGS = 64
@@ -24,25 +24,39 @@ _BETWEEN_STRATA = 0.05
 
 
 def critical_score(confidence: float, figures: int = 1) -> float:
-    """The normal score at which two-sided intervals on that many figures all hold together."""
+    """Return the normal score at which two-sided intervals on `figures` all hold together.
+
+    By Bonferroni's inequality, each tail may have the probability (1 - confidence) / (2 * figures).
+    """
     return float(critical_scores(confidence, np.array(figures)))
 
 
 def critical_scores(confidence: float, figures: Counts) -> Floats:
+    """Return the `critical_score` for each of an array of numbers of figures."""
     return np.asarray(-ndtri((1 - confidence) / (2 * np.maximum(figures, 1))))
 
 
-def trust_in(variance: Floats) -> Floats:
-    """How far a stratum's noise is judged at its own estimate, and not at the pooled one."""
+def shrinkage_weight(variance: Floats) -> Floats:
+    """Return the weight, from 0 to 1, of a stratum's own estimate against the pooled one.
+
+    It is the normal model's shrinkage factor b / (b + variance), where b is the assumed variance
+    between strata. It decides only at which share a stratum's noise is judged, and never moves an
+    estimate.
+    """
     return _BETWEEN_STRATA / (_BETWEEN_STRATA + variance)
 
 
 def tail_score(excess: Floats, variance: Floats, third: Floats, jump: Floats) -> Floats:
-    """The normal score z for which an error of at least `excess` has chance Phi(-z).
+    """Return the normal score z for which an error of at least `excess` has probability Phi(-z).
+
+    The error has this `variance` and `third` cumulant, and moves in steps of `jump`.
 
     This is the saddlepoint approximation r* = w + ln(u / w) / w with a continuity correction of
-    half a jump. In units of jumps the cumulant function is
-    K(s) = up (e^s - 1 - s) + down (e^-s - 1 + s), and K'(s) = excess is a quadratic in e^s.
+    half a jump. In units of jumps the cumulant function is K(s) = up (e^s - 1 - s) + down (e^-s - 1
+    + s), and K'(s) = excess is a quadratic in e^s.
+
+    The formula for r* is from Barndorff-Nielsen, "Inference on full or partial parameters based on
+    the standardized signed log likelihood ratio", Biometrika (1986).
     """
     corrected = excess / jump - 0.5
     spread = np.maximum(variance / jump**2, _TINY)
@@ -61,8 +75,13 @@ def tail_score(excess: Floats, variance: Floats, third: Floats, jump: Floats) ->
     return np.where(near, np.maximum(corrected / deviation, -1.0), score)
 
 
-def reach(score: Callable[[Floats], Floats], guess: Floats, critical: Floats | float) -> Floats:
-    """The distances at which `score`, which rises with distance, meets `critical`."""
+def solve_distance(
+    score: Callable[[Floats], Floats], guess: Floats, critical: Floats | float
+) -> Floats:
+    """Return the distances at which `score`, which rises with distance, equals `critical`.
+
+    It doubles `guess` until the answer is enclosed, bisects a few times, and then interpolates.
+    """
     inner, inner_score = np.zeros_like(guess), np.zeros_like(guess)
     outer, outer_score = guess.copy(), score(guess)
     for _ in range(_MAX_DOUBLINGS):
@@ -88,10 +107,10 @@ def reach(score: Callable[[Floats], Floats], guess: Floats, critical: Floats | f
 
 
 def anchors(estimate: Floats, std_error: Floats) -> Floats:
-    """Where to measure the lower and the upper bound from, for a figure within [0, 1].
+    """Return the points from which to measure the lower and upper bound of a figure in [0, 1].
 
-    Noise takes one estimate in forty so far below 0 that its whole interval would be negative,
-    and clipping that would claim "exactly 0". So the upper bound is never measured from more
-    than one standard error below 0, and likewise at 1. This only widens an interval.
+    Noise takes one estimate in forty so far below 0 that its whole interval would be negative, and
+    clipping that would claim "exactly 0". So the upper bound is never measured from more than one
+    standard error below 0, and likewise at 1. This only widens an interval.
     """
     return np.stack([np.minimum(estimate, 1 + std_error), np.maximum(estimate, -std_error)])

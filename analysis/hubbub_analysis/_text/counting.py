@@ -25,7 +25,12 @@ _TAIL = 0.98  # the quantile of the errors that an interval's variance is stretc
 
 
 def count(sketch: Sketch, texts: Sequence[str]) -> Shares:
-    """The shares of normalized, non-empty strings."""
+    """Estimate the shares of normalized, non-empty strings.
+
+    As in the count-min sketch (Cormode and Muthukrishnan, 2005), each row hashes a string to one
+    cell. The estimate is the debiased rate of hits in those cells, less what other strings add on
+    average.
+    """
     first = sketch.metric.spelling_rows
     table, rows = sketch.table[first:], np.arange(first, sketch.rows)
     cells = paths(sketch.metric, texts)[:, first:]
@@ -38,17 +43,17 @@ def count(sketch: Sketch, texts: Sequence[str]) -> Shares:
     margins = _OUTLIER_DEVIATIONS * np.sqrt(empty * factors) + _OUTLIER_JUMPS * sketch.jump
     kept = own <= (middle + margins[which])[:, None]
     interference = _interference(sketch, margins, np.sqrt(empty * (factors - 1)))
-    background, blur = (each[which] for each in interference)
+    background, extra_variance = (each[which] for each in interference)
 
     held, other = sketch.held_rate[:, None], sketch.other_rate[:, None]
     reports = sketch.row_reports[:, rows] @ kept.T  # [stratum, text]
     hits = (sketch.counts[:, rows, cells] * kept).sum(axis=2)
     shares = (hits / np.maximum(reports, 1) - other) / (held - other) - background
     # Without one counting report, any share is possible.
-    unheard = reports.sum(axis=0) < 1
-    reports[:, unheard], shares[:, unheard], blur[unheard] = 1, 0, 1
+    unreported = reports.sum(axis=0) < 1
+    reports[:, unreported], shares[:, unreported], extra_variance[unreported] = 1, 0, 1
     other = other + (held - other) * np.clip(background, 0, 0.5)
-    return replace(sketch.shares(reports, shares, other), blur=blur[None])
+    return replace(sketch.shares(reports, shares, other), extra_variance=extra_variance[None])
 
 
 def _interference(sketch: Sketch, margins: Floats, deviations: Floats) -> tuple[Floats, Floats]:

@@ -72,7 +72,7 @@ def _next_bytes(first: int | None, lacking: int) -> tuple[Floats, list[_Context]
 
 @cache
 def automaton() -> tuple[NDArray[np.float32], NDArray[np.intp]]:
-    """[state, nibble]: the nibble's log chance, and the next state.
+    """Return two [state, nibble] tables: the nibble's log probability, and the next state.
 
     Each context has 17 states: one before a byte, and one after each high nibble.
     """

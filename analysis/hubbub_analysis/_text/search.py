@@ -32,8 +32,9 @@ _REFINEMENTS = 4
 
 
 def share_with_evidence(nats: float, noise: float, jump: float) -> float:
-    """The share that one cell is expected to give that much evidence for, when a cell's variance
-    is noise + jump * share.
+    """Return the share for which one cell is expected to give `nats` of evidence.
+
+    A cell's variance is noise + jump * share.
 
     Counted in jumps the cell is a Poisson count, with a mean of m when empty and m g with the
     share. The evidence is m (g ln g - g + 1), which Lambert's W solves for g.
@@ -54,10 +55,10 @@ _recent: deque[_Search] = deque(maxlen=32)
 
 
 def search(sketch: Sketch) -> tuple[str, ...]:
-    """Confirmed strings. The work is bounded by `_ROUNDS` and `max_length` alone.
+    """Return the strings that the sketch confirms. `_ROUNDS` and `max_length` bound the work.
 
-    A search takes a second, and tallies grow between one page and the next. So one that these
-    tallies only add a little to is taken up again, with a single round for any string that is new.
+    A search takes about a second, and tallies grow between one page and the next. So if a recent
+    search had nearly these tallies, it is continued with a single round that looks for new strings.
     """
     counts, length = sketch.counts.sum(axis=0), sketch.metric.max_length
     size = float(counts.sum())

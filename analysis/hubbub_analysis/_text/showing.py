@@ -20,7 +20,9 @@ _SELECTION_SLACK = 0.02  # the part of the error rate that caps how far a bound 
 _HALVINGS = 30
 
 
-class Shown(NamedTuple):
+class ShownStrings(NamedTuple):
+    """The strings that an answer may show, with their shares, and the guesses that it may not."""
+
     names: list[str]  # as guessed or as found
     texts: list[str]  # as a device would hold them
     shares: Shares
@@ -28,15 +30,20 @@ class Shown(NamedTuple):
     withheld: list[tuple[str, float]]  # the other guesses, and a share that each is under
 
 
-def strings_to_show(sketch: Sketch) -> Shown:
+def strings_to_show(sketch: Sketch) -> ShownStrings:
+    """Return the strings, found or asked for, that enough devices must have sent.
+
+    A string must have a larger share than fewer than `MIN_DEVICES` devices could give it. A string
+    that the search found must also stand out from the noise, and reach `min_crowd`.
+    """
     sample = sketch.sample
     names = list(search(sketch) if sample.items is None else filter(None, sample.items))
     texts = list(map(sample.metric.hold, names))
     shares = count(sketch, texts)
-    if sample.follows:
-        return Shown(names, texts, shares, np.zeros(len(names)), [])
+    if sample.is_breakdown:
+        return ShownStrings(names, texts, shares, np.zeros(len(names)), [])
     # A device can send its string in every period, so uploads alone don't make a crowd.
-    few = min(sample.turnout.most_from(MIN_DEVICES - 1) / sketch.uploads.sum(), 1)
+    few = min(sample.period_uploads.most_from(MIN_DEVICES - 1) / sketch.uploads.sum(), 1)
     threshold = shares.rare_above(few, _CROWD_SCORE)
     if sample.items is None:
         noise = np.sqrt(shares.cumulants(np.zeros_like(threshold))[0])
@@ -54,7 +61,7 @@ def strings_to_show(sketch: Sketch) -> Shown:
     shown = np.flatnonzero(passed)
     allowance = _selection_allowance(shares, threshold, sample.confidence)[0, shown]
     names, texts = [names[at] for at in shown], [texts[at] for at in shown]
-    return Shown(names, texts, shares.take(shown), allowance, withheld)
+    return ShownStrings(names, texts, shares.take(shown), allowance, withheld)
 
 
 def _selection_allowance(shares: Shares, threshold: Floats, confidence: float) -> Floats:

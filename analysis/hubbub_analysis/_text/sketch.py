@@ -27,7 +27,7 @@ _MAD_TO_DEVIATION = 1.4826
 
 
 def mix_all(words: Hashes) -> Hashes:
-    """The device's `mix`, of every word."""
+    """Apply the SDK's `mix` hash to every word of an array."""
     words = words ^ words >> np.uint64(30)
     words *= np.uint64(MULTIPLIERS[0])
     words ^= words >> np.uint64(27)
@@ -37,14 +37,14 @@ def mix_all(words: Hashes) -> Hashes:
 
 
 def cells_of(hashes: Hashes, rows: NDArray[np.intp]) -> Cells:
-    """The device's `cell_of`, broadcast."""
+    """Apply the SDK's `cell_of` to arrays of hashes and rows, which broadcast together."""
     salts = (rows.astype(np.uint64) + np.uint64(1)) * np.uint64(STRIDE)
     return (mix_all(hashes + salts) >> np.uint64(64 - CELL_BITS)).view(np.int64)
 
 
 @lru_cache(maxsize=256)
 def depths(length: int, spelling_rows: int, rows: int) -> NDArray[np.intp]:
-    """How many nibbles of a string of that length each row hashes."""
+    """Return how many nibbles each row hashes, for a string of `length` bytes."""
     return np.array([nibbles_hashed(row, length, spelling_rows) for row in range(rows)])
 
 
@@ -56,7 +56,7 @@ def _path(text: str, spelling_rows: int, rows: int) -> Cells:
 
 
 def paths(metric: TextMetric, texts: Sequence[str]) -> Cells:
-    """[text, row]: the cells of normalized strings."""
+    """Return [text, row]: the cell to which each row hashes each normalized string."""
     rows = metric.mechanism.rows
     cells = [_path(text, metric.spelling_rows, rows) for text in texts]
     return np.array(cells, dtype=np.intp).reshape(len(texts), rows)
@@ -90,20 +90,24 @@ class Sketch:
         self.jump = float(jumps @ self.weights)
 
     def shares(self, reports: Floats, shares: Floats, other_rate: Floats) -> Shares:
-        """From arrays that are [stratum, item]."""
+        """Combine the strata's estimates of some strings. The arrays are [stratum, item]."""
         rates = np.array(np.broadcast_arrays(other_rate, self.held_rate[:, None]))
         coins = Shares.of_coins(self.sample.groups, self.uploads[:, None], reports, shares, rates)
         return replace(coins, devices=self.sample.devices(coins.uploads))
 
     def unrecorded(self) -> Shares:
-        """Every row has the symbol for nothing, so every report counts here."""
+        """Estimate the share that recorded nothing. Every row has a symbol for that."""
         observed = self.counts[..., NOTHING].sum(axis=1) / np.maximum(self.reports, 1)
         shares = (observed - self.other_rate) / (self.held_rate - self.other_rate)
         return self.shares(self.reports[:, None], shares[:, None], self.other_rate[:, None])
 
 
 def level_and_variance(cells: Floats) -> tuple[Floats, Floats]:
-    """The middle and the variance along the last axis, whatever the few heavy cells hold."""
+    """Return the median and a robust variance along the last axis.
+
+    The variance is (1.4826 * median absolute deviation)², which is right for normal noise and
+    ignores the few cells that hold popular strings.
+    """
     level = np.median(cells, axis=-1, keepdims=True)
     deviation = _MAD_TO_DEVIATION * np.median(np.abs(cells - level), axis=-1, keepdims=True)
     return level, deviation**2

@@ -13,8 +13,10 @@ _KEPT_PER_LENGTH = 48
 
 
 def spell(metric: TextMetric, evidence: Scores, beam: int) -> list[str]:
-    """Likely strings, the likeliest first. evidence[row, cell] is the log of how much likelier
-    the cell's count is if a sought string hashes there.
+    """Return likely strings, the likeliest first, keeping `beam` prefixes at each step.
+
+    evidence[row, cell] is the log of how much likelier the cell's count is if a sought string
+    hashes there.
     """
     scored = [
         each

@@ -38,7 +38,7 @@ class Forecast(NamedTuple):
     notes: tuple[str, ...] = ()
 
 
-class Estimates(NamedTuple):
+class ComparedFigures(NamedTuple):
     """Unbiased figures, as a comparison subtracts them."""
 
     names: Sequence[str]
@@ -63,7 +63,10 @@ class Kind(ABC, Generic[M, A]):
         """Check a schema's table, and return this type's keys for the lock."""
 
     def link(self, fields: Fields, metric: M, metrics: Mapping[str, Metric]) -> Json:
-        """With `has_parts`: find them among drafts of all metrics, and return further keys."""
+        """Find the metric's parts among drafts of all `metrics`, and return further lock keys.
+
+        It is called for every metric of a schema in which any type `has_parts`.
+        """
         return {}
 
     @abstractmethod
@@ -72,40 +75,41 @@ class Kind(ABC, Generic[M, A]):
 
     @abstractmethod
     def forecast(self, metric: M, uploads: int, reports: float) -> Forecast:
-        """In local mode."""
+        """Return the accuracy to expect in local mode, if `reports` of `uploads` carry it."""
 
     def variants(self, keys: Json) -> list[tuple[str, int]]:
-        """Other values of one key, whose forecasts are worth showing beside the metric's own."""
+        """Return other values of one key, whose forecasts are worth showing too."""
         return []
 
     def span(self, metric: M) -> float:
-        """How far apart two true figures can be."""
+        """Return how far apart two true figures can be."""
         return 1.0
 
     @abstractmethod
     def shape(self, metric: M) -> Callable[..., A]:
-        """What makes an answer with no estimate, from the fields that every shape has."""
+        """Return a function that makes an empty answer from the fields that all shapes have."""
 
     @abstractmethod
     def estimate(self, sample: Sample[M], answers: Sequence[A]) -> None:
         """Put each group's figures and warnings in its answer."""
 
     @abstractmethod
-    def compared(self, sample: Sample[M]) -> list[Estimates]:
-        """The figures of a sample of one group, leaving out those that it can't tell."""
+    def compared(self, sample: Sample[M]) -> list[ComparedFigures]:
+        """Return the figures to compare, for a sample of one group. Omit any that it can't tell."""
 
     def incomparable(self, metrics: Sequence[M]) -> str | None:
-        """Why a difference between these versions of a metric may not be one of use."""
+        """Return a warning if these versions of a metric can differ with no change in use."""
         return None
 
     def names(self, metric: M) -> Sequence[str]:
-        """The items that the plan lists, in its order."""
+        """Return the names of the items that the plan lists, in its order."""
         return metric.items
 
     @abstractmethod
     def true_figures(self, metric: M, held: Iterable[Any]) -> Truth:
-        """The exact figures of these devices' held values (None for nothing), which it reads
-        once. A share that is absent is 0.
+        """Return the exact figures for devices with these `held` values, to score estimates.
+
+        None is a device that recorded nothing. `held` is read once. A share that is absent is 0.
         """
 
     @abstractmethod
@@ -122,8 +126,11 @@ class Kind(ABC, Generic[M, A]):
 
     @abstractmethod
     def probes(self, metric: M) -> tuple[object, object, object]:
-        """Values to record: two with nothing in common, and an odd one. None records nothing."""
+        """Return values for the audit to record: two with nothing in common, and an unusual one.
+
+        None stands for recording nothing.
+        """
 
     def example(self, metric: M) -> object:
-        """A value that an app might record; None if it records none."""
+        """Return a value that an app might record, or None if apps don't record this type."""
         return self.probes(metric)[0]

@@ -8,7 +8,7 @@ from hubbub.core.fields import Fields
 from hubbub.core.metrics.choice import ChoiceMetric
 from hubbub_analysis._statistics.subsets import best_subset
 from hubbub_analysis.kinds.base import Design, Json
-from hubbub_analysis.kinds.listed import ListedKind, estimate_division, read_items, unlisted
+from hubbub_analysis.kinds.listed import ListedKind, estimate_exclusive, read_items, unlisted
 from hubbub_analysis.sample import Sample
 from hubbub_analysis.shapes import Ranking
 from hubbub_analysis.value_formats import ITEM
@@ -16,6 +16,7 @@ from hubbub_analysis.variables import Variable
 
 
 def design_choice(symbols: int, odds: Fraction) -> Design:
+    """Choose the mechanism for one symbol out of `symbols`, taking them as equally common."""
     share = 1 / symbols
     mechanism, variance = best_subset(symbols, 1, odds, share)
     return Design({"mechanism": mechanism}, variance, share * (1 - share))
@@ -36,7 +37,7 @@ class ChoiceKind(ListedKind[ChoiceMetric, Ranking]):
         return partial(Ranking, unrecorded=None)
 
     def estimate(self, sample: Sample[ChoiceMetric], answers: Sequence[Ranking]) -> None:
-        for answer, share in zip(answers, estimate_division(sample, answers)[1], strict=True):
+        for answer, share in zip(answers, estimate_exclusive(sample, answers)[1], strict=True):
             answer.unrecorded = share
 
     def variables(self, metric: ChoiceMetric, answer: Ranking) -> list[Variable]:

@@ -7,7 +7,7 @@ from hubbub.core.fields import Fields
 from hubbub.core.metrics.flag import FlagMetric
 from hubbub_analysis._statistics.subsets import best_subset
 from hubbub_analysis.kinds.base import Design, Json
-from hubbub_analysis.kinds.listed import ListedKind, estimate_apart, unlisted
+from hubbub_analysis.kinds.listed import ListedKind, estimate_overlapping, unlisted
 from hubbub_analysis.sample import Sample
 from hubbub_analysis.shapes import Share
 from hubbub_analysis.value_formats import BOOLEAN
@@ -31,7 +31,7 @@ class FlagKind(ListedKind[FlagMetric, Share]):
         return Share
 
     def estimate(self, sample: Sample[FlagMetric], answers: Sequence[Share]) -> None:
-        estimate_apart(sample, answers)
+        estimate_overlapping(sample, answers)
 
     def held_figures(self, metric: FlagMetric, held: bool | None) -> list[tuple[str, str]]:
         return [("item", "true")] if held else []

@@ -17,9 +17,9 @@ from hubbub_analysis._statistics.quantiles import (
 )
 from hubbub_analysis._statistics.tails import critical_score
 from hubbub_analysis.figures import Quantiles
-from hubbub_analysis.kinds.base import Design, Estimates, Json, Truth
+from hubbub_analysis.kinds.base import ComparedFigures, Design, Json, Truth
 from hubbub_analysis.kinds.choice import design_choice
-from hubbub_analysis.kinds.listed import UNRECORDED, ListedKind, estimate_division
+from hubbub_analysis.kinds.listed import UNRECORDED, ListedKind, estimate_exclusive
 from hubbub_analysis.kinds.number import FAR, read_combining
 from hubbub_analysis.sample import Sample
 from hubbub_analysis.shapes import Distribution
@@ -45,7 +45,7 @@ class HistogramKind(ListedKind[HistogramMetric, Distribution]):
         return partial(Distribution, edges=list(metric.buckets))
 
     def estimate(self, sample: Sample[HistogramMetric], answers: Sequence[Distribution]) -> None:
-        shown, unrecorded = estimate_division(sample, answers)
+        shown, unrecorded = estimate_exclusive(sample, answers)
         below = shares_below(sample, critical_score(sample.confidence))
         edges = np.array(sample.metric.buckets)
         found = (estimate_quantiles(edges, below, shown, each) for each in QUANTILES.values())
@@ -54,9 +54,11 @@ class HistogramKind(ListedKind[HistogramMetric, Distribution]):
             if quantiles[0].value is None:
                 answer.reason = "nobody_recorded"
 
-    def compared(self, sample: Sample[HistogramMetric]) -> list[Estimates]:
+    def compared(self, sample: Sample[HistogramMetric]) -> list[ComparedFigures]:
         at = partial(compared_quantiles, sample, [QUANTILES[name] for name in _COMPARED])
-        quantiles = Estimates(_COMPARED, at(1.0)[0], lambda critical: at(critical)[1:], np.inf)
+        quantiles = ComparedFigures(
+            _COMPARED, at(1.0)[0], lambda critical: at(critical)[1:], np.inf
+        )
         return [*super().compared(sample), quantiles]
 
     def true_figures(self, metric: HistogramMetric, held: Iterable[list[float] | None]) -> Truth:

@@ -16,7 +16,7 @@ from hubbub_analysis.arrays import Floats
 from hubbub_analysis.figures import Conditional, Part
 from hubbub_analysis.kinds.base import Design, Json, Truth
 from hubbub_analysis.kinds.choice import design_choice
-from hubbub_analysis.kinds.listed import ListedKind, estimate_division
+from hubbub_analysis.kinds.listed import ListedKind, estimate_exclusive
 from hubbub_analysis.sample import Sample
 from hubbub_analysis.shapes import Table
 from hubbub_analysis.variables import Variable
@@ -64,12 +64,12 @@ class JointKind(ListedKind[JointMetric, Table]):
 
     def estimate(self, sample: Sample[JointMetric], answers: Sequence[Table]) -> None:
         metric = sample.metric
-        shown, _ = estimate_division(sample, answers)
+        shown, _ = estimate_exclusive(sample, answers)
         values = dict(zip(metric.items, metric.values, strict=True))
         for answer in answers:
             for item in answer.items:
                 item.values = values[item.name]
-        if sample.follows:
+        if sample.is_breakdown:
             return
         sums = partial(_sums, metric)
         ratios = estimate_conditionals(sample, sums, critical_score(sample.confidence))

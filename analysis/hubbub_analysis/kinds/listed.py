@@ -15,8 +15,8 @@ from hubbub_analysis._statistics.subsets import rates
 from hubbub_analysis._statistics.tails import critical_score
 from hubbub_analysis.arrays import Floats
 from hubbub_analysis.figures import Interval
-from hubbub_analysis.kinds.base import LIKELY, Estimates, Forecast, Json, Kind, Truth
-from hubbub_analysis.listing import Listing, intervals, list_items, warn_if_forged
+from hubbub_analysis.kinds.base import LIKELY, ComparedFigures, Forecast, Json, Kind, Truth
+from hubbub_analysis.listing import ItemShares, intervals, list_items, warn_if_forged
 from hubbub_analysis.sample import M, Sample
 from hubbub_analysis.shapes import Distribution, Itemized, Ranking, Share, Table
 
@@ -26,7 +26,7 @@ _TYPICAL_SHARE = 0.25
 
 
 def read_items(fields: Fields) -> Json:
-    """`items` and `other` of a set or a choice. With `other`, that is an item too."""
+    """Return the lock's `items` and `other` for a set or a choice. "other" becomes an item."""
     items = list(fields.items("items"))
     if not fields.boolean("other"):
         return {"items": items}
@@ -36,7 +36,7 @@ def read_items(fields: Fields) -> Json:
 
 
 def unlisted(metric: Metric) -> object:
-    """A value that the metric does not list, if it takes one; otherwise nothing."""
+    """Return a value that the metric takes but does not list, or None if it takes none."""
     text = "unlisted"
     while text in metric.items:
         text += "!"
@@ -47,8 +47,8 @@ def unlisted(metric: Metric) -> object:
     return text
 
 
-def listing_of(sample: Sample[Any], only: Sequence[str] | None = None) -> Listing:
-    """The items of all the plans, in the newest one's order, or `only` some of them."""
+def listing_of(sample: Sample[Any], only: Sequence[str] | None = None) -> ItemShares:
+    """Estimate the items of all the plans, or `only` some, in the newest plan's order."""
     lists = [each.metric.items for each in sample.strata]
     names = list(dict.fromkeys(name for items in dict.fromkeys(lists[::-1]) for name in items))
     if only is not None:
@@ -57,21 +57,22 @@ def listing_of(sample: Sample[Any], only: Sequence[str] | None = None) -> Listin
     for items in set(lists):
         symbol_of = {name: at for at, name in enumerate(items)}
         symbols[items] = np.array([symbol_of.get(name, -1) for name in names], dtype=np.int64)
-    return Listing(names, Shares.of(sample, [symbols[items] for items in lists]))
+    return ItemShares(names, Shares.of(sample, [symbols[items] for items in lists]))
 
 
-def estimate_apart(sample: Sample[Any], answers: Sequence[Itemized]) -> None:
-    """List items that a device may hold any number of."""
+def estimate_overlapping(sample: Sample[Any], answers: Sequence[Itemized]) -> None:
+    """Fill in the answers' items, where a device may hold any number of them."""
     listing = listing_of(sample, sample.items)
     warn_if_forged(answers, listing.shares)
     list_items(sample, answers, listing, np.clip(listing.shares.unbiased, 0, 1))
 
 
-def estimate_division(
+def estimate_exclusive(
     sample: Sample[Any], answers: Sequence[Itemized]
 ) -> tuple[Floats, list[Interval]]:
-    """List items of which a device holds at most one. Returns the shares shown for every item,
-    and each group's share with none.
+    """Fill in the answers' items, where a device holds at most one of them.
+
+    Return the shares displayed, as [group, item], and each group's share that holds no item.
     """
     listing = listing_of(sample)
     every = [listing.shares]
@@ -96,7 +97,7 @@ def estimate_division(
 
 
 def true_shares(devices: Iterable[Iterable[tuple[str, str]]]) -> Truth:
-    """For each figure, the share of the devices that count towards it."""
+    """Return each figure's share of `devices`, given the figures that each counts towards."""
     holders, count = Counter[tuple[str, str]](), 0
     for figures in devices:
         count += 1
@@ -106,6 +107,8 @@ def true_shares(devices: Iterable[Iterable[tuple[str, str]]]) -> Truth:
 
 
 class ListedKind(Kind[M, S]):
+    """A type whose answer has a share for each item that the plan lists."""
+
     def forecast(self, metric: Any, uploads: int, reports: float) -> Forecast:
         held, other = own = rates(metric.mechanism)
 
@@ -121,16 +124,18 @@ class ListedKind(Kind[M, S]):
         margin = critical_score(0.95) * std_error(_TYPICAL_SHARE) + jump / 2
         return Forecast(min(margin, 1), smallest_share=smallest)
 
-    def compared(self, sample: Sample[M]) -> list[Estimates]:
+    def compared(self, sample: Sample[M]) -> list[ComparedFigures]:
         listing = listing_of(sample, sample.items)
         crowded = listing.take(np.flatnonzero(listing.crowded(sample)[0]))
         shares = crowded.shares
-        return [Estimates(crowded.names, shares.unbiased[0], lambda z: shares.bounds(z)[:, 0])]
+        return [
+            ComparedFigures(crowded.names, shares.unbiased[0], lambda z: shares.bounds(z)[:, 0])
+        ]
 
     def true_figures(self, metric: M, held: Iterable[Any]) -> Truth:
         shares = true_shares(self.held_figures(metric, value) for value in held)
         return {("item", name): 0.0 for name in metric.items} | shares
 
     def held_figures(self, metric: M, held: Any) -> Iterable[tuple[str, str]]:
-        """The shares towards which a device with this held value truly counts."""
+        """Return the figures towards which a device with this `held` value counts."""
         return [UNRECORDED if held is None else ("item", held)]

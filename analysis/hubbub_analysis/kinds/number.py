@@ -16,7 +16,15 @@ from hubbub_analysis._statistics.subsets import subset_table
 from hubbub_analysis._statistics.tails import critical_score
 from hubbub_analysis.arrays import Floats
 from hubbub_analysis.figures import Interval
-from hubbub_analysis.kinds.base import IF_ALL_RECORD, Design, Estimates, Forecast, Json, Kind, Truth
+from hubbub_analysis.kinds.base import (
+    IF_ALL_RECORD,
+    ComparedFigures,
+    Design,
+    Forecast,
+    Json,
+    Kind,
+    Truth,
+)
 from hubbub_analysis.listing import warn_if_forged
 from hubbub_analysis.sample import Sample
 from hubbub_analysis.shapes import Mean
@@ -32,6 +40,7 @@ _EVEN_SPREAD = 1 / 12  # the variance of numbers spread evenly over [0, 1]
 
 
 def read_combining(fields: Fields) -> Json:
+    """Return the lock's `combine` and `default`, for a number or a histogram."""
     keys = {"combine": fields.one_of("combine", COMBINES, default="last")}
     if "default" in fields:
         keys["default"] = decimal(fields.number("default"))
@@ -40,7 +49,12 @@ def read_combining(fields: Fields) -> Json:
 
 @lru_cache(maxsize=256)
 def _design_levels(odds: Fraction, dummies: int) -> Design:
-    """More levels mean less rounding and more ways to lie. The worst number is in an outer gap."""
+    """Choose the number of levels that has the least variance at the worst input.
+
+    More levels mean less rounding, but more false levels for randomized response to report. The
+    worst input lies between the two outermost levels. `dummies` is 1 if there is a symbol for no
+    value.
+    """
     levels = np.arange(2, _MAX_LEVELS + 1)[:, None]
     spacing, along = 1 / (levels - 1), np.linspace(0, 1, 33)
     other_rate = 1 / (float(odds) + levels + dummies - 1)
@@ -113,13 +127,13 @@ class NumberKind(Kind[NumberMetric, Mean]):
                     "anywhere in its range."
                 )
 
-    def compared(self, sample: Sample[NumberMetric]) -> list[Estimates]:
+    def compared(self, sample: Sample[NumberMetric]) -> list[ComparedFigures]:
         low, span = sample.metric.min, self.span(sample.metric)
 
         def at(critical: float) -> Floats:
             return np.vstack([low + span * each for each in estimate_mean(sample, critical)[:3]])
 
-        return [Estimates(["mean"], at(1.0)[0], lambda critical: at(critical)[1:], span)]
+        return [ComparedFigures(["mean"], at(1.0)[0], lambda critical: at(critical)[1:], span)]
 
     def true_figures(self, metric: NumberMetric, held: Iterable[list[float] | None]) -> Truth:
         numbers = np.fromiter((n for n in map(metric.number, held) if n is not None), float)

@@ -26,4 +26,5 @@ KINDS: dict[str, Kind[Any, Any]] = {
 
 
 def kind_of(metric: Metric) -> Kind[Any, Any]:
+    """Return the server's side of a metric's type."""
     return KINDS[metric.type]

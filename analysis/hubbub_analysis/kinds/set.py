@@ -13,7 +13,7 @@ from hubbub_analysis._statistics.subsets import best_subset
 from hubbub_analysis._statistics.tails import critical_score
 from hubbub_analysis.figures import Item
 from hubbub_analysis.kinds.base import Design, Json
-from hubbub_analysis.kinds.listed import ListedKind, estimate_apart, read_items, unlisted
+from hubbub_analysis.kinds.listed import ListedKind, estimate_overlapping, read_items, unlisted
 from hubbub_analysis.listing import intervals
 from hubbub_analysis.sample import Sample
 from hubbub_analysis.shapes import Ranking
@@ -55,7 +55,7 @@ class SetKind(ListedKind[SetMetric, Ranking]):
         return Ranking
 
     def estimate(self, sample: Sample[SetMetric], answers: Sequence[Ranking]) -> None:
-        estimate_apart(sample, answers)
+        estimate_overlapping(sample, answers)
         metrics = [each.metric for each in sample.strata]
         if not any(map(_is_capped, metrics)):
             return

@@ -14,12 +14,12 @@ from hubbub_analysis._statistics.subsets import best_subset, rates
 from hubbub_analysis._statistics.tails import critical_score
 from hubbub_analysis._text.counting import count
 from hubbub_analysis._text.search import share_with_evidence
-from hubbub_analysis._text.showing import Shown, strings_to_show
+from hubbub_analysis._text.showing import ShownStrings, strings_to_show
 from hubbub_analysis._text.sketch import Sketch
 from hubbub_analysis.figures import Interval, LeftOut
-from hubbub_analysis.kinds.base import Design, Estimates, Forecast, Json, Kind, Truth
+from hubbub_analysis.kinds.base import ComparedFigures, Design, Forecast, Json, Kind, Truth
 from hubbub_analysis.kinds.listed import UNRECORDED, true_shares
-from hubbub_analysis.listing import Listing, intervals, list_items, warn_if_forged
+from hubbub_analysis.listing import ItemShares, intervals, list_items, warn_if_forged
 from hubbub_analysis.sample import Sample
 from hubbub_analysis.shapes import Ranking
 from hubbub_analysis.value_formats import TEXT
@@ -56,8 +56,8 @@ class TextKind(Kind[TextMetric, Ranking]):
         smallest = min(share_with_evidence(_LIKELY_NATS / metric.spelling_rows, noise, jump), 1)
         counted = reports * _COUNTING
         sampling = smallest * (1 - smallest) * (1 - counted / uploads)
-        blur = _TAIL_VARIANCE / (metric.mechanism.rows * _COUNTING)
-        std_error = math.sqrt((own.variance(smallest) + sampling) / counted + blur)
+        extra_variance = _TAIL_VARIANCE / (metric.mechanism.rows * _COUNTING)
+        std_error = math.sqrt((own.variance(smallest) + sampling) / counted + extra_variance)
         margin = critical_score(0.95) * std_error + 0.5 / (counted * (held - other))
         return Forecast(min(margin, 1), smallest_share=smallest)
 
@@ -74,10 +74,10 @@ class TextKind(Kind[TextMetric, Ranking]):
         for group, answer in enumerate(answers):
             _estimate_group(sample.of_groups(np.array([group])), answer)
 
-    def compared(self, sample: Sample[TextMetric]) -> list[Estimates]:
+    def compared(self, sample: Sample[TextMetric]) -> list[ComparedFigures]:
         names = sample.items or ()
         shares = count(Sketch(sample), list(map(sample.metric.hold, names)))
-        return [Estimates(names, shares.unbiased[0], lambda z: shares.bounds(z)[:, 0])]
+        return [ComparedFigures(names, shares.unbiased[0], lambda z: shares.bounds(z)[:, 0])]
 
     def true_figures(self, metric: TextMetric, held: Iterable[str | None]) -> Truth:
         return true_shares([("item", text) if text else UNRECORDED] for text in held)
@@ -101,7 +101,7 @@ def _estimate_group(sample: Sample[TextMetric], answer: Ranking) -> None:
     sketch, critical = Sketch(sample), critical_score(sample.confidence)
     shown, unrecorded = strings_to_show(sketch), sketch.unrecorded()
     warn_if_forged([answer], unrecorded, shown.shares)
-    listing = Listing(shown.names, shown.shares, own_crowds=False)
+    listing = ItemShares(shown.names, shown.shares, own_crowds=False)
     list_items(sample, [answer], listing, np.clip(shown.shares.unbiased, 0, 1))
     (answer.unrecorded,) = intervals(unrecorded.unbiased, *unrecorded.bounds(critical))
     answer.undiscovered = _undiscovered(shown, unrecorded, critical)
@@ -125,7 +125,7 @@ def _may_be_cut(text: str, longest: int) -> bool:
     return len((text + max(text)).encode()) > longest
 
 
-def _undiscovered(shown: Shown, unrecorded: Shares, critical: float) -> Interval:
+def _undiscovered(shown: ShownStrings, unrecorded: Shares, critical: float) -> Interval:
     """The share that holds a string, but none of those listed.
 
     The errors add in squares, which overstates them a little, as a report that counts for one

@@ -13,7 +13,7 @@ from hubbub.core.metrics.vector import MAX_LENGTH, MIN_CLIP, VectorMetric
 from hubbub_analysis._statistics.tails import SIDES, critical_score
 from hubbub_analysis.arrays import Floats
 from hubbub_analysis.figures import Interval
-from hubbub_analysis.kinds.base import Design, Estimates, Forecast, Json, Kind, Truth
+from hubbub_analysis.kinds.base import ComparedFigures, Design, Forecast, Json, Kind, Truth
 from hubbub_analysis.sample import Sample
 from hubbub_analysis.shapes import Vector
 from hubbub_analysis.value_formats import NUMBERS
@@ -55,11 +55,13 @@ class VectorKind(Kind[VectorMetric, Vector]):
         for answer, rows in zip(answers, columns.swapaxes(0, 1).tolist(), strict=True):
             answer.vector = list(map(Interval, *rows))
 
-    def compared(self, sample: Sample[VectorMetric]) -> list[Estimates]:
+    def compared(self, sample: Sample[VectorMetric]) -> list[ComparedFigures]:
         names, (mean, bounds) = self.names(sample.metric), _mean(sample)
         names = [name for name in names if name in (sample.items or (name,))]
         at, span = list(map(int, names)), self.span(sample.metric)
-        return [Estimates(names, mean[0, at], lambda critical: bounds(critical)[:, 0, at], span)]
+        return [
+            ComparedFigures(names, mean[0, at], lambda critical: bounds(critical)[:, 0, at], span)
+        ]
 
     def true_figures(self, metric: VectorMetric, held: Iterable[list[float] | None]) -> Truth:
         total, devices = np.zeros(metric.length), 0
@@ -96,10 +98,10 @@ def _mean(sample: Sample[VectorMetric]) -> tuple[Floats, Callable[[float], Float
     all_uploads = groups.sum(sample.stack(lambda each: each.uploads))
     variance = groups.sum(weights**2 * each_report / reports) + 1 / sample.devices(all_uploads)
     # Uploads of a stratum that has no report could have any vector.
-    unheard = 1 - groups.sum(uploads) / all_uploads
+    unreported = 1 - groups.sum(uploads) / all_uploads
 
     def bounds(critical: float) -> Floats:
         start = np.clip(mean, -1, 1) + SIDES * critical * np.sqrt(variance)
-        return np.asarray(clip * (start + unheard * (SIDES - start)))
+        return np.asarray(clip * (start + unreported * (SIDES - start)))
 
     return clip * np.clip(mean, -1, 1), bounds

@@ -7,21 +7,21 @@ import numpy as np
 from hubbub_analysis.arrays import Floats
 
 
-class Turnout(NamedTuple):
-    """A device has at most one upload in a period."""
+class PeriodUploads(NamedTuple):
+    """The number of uploads in each period. A device makes at most one in a period."""
 
     uploads: Floats  # of each period that has any
 
     def most_from(self, devices: int) -> float:
-        """The most uploads that so many devices can have made."""
+        """Return the most uploads that this many devices can have made."""
         return float(np.minimum(self.uploads, devices).sum())
 
     def independent(self, uploads: Floats) -> Floats:
-        """How many independent devices so many of these uploads are worth, at the least.
+        """Return the fewest independent devices that this many of the `uploads` are worth.
 
-        Were one device's uploads all alike, a mean over N uploads would have the variance of a
-        mean over N**2 / P devices, where P counts the pairs of uploads from one device. Two
-        periods share at most as many devices as the smaller one has.
+        Were one device's uploads all alike, a mean over N uploads would have the variance of a mean
+        over N**2 / P devices, where P counts the pairs of uploads from one device. Two periods
+        share at most as many devices as the smaller one has.
         """
         falling = np.sort(self.uploads)[::-1]
         pairs = float(np.sum(falling * (2 * np.arange(len(falling)) + 1)))
