@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from hubbub_collector._counters import Counters
 from hubbub_collector._reasons import Reason
-from hubbub_collector._receipt import Receipt
-from hubbub_collector._rules import Form
-from hubbub_collector._sorting import Accepted, Sorting
+from hubbub_collector._receipt import IntakeReceipt
+from hubbub_collector._rules import UploadForm
+from hubbub_collector._sorting import UploadChecker, ValidUploads
 from hubbub_store import AppendResult, NewUploads, Store, StoreError
 
 log = logging.getLogger("hubbub.collector")
@@ -26,10 +26,10 @@ _SHARD_DOWN = "Part of the store is not taking uploads."
 
 
 class _Request(NamedTuple):
-    accepted: list[Accepted]
-    receipt: Receipt
+    accepted: list[ValidUploads]
+    receipt: IntakeReceipt
     size: int
-    settled: asyncio.Future[Receipt]
+    settled: asyncio.Future[IntakeReceipt]
 
 
 class GroupCommit:
@@ -43,14 +43,14 @@ class GroupCommit:
         self._writers: set[asyncio.Task[None]] = set()
         self._next_complaint = 0.0
 
-    def submit(self, checker: Sorting, requests: int) -> asyncio.Future[Receipt]:
+    def submit(self, checker: UploadChecker, requests: int) -> asyncio.Future[IntakeReceipt]:
         """Queue the checker's valid uploads for storing. `requests` is how many requests sent them.
 
         Return a future for the checker's receipt, which by then says what became of each upload.
         The future never raises. Writers are tasks of their own, so a cancelled request disturbs no
         other.
         """
-        settled: asyncio.Future[Receipt] = self._loop.create_future()
+        settled: asyncio.Future[IntakeReceipt] = self._loop.create_future()
         accepted, size = list(checker.accepted.values()), requests * _REQUEST_OVERHEAD
         for some in accepted:
             size += len(some.ids) * (some.form.row_width + _UPLOAD_OVERHEAD)
@@ -129,12 +129,12 @@ class GroupCommit:
             log.warning("%s Devices are told to retry.", trouble)
 
 
-_Sources = list[tuple[Accepted, Receipt]]
+_Sources = list[tuple[ValidUploads, IntakeReceipt]]
 
 
 def _merge(group: list[_Request]) -> list[tuple[NewUploads, _Sources]]:
     """Join the requests' uploads by form and period, and list the requests that each came from."""
-    merged: dict[tuple[Form, int], tuple[NewUploads, _Sources]] = {}
+    merged: dict[tuple[UploadForm, int], tuple[NewUploads, _Sources]] = {}
     for request in group:
         for some in request.accepted:
             key = (some.form, some.period)

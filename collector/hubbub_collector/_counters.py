@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 from hubbub.core.periods import period_start
 from hubbub_collector._reasons import Reason
-from hubbub_collector._receipt import Receipt
+from hubbub_collector._receipt import IntakeReceipt
 from hubbub_store import Note, Store, StoreError
 
 OUTCOMES = ("accepted", "duplicate", *Reason)
@@ -44,7 +44,7 @@ class Counters:
             now = self._clock()
             self._note(Note(f"{ACCEPTED_TOPIC}{period_start('day', now)}", app, now, accepted))
 
-    def add_rejected(self, receipt: Receipt) -> None:
+    def add_rejected(self, receipt: IntakeReceipt) -> None:
         """Count a receipt's rejected uploads, and note the latest detail for each reason."""
         now, rejected = self._clock(), receipt.rejected.values()
         latest = {(app, reason): detail for app, reason, detail in rejected}

@@ -11,7 +11,7 @@ from hubbub_store.clock import ClockReading
 CLOCK_BEHIND = "The collector's clock is behind what the store has seen."
 
 
-class Window(NamedTuple):
+class AcceptedPeriods(NamedTuple):
     """The periods that are taken at one moment."""
 
     reading: ClockReading

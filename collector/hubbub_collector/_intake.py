@@ -10,15 +10,15 @@ from aiohttp import hdrs, web
 from hubbub_collector._bodies import BodyReader
 from hubbub_collector._commit import GroupCommit
 from hubbub_collector._counters import Counters, Totals
-from hubbub_collector._dating import Window
+from hubbub_collector._dating import AcceptedPeriods
 from hubbub_collector._framing import MAX_BODY, BrokenFraming, only_value, slices
 from hubbub_collector._limiter import Limiter
 from hubbub_collector._plans import Plans
 from hubbub_collector._reasons import Reason
-from hubbub_collector._receipt import ONE_ACCEPTED, Receipt
+from hubbub_collector._receipt import ONE_ACCEPTED, IntakeReceipt
 from hubbub_collector._senders import Network, sender_of
 from hubbub_collector._singles import SingleUploads
-from hubbub_collector._sorting import Sorting
+from hubbub_collector._sorting import UploadChecker
 from hubbub_store import Store
 from hubbub_store.clock import Watch
 
@@ -55,7 +55,7 @@ class Intake:
         """Check and store a request's uploads, and reply with what became of each."""
         body = await self.bodies.read(request)
         if not isinstance(body, bytes):
-            return self._reply(Receipt.refusal(body))
+            return self._reply(IntakeReceipt.refusal(body))
         sender, allowance = None, _NO_LIMIT
         if self._limits.rate_limit:
             sender = sender_of(request, self._limits.trusted_proxies)
@@ -67,7 +67,7 @@ class Intake:
             checker = await self._check(lambda: slices(body), allowance)
         except BrokenFraming:
             self._charge(sender, min(1, allowance))
-            return self._reply(Receipt.refusal(Reason.MALFORMED))
+            return self._reply(IntakeReceipt.refusal(Reason.MALFORMED))
         self._charge(sender, min(checker.count, allowance))
         if checker.periods:
             self._watch.hear(max(checker.periods))
@@ -81,16 +81,18 @@ class Intake:
         if sender is not None:
             self._limiter.charge(sender, uploads, time.monotonic())
 
-    async def _take_singles(self, uploads: list[Any]) -> Receipt:
+    async def _take_singles(self, uploads: list[Any]) -> IntakeReceipt:
         checker = await self._check(lambda: [uploads.copy()], _NO_LIMIT)
         for period in checker.periods:  # each upload had a sender of its own
             self._watch.hear(period)
         return await self.commit.submit(checker, requests=len(uploads))
 
-    async def _check(self, decode: Callable[[], Iterable[list[Any]]], allowance: int) -> Sorting:
+    async def _check(
+        self, decode: Callable[[], Iterable[list[Any]]], allowance: int
+    ) -> UploadChecker:
         known = self.plans.known
-        window = Window(self._watch.read(), self._limits.max_age, self._inherited_until)
-        checker = Sorting(known, window, allowance)
+        window = AcceptedPeriods(self._watch.read(), self._limits.max_age, self._inherited_until)
+        checker = UploadChecker(known, window, allowance)
         for uploads in decode():
             checker.add(uploads)
             # Decoded junk can be 60 times its size, so no large body is held while others run.
@@ -102,7 +104,7 @@ class Intake:
                 return await self._check(decode, allowance)
         return checker
 
-    def _reply(self, receipt: Receipt) -> web.Response:
+    def _reply(self, receipt: IntakeReceipt) -> web.Response:
         if receipt is ONE_ACCEPTED:
             return web.Response(body=_USUAL_REPLY, status=202, headers=_JSON)
         self.counters.add_rejected(receipt)

@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 
 from hubbub_collector._limiter import Bucket
-from hubbub_collector._rules import Rules
+from hubbub_collector._rules import PlanRules
 from hubbub_store import Store, StoreError
 
 READ_TIMEOUT = 3.0
@@ -16,14 +16,14 @@ class Plans:
         self._store = store
         self._early_reads = Bucket(EARLY_READS, per_second=1)
         self._reading: asyncio.Task[None] | None = None
-        self.known: dict[bytes, Rules] = {}  # replaced when it changes, never edited
+        self.known: dict[bytes, PlanRules] = {}  # replaced when it changes, never edited
 
     async def load(self) -> None:
         """Read the plans. Raises `StoreError`."""
         plans = {plan.digest: plan for plan in await self._store.plans()}
         if plans.keys() != self.known.keys():
             self.known = {
-                digest: self.known.get(digest) or Rules(plan) for digest, plan in plans.items()
+                digest: self.known.get(digest) or PlanRules(plan) for digest, plan in plans.items()
             }
 
     async def refresh(self) -> None:

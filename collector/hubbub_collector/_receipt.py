@@ -15,14 +15,14 @@ class RejectedUpload(NamedTuple):
     detail: str = ""  # for the operator: the plan's digest, the period, or the store's trouble
 
 
-class Receipt:
+class IntakeReceipt:
     def __init__(self, accepted: int = 0) -> None:
         self.accepted = accepted
         self.duplicates: set[int] = set()
         self.rejected: dict[int, RejectedUpload] = {}
 
     @classmethod
-    def refusal(cls, reason: Reason) -> "Receipt":
+    def refusal(cls, reason: Reason) -> "IntakeReceipt":
         """Make the receipt for a body that could not be split into uploads. It counts as one."""
         receipt = cls()
         receipt.reject(0, NO_APP, reason)
@@ -32,11 +32,11 @@ class Receipt:
         """Record why the upload at `position` was not stored."""
         self.rejected[position] = RejectedUpload(app, reason, detail)
 
-    def of_one(self, position: int) -> "Receipt":
+    def of_one(self, position: int) -> "IntakeReceipt":
         """Return the receipt that the upload at `position` would have got if sent alone."""
         if position not in self.rejected and position not in self.duplicates:
             return ONE_ACCEPTED
-        receipt = Receipt()
+        receipt = IntakeReceipt()
         if position in self.rejected:
             receipt.rejected[0] = self.rejected[position]
         else:
@@ -69,4 +69,4 @@ class Receipt:
         return json.dumps(reply).encode()
 
 
-ONE_ACCEPTED = Receipt(accepted=1)  # shared, and never changed
+ONE_ACCEPTED = IntakeReceipt(accepted=1)  # shared, and never changed

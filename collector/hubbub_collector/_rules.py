@@ -9,11 +9,13 @@ from hubbub_store import RowLayout, layouts_by_marks
 FIRST_FIELDS = 6  # version, digest, id, period, segments and reports
 
 
-class Rules:
+class PlanRules:
+    """The form that one plan's uploads must have, by the code of their marks."""
+
     def __init__(self, plan: Plan) -> None:
         self.plan = plan
         layouts = layouts_by_marks(plan)
-        forms = {layout: Form(layout) for layout in set(layouts.values())}
+        forms = {layout: UploadForm(layout) for layout in set(layouts.values())}
         # A plan whose uploads carry no marks has only one possible set of them.
         self.by_marks = {
             code if plan.has_marks else None: (forms[layout], layout.packed(Marks.of(code)))
@@ -21,7 +23,7 @@ class Rules:
         }
 
 
-class Form:
+class UploadForm:
     """What an upload must hold when certain periods are due."""
 
     def __init__(self, layout: RowLayout) -> None:
@@ -39,7 +41,7 @@ class Form:
         }
 
     def row(self, upload: tuple[Any, ...], marks: bytes) -> bytes | None:
-        """The row to store, or None if no honest device could have sent this.
+        """Return the row to store, or None if no honest device could have sent this upload.
 
         Types are compared exactly, because True and 1.0 both equal 1. The row is that of
         `RowLayout.pack`, built during the checks because this is the collector's inner loop.

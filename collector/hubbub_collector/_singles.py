@@ -8,16 +8,16 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from typing import Any
 
-from hubbub_collector._receipt import Receipt
+from hubbub_collector._receipt import IntakeReceipt
 
 
 class SingleUploads:
-    def __init__(self, take: Callable[[list[Any]], Awaitable[Receipt]]) -> None:
+    def __init__(self, take: Callable[[list[Any]], Awaitable[IntakeReceipt]]) -> None:
         self._take = take
         self._uploads: list[Any] = []
-        self._taking: asyncio.Task[Receipt] | None = None
+        self._taking: asyncio.Task[IntakeReceipt] | None = None
 
-    async def add(self, upload: Any) -> Receipt:
+    async def add(self, upload: Any) -> IntakeReceipt:
         """Check and store an upload with the others of this turn, and return its own receipt.
 
         All callers await one task. That is safe, because a sender that hangs up cancels no handler.
@@ -28,6 +28,6 @@ class SingleUploads:
         self._uploads.append(upload)
         return (await self._taking).of_one(position)
 
-    async def _take_all(self) -> Receipt:
+    async def _take_all(self) -> IntakeReceipt:
         uploads, self._uploads, self._taking = self._uploads, [], None
         return await self._take(uploads)

@@ -6,23 +6,23 @@ from typing import Any
 from hubbub.core.lock_formats import UPLOAD_VERSIONS
 from hubbub.core.periods import period_end
 from hubbub.core.seal import ID_LENGTH
-from hubbub_collector._dating import CLOCK_BEHIND, Window
+from hubbub_collector._dating import CLOCK_BEHIND, AcceptedPeriods
 from hubbub_collector._reasons import Reason
-from hubbub_collector._receipt import NO_APP, Receipt
-from hubbub_collector._rules import FIRST_FIELDS, Form, Rules
-from hubbub_store.clock import Period
+from hubbub_collector._receipt import NO_APP, IntakeReceipt
+from hubbub_collector._rules import FIRST_FIELDS, PlanRules, UploadForm
+from hubbub_store.clock import UploadPeriod
 
 _DIGEST_LENGTH = 16
 # By version. The second adds the marks, and in secure mode the envelope.
 _FIELD_COUNTS = {1: (FIRST_FIELDS,), 2: (FIRST_FIELDS + 1, FIRST_FIELDS + 2)}
 
 
-class Accepted:
+class ValidUploads:
     """A request's good uploads of one form and period, with their positions in the request."""
 
     __slots__ = ("form", "ids", "period", "positions", "rows")
 
-    def __init__(self, form: Form, period: int) -> None:
+    def __init__(self, form: UploadForm, period: int) -> None:
         self.form = form
         self.period = period
         self.ids: list[bytes] = []
@@ -30,21 +30,28 @@ class Accepted:
         self.positions: list[int] = []
 
 
-class Sorting:
-    """Uploads from position `allowance` on are over the sender's rate limit."""
+class UploadChecker:
+    """Checks one request's uploads. Those from position `allowance` on are over the rate limit."""
 
     __slots__ = ("_allowance", "_known", "_window", "accepted", "count", "periods", "receipt")
 
-    def __init__(self, known: Mapping[bytes, Rules], window: Window, allowance: int) -> None:
+    def __init__(
+        self, known: Mapping[bytes, PlanRules], window: AcceptedPeriods, allowance: int
+    ) -> None:
         self._known = known
         self._window = window
         self._allowance = allowance
         self.count = 0
-        self.periods: set[Period] = set()  # that the uploads name, while the clock is in doubt
-        self.accepted: dict[tuple[Form, int], Accepted] = {}
-        self.receipt = Receipt()
+        self.periods: set[UploadPeriod] = (
+            set()
+        )  # that the uploads name, while the clock is in doubt
+        self.accepted: dict[tuple[UploadForm, int], ValidUploads] = {}
+        self.receipt = IntakeReceipt()
 
     def add(self, uploads: list[Any]) -> None:
+        """Check the request's next decoded uploads. Each goes to `accepted` or is rejected in
+        `receipt`.
+        """
         reject = self.receipt.reject
         rules = last_digest = last_period = some = None
         for position, upload in enumerate(uploads, self.count):
@@ -75,14 +82,16 @@ class Sorting:
                 reject(position, rules.plan.app, Reason.INVALID)
                 continue
             if some is None or some.form is not form or some.period != period:
-                some = self.accepted.setdefault((form, period), Accepted(form, period))
+                some = self.accepted.setdefault((form, period), ValidUploads(form, period))
             some.ids.append(upload_id)
             some.rows.append(row)
             some.positions.append(position)
         self.count += len(uploads)
 
-    def _rules_for(self, position: int, digest: bytes, period: int) -> Rules | None:
-        """None once the upload is rejected for its plan or period."""
+    def _rules_for(self, position: int, digest: bytes, period: int) -> PlanRules | None:
+        """Return the rules of an upload's plan, or reject it for its plan or period and return
+        None.
+        """
         rules = self._known.get(digest)
         if rules is None:
             reason = Reason.UNKNOWN_PLAN if len(digest) == _DIGEST_LENGTH else Reason.MALFORMED
@@ -90,7 +99,7 @@ class Sorting:
             return None
         fault = self._window.fault_of(rules.plan, period)
         if self._window.reading.in_doubt and fault in (None, Reason.BUSY):
-            self.periods.add(Period(period, period_end(rules.plan.period, period)))
+            self.periods.add(UploadPeriod(period, period_end(rules.plan.period, period)))
         if fault:
             detail = CLOCK_BEHIND if fault is Reason.BUSY else str(period)
             self.receipt.reject(position, rules.plan.app, fault, detail)
@@ -99,7 +108,10 @@ class Sorting:
 
 
 def _fault_of_shape(upload: Any) -> Reason:
-    """Of another format, all that is known is that it is an array that starts with its version."""
+    """Say whether an unreadable upload is malformed, or has a later format.
+
+    All that is known of a later format is that an upload is an array that starts with its version.
+    """
     version = upload[0] if type(upload) is tuple and upload else None
     known = type(version) is not int or version in UPLOAD_VERSIONS
     return Reason.MALFORMED if known else Reason.UNKNOWN_VERSION

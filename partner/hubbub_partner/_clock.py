@@ -8,7 +8,7 @@ from pathlib import Path
 from hubbub.core.periods import DAY
 from hubbub_partner._folder import FolderError
 from hubbub_partner._tables import SCHEMA
-from hubbub_store.clock import ClockRecord, Period, Uptime, Watch, machine_uptime
+from hubbub_store.clock import ClockRecord, UploadPeriod, Uptime, Watch, machine_uptime
 from hubbub_store.database import Database, one
 
 
@@ -51,10 +51,10 @@ class _Table:
         query = "REPLACE INTO clock (rowid, at, uptime_origin, uptime) VALUES (1, ?, ?, ?)"
         await self._database.write(one, query, record.at, *(record.uptime or (None, None)))
 
-    async def newest_period(self) -> Period | None:
+    async def newest_period(self) -> UploadPeriod | None:
         """The store has no period's end, so a day stands in for its length."""
         start = await self._database.run(one, "SELECT max(start) FROM uploads")
-        return Period(start, start + DAY) if isinstance(start, int) else None
+        return UploadPeriod(start, start + DAY) if isinstance(start, int) else None
 
     async def report(self, doubt: str, at: float) -> None:
         """A partner has no Health page. Its log and its metrics tell of a doubt."""

@@ -17,12 +17,13 @@ log = logging.getLogger("hubbub.partner")
 
 
 def stored_counter(db: Db) -> RevealCounter:
+    """Read the store's own count of reveals."""
     reveals, token, latest = db.execute("SELECT reveals, token, latest_start FROM state").fetchone()
     return RevealCounter(reveals=reveals, token=token, latest_start=latest)
 
 
 def advance(db: Db, latest_start: int) -> None:
-    """Part of the transaction that commits a reveal."""
+    """Count one more reveal in the store. Call this in the transaction that commits the reveal."""
     db.execute(
         "UPDATE state SET reveals = reveals + 1, previous_token = token, token = ?,"
         " latest_start = max(latest_start, ?)",
@@ -31,7 +32,10 @@ def advance(db: Db, latest_start: int) -> None:
 
 
 def reconcile(db: Db, folder: Path, now: float) -> None:
-    """Make the store and the file agree. Run it outside a transaction."""
+    """Bring the counter file up to date with the store. Call this outside a transaction.
+
+    If the two show that either was lost or restored, refuse every period that has begun.
+    """
     filed, stored = read_counter(folder), stored_counter(db)
     if filed is None or filed.token not in (stored.token, _previous_token(db)):
         _refuse_begun_periods(db, filed, stored, now)

@@ -15,7 +15,10 @@ _REPORT = f"FROM reports {_BY_KEY}"
 
 
 def read_seeds(db: Db, lock: int, name: bytes, part: Part) -> list[bytes] | None:
-    """None if the part has been summed already."""
+    """Return the seeds of a part's reports, or None if the part has been summed already.
+
+    Raise `Refused` if any report is unknown, is named twice, or is in another part.
+    """
     if fault := fault_of_period(db, part.start):
         raise Refused.because(fault)
     if one(db, "SELECT 1 FROM parts WHERE name = ?", name):
@@ -29,7 +32,9 @@ def read_seeds(db: Db, lock: int, name: bytes, part: Part) -> list[bytes] | None
 
 
 def add_up(plan: Plan, period: str, reports: Sequence[bytes]) -> bytes:
-    """Run in a worker: the sum of the output shares that these seeds stand for."""
+    """Expand each report's seeds into the partner's shares, and return their sum. Runs in a
+    worker.
+    """
     indexes = shared_by_period(plan)[period]
     length = len(reports[0]) // len(indexes)
     return add(
@@ -42,6 +47,7 @@ def add_up(plan: Plan, period: str, reports: Sequence[bytes]) -> bytes:
 
 
 def spend(db: Db, lock: int, name: bytes, part: Part, total: bytes) -> None:
+    """Store a part with its sum, and delete its reports so that no other part can use them."""
     # Checked again, as another request may have spent them while they were added up.
     if seeds := read_seeds(db, lock, name, part):
         db.executemany(f"DELETE {_REPORT}", _keys(lock, part))

@@ -15,7 +15,7 @@ from hubbub_partner._folder import PartnerKeys
 from hubbub_partner._guards import RateLimit
 from hubbub_partner._locks import StoredLock, add_lock, find_lock
 from hubbub_partner._metrics import Metrics
-from hubbub_store.clock import Period, Watch
+from hubbub_store.clock import UploadPeriod, Watch
 from hubbub_store.database import Database
 
 _LOCK = "/v1/locks/{sha256:[0-9a-f]{64}}"
@@ -32,6 +32,7 @@ class Routes:
     watch: Watch
 
     def table(self) -> list[web.RouteDef]:
+        """Return the routes, for aiohttp."""
         return [
             web.put(_LOCK, self._take_lock),
             web.post(f"{_LOCK}/verify", self._verify),
@@ -58,7 +59,7 @@ class Routes:
         judged = zip(checked, reply.verdicts, strict=True)
         valid = [each.start for each, verdict in judged if each and verdict is Verdict.VALID]
         if valid:
-            self.watch.hear(Period(max(valid), period_end(lock.plan.period, max(valid))))
+            self.watch.hear(UploadPeriod(max(valid), period_end(lock.plan.period, max(valid))))
         for verdict in set(reply.verdicts):
             self.metrics.verdicts.labels(verdict.value).inc(reply.verdicts.count(verdict))
         return _reply(reply)

@@ -25,7 +25,7 @@ COMBINATION_LENGTH = 2
 _MARKS_LENGTH = 2
 
 
-class Row(NamedTuple):
+class UnpackedRow(NamedTuple):
     combination: int
     marks: int
     id: bytes
@@ -34,9 +34,10 @@ class Row(NamedTuple):
 
 
 class RowLayout:
-    """Of the uploads for which these periods were due; by default, all.
+    """Where each field lies in the rows of uploads for which the periods `due` were due.
 
-    `marks`, `upload_id`, `envelope` and `indexes` are slices of a row, and any may be empty.
+    By default every period of the plan is due. `marks`, `upload_id`, `envelope` and `indexes` are
+    slices of a row, and any may be empty.
     """
 
     def __init__(self, plan: Plan, due: frozenset[str] | None = None) -> None:
@@ -63,26 +64,33 @@ class RowLayout:
         upload_id: bytes = b"",
         envelope: bytes = b"",
     ) -> bytes:
-        """The row of an upload that has been checked against the plan."""
+        """Return the row for an upload that has been checked against the plan."""
         row = self.prefixes[tuple(segments)] + self.packed(marks or plain_marks(self.plan))
         if _length(self.upload_id):
             row += upload_id + envelope
         return (row + bytes(reports.keys()) + b"".join(reports.values())).ljust(self.width, b"\0")
 
     def packed(self, marks: Marks) -> bytes:
+        """Return the bytes that stand for `marks` in a row. There are none if the plan has no
+        marks.
+        """
         return marks.code.to_bytes(_MARKS_LENGTH) if _length(self.marks) else b""
 
-    def unpack(self, row: bytes) -> Row:
+    def unpack(self, row: bytes) -> UnpackedRow:
+        """Split one row into its fields."""
         reports, at = {}, self.reports_at
         for index in row[self.indexes]:
             reports[index] = row[at : (at := at + self.report_lengths[index])]
         code = int.from_bytes(marks) if (marks := row[self.marks]) else plain_marks(self.plan).code
         combination = int.from_bytes(row[:COMBINATION_LENGTH])
-        return Row(combination, code, row[self.upload_id], row[self.envelope], reports)
+        return UnpackedRow(combination, code, row[self.upload_id], row[self.envelope], reports)
 
 
 def layout_of(plan: Plan, rows: bytes) -> RowLayout:
-    """The layout of an entry's rows, which all have the same periods due. Raises ValueError."""
+    """Return the layout of `rows`, which must all have the same periods due.
+
+    Raise ValueError if the first row has marks that the plan does not allow.
+    """
     code = rows[COMBINATION_LENGTH : COMBINATION_LENGTH + _MARKS_LENGTH]
     layouts = layouts_by_marks(plan)
     layout = layouts.get(int.from_bytes(code) if plan.has_marks else next(iter(layouts)))
@@ -93,7 +101,7 @@ def layout_of(plan: Plan, rows: bytes) -> RowLayout:
 
 @lru_cache(maxsize=1024)
 def layouts_by_marks(plan: Plan) -> dict[int, RowLayout]:
-    """By the code of each of the marks that a device can send."""
+    """Return the layout for each set of marks that a device can send, by the marks' code."""
     possible = possible_marks(plan)
     by_due = {due: RowLayout(plan, due) for due in {marks.due for marks in possible.values()}}
     return {code: by_due[marks.due] for code, marks in possible.items()}

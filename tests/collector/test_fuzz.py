@@ -11,15 +11,15 @@ from hypothesis import strategies as st
 from hubbub.core.periods import DAY
 from hubbub.core.seal import draw_reports
 from hubbub_aggregator import tally_pending
-from hubbub_collector._dating import Window
+from hubbub_collector._dating import AcceptedPeriods
 from hubbub_collector._framing import MAX_BODY, BrokenFraming, only_value, slices
-from hubbub_collector._rules import Rules
-from hubbub_collector._sorting import Sorting
+from hubbub_collector._rules import PlanRules
+from hubbub_collector._sorting import UploadChecker
 from hubbub_store._rows import RowLayout
 from hubbub_store.clock import ClockReading
 from tests.support.intake import NOW, PLAN, TODAY, fields_of, reply, upload
 
-KNOWN = {PLAN.digest: Rules(PLAN)}
+KNOWN = {PLAN.digest: PlanRules(PLAN)}
 MECHANISMS = [metric.mechanism for metric in PLAN.metrics.values()]
 MARKS = fields_of(upload())["marks"]
 PROPERTY = settings(derandomize=True, deadline=None, database=None, max_examples=300)
@@ -68,7 +68,9 @@ def good_ids(body):
 
 
 def sort(body):
-    sorting = Sorting(KNOWN, Window(ClockReading(NOW, NOW), 35 * DAY, 0), allowance=MAX_BODY)
+    sorting = UploadChecker(
+        KNOWN, AcceptedPeriods(ClockReading(NOW, NOW), 35 * DAY, 0), allowance=MAX_BODY
+    )
     for values in slices(body):
         sorting.add(values)
     return sorting

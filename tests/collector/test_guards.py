@@ -9,7 +9,7 @@ import pytest
 from hubbub_collector import _bodies, _limiter, _listening
 from hubbub_collector._limiter import Limiter
 from hubbub_collector._senders import sender_at
-from hubbub_collector._sorting import Sorting
+from hubbub_collector._sorting import UploadChecker
 from tests.support.intake import eventually, head, intake_on, reply, upload, uploads
 
 PROXIES = [ip_network("127.0.0.1"), ip_network("10.0.0.0/8")]
@@ -112,13 +112,13 @@ async def test_unfinished_bodies_share_a_budget_that_spares_small_ones(intake, m
 
 async def test_a_large_batch_lets_other_requests_run(intake, monkeypatch):
     turn, uploads_by_turn = 0, {}
-    add = Sorting.add
+    add = UploadChecker.add
 
     def counting_add(self, values):
         uploads_by_turn[turn] = uploads_by_turn.get(turn, 0) + len(values)
         add(self, values)
 
-    monkeypatch.setattr(Sorting, "add", counting_add)
+    monkeypatch.setattr(UploadChecker, "add", counting_add)
     post = asyncio.create_task(intake.post(b"".join(uploads(15_000))))
     while not post.done():
         turn += 1
@@ -146,7 +146,7 @@ async def test_no_address_header_or_body_reaches_a_log(intake, monkeypatch, capl
         writer.close()
     assert caplog.text == ""
 
-    monkeypatch.setattr(Sorting, "add", crash)
+    monkeypatch.setattr(UploadChecker, "add", crash)
     async with intake.session.post(f"{intake.url}/v1/reports", data=upload()) as response:
         assert response.status == 500
     asyncio.get_running_loop().call_exception_handler(

@@ -6,10 +6,10 @@ import pytest
 from hubbub.core.marks import Marks, plain_marks, possible_marks
 from hubbub.core.periods import DAY
 from hubbub.core.seal import seal_held
-from hubbub_collector._dating import Window
+from hubbub_collector._dating import AcceptedPeriods
 from hubbub_collector._framing import only_value
-from hubbub_collector._rules import Rules
-from hubbub_collector._sorting import Sorting
+from hubbub_collector._rules import PlanRules
+from hubbub_collector._sorting import UploadChecker
 from hubbub_store import layout_of
 from hubbub_store.clock import ClockReading
 from tests.support.intake import NOW, TODAY, intake_on, reply
@@ -51,10 +51,12 @@ async def test_every_possible_mark_is_stored_in_the_row_of_what_was_due(tmp_path
 
 
 def test_no_other_marks_are_accepted():
-    known, accepted = {MIXED.digest: Rules(MIXED)}, set()
+    known, accepted = {MIXED.digest: PlanRules(MIXED)}, set()
     for marks in (Marks(()), DAILY, plain_marks(MIXED)):
         start = only_value(seal_held(MIXED, {}, [], TODAY, marks))[0][:6]
-        sorting = Sorting(known, Window(ClockReading(NOW, NOW), DAY, 0), allowance=10**6)
+        sorting = UploadChecker(
+            known, AcceptedPeriods(ClockReading(NOW, NOW), DAY, 0), allowance=10**6
+        )
         sorting.add([(*start, code) for code in range(-1, 2**16 + 1)])
         accepted |= {at - 1 for some in sorting.accepted.values() for at in some.positions}
         assert list(sorting.receipt.reasons()) == ["invalid"]

@@ -6,7 +6,7 @@ import pytest
 
 from hubbub.core.periods import DAY, HOUR, period_start
 from hubbub_store import opened
-from hubbub_store.clock import ClockLeapt, Period, doubts_of, machine_uptime
+from hubbub_store.clock import ClockLeapt, UploadPeriod, doubts_of, machine_uptime
 from tests.support.machines import Machine
 from tests.support.stores import TODAY, fill, uploads
 
@@ -29,7 +29,7 @@ async def machine(file):
 
 
 def day_of(moment):
-    return Period(period_start("day", moment), period_start("day", moment) + DAY)
+    return UploadPeriod(period_start("day", moment), period_start("day", moment) + DAY)
 
 
 async def doubts(store):

@@ -1,10 +1,10 @@
-"""The parcels in which secure uploads wait.
+"""The parcels, or stored values, in which secure uploads wait. A key's first byte tells its kind:
 
     r  received uploads, as rows               on the shard that took them
     p  a part: verified reports, added up      on the same shard
-    b  the state of one `BatchKey`'s batches  on the first shard
+    b  the `BatchState` of one `BatchKey`      on the first shard
     k  the verification key's SHA-256          on the first shard
-    s  the mark of a restored store            on the first shard
+    s  the standby flag of a restored store    on the first shard
     d  the key that encrypts deposits          on the first shard
 
 The key of a received parcel or a part says all that is public about it, so that what waits can be
@@ -35,6 +35,10 @@ _OPEN_PART = struct.Struct(">?q")
 
 
 class ReceivedKey(NamedTuple):
+    """The key of a parcel of unverified uploads. `start` is their period's, and `at` is when
+    made.
+    """
+
     salt: bytes  # first, so that two aggregators can begin at different places
     start: int
     uploads: int
@@ -45,19 +49,25 @@ class ReceivedKey(NamedTuple):
 
     @classmethod
     def read(cls, key: bytes) -> "ReceivedKey":
+        """Parse a stored key."""
         return cls(*_RECEIVED.unpack(key)[1:])
 
     @classmethod
     def new(cls, start: int, uploads: int) -> "ReceivedKey":
+        """Make a unique key for this many uploads, of the period that begins at `start`."""
         return cls(secrets.token_bytes(16), start, uploads, int(time.time()))
 
 
 class ReceivedUploads(Struct, array_like=True):
+    """The value of a parcel of unverified uploads."""
+
     periods: list[str]  # of the metrics to count: those due, unless an operator deleted some
     rows: bytes
 
 
 class PartKey(NamedTuple):
+    """The key of a part, which is the sum of up to `PART_SIZE` verified reports of one batch."""
+
     batch: BatchKey
     closed: bool  # only a closed part is shown to the partner, and only an open one grows
     start: int  # of its uploads' own period
@@ -71,6 +81,7 @@ class PartKey(NamedTuple):
 
     @classmethod
     def read(cls, key: bytes) -> "PartKey":
+        """Parse a stored key."""
         return cls(batch_of(key), *_PART.unpack_from(key, _BATCH.size))
 
 
@@ -81,11 +92,14 @@ class PartSum(Struct, array_like=True):
     total: bytes
 
     def message(self, batch: BatchKey, start: int) -> Part:
+        """Make the request that asks the partner to add up the same reports."""
         return Part(batch.period, start, self.ids)
 
 
 class BatchRequest(Struct, array_like=True):
-    """A batch that the partner may have revealed, with the maker's share and its noise."""
+    """What the maker commits before it asks the partner for a batch, so that it draws noise
+    once.
+    """
 
     parts: list[bytes]
     uploads: int
@@ -94,8 +108,11 @@ class BatchRequest(Struct, array_like=True):
 
 
 class BatchState(Struct, array_like=True):
-    """Parts lie on many shards, and no commit spans two. So a part's fate is decided here, and
-    one that is `settled` counts no more, whether or not it has been deleted yet.
+    """How far the batches of one `BatchKey` have come.
+
+    Parts lie on many shards, and no commit spans two. So this one value lists the parts that are
+    `settled`, meaning revealed or dropped. Those never count again, even before they are deleted.
+    `revealed` counts uploads, and `request` is the batch that the partner has yet to answer.
     """
 
     settled: tuple[bytes, ...] = ()
@@ -104,34 +121,39 @@ class BatchState(Struct, array_like=True):
 
 
 def batch_prefix(kind: bytes, batch: BatchKey) -> bytes:
+    """Return how the keys of a batch's parcels start. `kind` is `PART` or `BATCH_STATE`."""
     return _BATCH.pack(kind, PERIODS.index(batch.period), *batch[1:])
 
 
 def period_prefix(kind: bytes, batch: BatchKey) -> bytes:
+    """Return how the keys of this `kind` start, for all batches in the period of `batch`."""
     return batch_prefix(kind, batch)[: struct.calcsize(">cBq")]
 
 
 def open_part_prefix(batch: BatchKey, start: int) -> bytes:
+    """Return how the keys start of a batch's open parts, for uploads of the period at `start`."""
     return batch_prefix(PART, batch) + _OPEN_PART.pack(False, start)
 
 
 def batch_of(key: bytes) -> BatchKey:
+    """Return the batch that the key of a part or of a `BatchState` belongs to."""
     _, period, *rest = _BATCH.unpack_from(key)
     return BatchKey(PERIODS[period], *rest)
 
 
 def closed(key: bytes) -> bytes:
-    """The key that a parcel has once it may grow no more."""
+    """Return the key that a part has once it takes no more reports. Other keys are unchanged."""
     return bytes(PartKey.read(key)._replace(closed=True)) if key.startswith(PART) else key
 
 
 def parcels_of(plan: Plan, start: int, rows: bytes) -> dict[bytes, bytes]:
-    """Received parcels for rows of one period and layout, if they have secure reports."""
+    """Pack rows of one period and layout into parcels, or none if they hold no secure report."""
     due = layout_of(plan, rows).due
     return received(plan, start, [each for each in shared_by_period(plan) if each in due], rows)
 
 
 def received(plan: Plan, start: int, periods: list[str], rows: bytes) -> dict[bytes, bytes]:
+    """Pack rows into new parcels, in which only the metrics of `periods` will be counted."""
     width = layout_of(plan, rows).width
     if len(rows) % width:
         raise ValueError("the rows are not as long as their plan says")

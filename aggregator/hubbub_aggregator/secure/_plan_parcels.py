@@ -30,7 +30,7 @@ _LONGEST_PAUSE = 0.25
 
 @dataclass
 class Transaction:
-    """One commit. An empty value deletes its parcel."""
+    """The changes to commit together on one shard. An empty value deletes its parcel."""
 
     parcels: dict[bytes, bytes] = field(default_factory=dict)
     cells: Additions = field(default_factory=Additions)
@@ -39,26 +39,31 @@ class Transaction:
 
 @dataclass
 class PlanParcels:
+    """One plan's parcels in a store."""
+
     store: Store
     plan: Plan
     outcome: Revealed = field(default_factory=Revealed)  # of the changes made through it
 
     async def page(self, shard: int, prefix: bytes, after: bytes = b"") -> dict[bytes, bytes]:
+        """Return the first parcels whose keys start with `prefix` and sort after `after`."""
         return (await self.store.read_parcels(shard, self.plan.digest, prefix, after)).values
 
     async def items(
         self, shard: int, prefix: bytes, after: bytes = b"", keys_only: bool = False
     ) -> AsyncIterator[tuple[bytes, bytes]]:
+        """Yield the key and value of every parcel that `page` would find, reading page by page."""
         digest, read = self.plan.digest, self.store.read_parcels
         while found := (await read(shard, digest, prefix, after, keys_only=keys_only)).values:
             for after, value in found.items():
                 yield after, value
 
     async def get(self, shard: int, key: bytes) -> bytes | None:
+        """Return one parcel's value, or None if there is no such parcel."""
         return (await self.page(shard, key)).get(key)
 
     async def parts(self, prefix: bytes = PART) -> dict[PartKey, int]:
-        """Each with its shard."""
+        """Return the key of each part that starts with `prefix`, and the shard that holds it."""
         return {
             PartKey.read(key): shard
             for shard in range(self.store.shards)
@@ -66,11 +71,12 @@ class PlanParcels:
         }
 
     async def batch_state(self, batch: BatchKey) -> BatchState:
+        """Return a batch's state, which is blank if nothing was committed for it yet."""
         value = await self.get(0, batch_prefix(BATCH_STATE, batch))
         return msgpack.decode(value, type=BatchState) if value else BatchState()
 
     async def batch_states(self, batches: Mapping[BatchKey, object]) -> dict[BatchKey, BatchState]:
-        """Those of these batches, and of all others in the same periods."""
+        """Return the states of these batches, and of all other batches in the same periods."""
         stored = {
             batch_of(key): msgpack.decode(value, type=BatchState)
             for prefix in {period_prefix(BATCH_STATE, batch) for batch in batches}
@@ -81,9 +87,10 @@ class PlanParcels:
     async def transact(
         self, shard: int, prepare: Callable[[], Awaitable[Transaction | None]]
     ) -> bool:
-        """Commit what `prepare` makes of what it reads from the shard, as one transaction.
+        """Call `prepare`, commit the transaction that it returns, and say whether that was done.
 
-        It is called again whenever the shard has changed meanwhile, and gives up by returning None.
+        `prepare` reads the shard, and is called again if the shard changes before the commit.
+        Nothing is committed if it returns None, or if the plan has been deleted.
         """
         digest, pause = self.plan.digest, 0.005
         while True:
@@ -100,6 +107,8 @@ class PlanParcels:
             pause = min(2 * pause, _LONGEST_PAUSE)
 
     async def delete(self, shard: int, keys: list[bytes]) -> None:
+        """Delete the parcels with these keys from one shard."""
+
         async def prepare() -> Transaction:
             return Transaction(dict.fromkeys(keys, b""))
 

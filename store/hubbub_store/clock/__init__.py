@@ -4,7 +4,7 @@
 passed. `_notes` keeps a store's clock record, and the partner keeps its own in its file.
 """
 
-from hubbub_store.clock._evidence import Period
+from hubbub_store.clock._evidence import UploadPeriod
 from hubbub_store.clock._notes import doubts_of, watch_of
 from hubbub_store.clock._uptime import Uptime, machine_uptime
 from hubbub_store.clock._watch import (
@@ -22,7 +22,7 @@ __all__ = [
     "ClockLeapt",
     "ClockReading",
     "ClockRecord",
-    "Period",
+    "UploadPeriod",
     "Uptime",
     "Watch",
     "doubts_of",

@@ -15,7 +15,7 @@ _LEAST_AGREEMENT = 0.9
 _LEAST_WAIT = HOUR  # gives honest devices time to contradict
 
 
-class Period(NamedTuple):
+class UploadPeriod(NamedTuple):
     start: int
     end: int
 
@@ -34,7 +34,7 @@ class DeviceEvidence:
         self._agrees: dict[int, bool] = {}  # by minute of the expected time, oldest first
         self._since: float | None = None
 
-    def hear(self, newest: Period, now: float, expected: float) -> None:
+    def hear(self, newest: UploadPeriod, now: float, expected: float) -> None:
         """Take in a device's newest period. One that fits both times, or neither, says nothing."""
         if (agrees := newest.fits(now)) == newest.fits(expected):
             return

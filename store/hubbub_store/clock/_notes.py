@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Sequence
 
 from hubbub_store._protocol import NEVER_EXPIRES, Note, Store
-from hubbub_store.clock._evidence import Period
+from hubbub_store.clock._evidence import UploadPeriod
 from hubbub_store.clock._uptime import Uptime, machine_uptime
 from hubbub_store.clock._watch import SAVE_EVERY, ClockRecord, Watch
 
@@ -56,9 +56,9 @@ class _Notes:
         text = json.dumps(record)
         await self._store.note([Note(_RECORD_TOPIC, "", NEVER_EXPIRES, text=text)])
 
-    async def newest_period(self) -> Period | None:
+    async def newest_period(self) -> UploadPeriod | None:
         newest = await self._store.newest_period()
-        return None if newest is None else Period(*newest)
+        return None if newest is None else UploadPeriod(*newest)
 
     async def report(self, doubt: str, at: float) -> None:
         await self._store.note([Note(_DOUBT_TOPIC + self._role, "", at, text=doubt)])

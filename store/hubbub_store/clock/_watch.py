@@ -17,7 +17,7 @@ from typing import NamedTuple, Protocol
 
 from hubbub.core.periods import DAY
 from hubbub_store._protocol import StoreError
-from hubbub_store.clock._evidence import DeviceEvidence, Period
+from hubbub_store.clock._evidence import DeviceEvidence, UploadPeriod
 from hubbub_store.clock._uptime import Uptime, machine_uptime
 
 log = logging.getLogger("hubbub.clock")
@@ -67,7 +67,7 @@ class ClockStorage(Protocol):
     async def save(self, record: ClockRecord) -> None:
         """Replace the saved record."""
 
-    async def newest_period(self) -> Period | None:
+    async def newest_period(self) -> UploadPeriod | None:
         """Find the newest period with uploads, which dates a store that has no record."""
 
     async def report(self, doubt: str, at: float) -> None:
@@ -100,7 +100,7 @@ class Watch:
         """Return the time by which to take steps that can't be undone."""
         return self.read().surely_past
 
-    def hear(self, newest: Period) -> None:
+    def hear(self, newest: UploadPeriod) -> None:
         """Count one sender's newest period as evidence of the date, if the clock is in doubt."""
         if (reading := self.read()).in_doubt:
             self._evidence.hear(newest, *reading)
