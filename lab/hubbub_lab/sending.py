@@ -27,12 +27,14 @@ _FOR_GOOD = ("malformed", "too_large", "invalid", "too_old")
 
 @dataclass
 class Delivery:
+    """What became of the uploads that a `Sender` was given."""
+
     stored: int = 0
     rejected: Counter[str] = field(default_factory=Counter)  # by the last reason given
     stopped: str | None = None  # why the sending ended early, and what to do
 
 
-class _Reply(NamedTuple):
+class _CollectorResponse(NamedTuple):
     status: int
     receipt: UploadReceipt | None  # None unless the collector itself answered
     wait: float
@@ -43,7 +45,9 @@ class _Stop(Exception):
 
 
 def reports_url(url: str) -> str:
-    """The route under a collector's address. Raises ValueError for what is not an address."""
+    """Return the URL for uploads under a collector's address. Raises ValueError if `url` is not a
+    usable address.
+    """
     parts = urlsplit(url)
     plain = url.isascii() and url.isprintable() and not set(url) & set(" ?#@")
     if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0 or not plain:
@@ -53,6 +57,10 @@ def reports_url(url: str) -> str:
 
 
 class Sender:
+    """Sends uploads to the collector at `url`, and calls `on_settled` with the number that each
+    request got stored or refused.
+    """
+
     def __init__(
         self,
         url: str,
@@ -69,6 +77,7 @@ class Sender:
             self._opener.add_handler(urllib.request.ProxyHandler())
 
     def send(self, uploads: Iterable[bytes]) -> Delivery:
+        """Send all `uploads`, or stop early if the collector can't be reached or lacks the plan."""
         delivery = Delivery()
         try:
             for batch in _batches(uploads):
@@ -116,11 +125,11 @@ class Sender:
             if waiting:
                 self._sleep(min(max(wait, _FIRST_WAIT * 2**failures), _LONGEST_WAIT))
 
-    def _post(self, body: bytes, count: int) -> _Reply:
+    def _post(self, body: bytes, count: int) -> _CollectorResponse:
         request = urllib.request.Request(self._url, body, {"Content-Type": "application/msgpack"})
         with self._opener.open(request, timeout=_TIMEOUT) as response:
             receipt = read_receipt(response.read(_LONGEST_REPLY), count)
-            return _Reply(
+            return _CollectorResponse(
                 response.status, receipt, retry_after(response.headers["Retry-After"], time.time())
             )
 

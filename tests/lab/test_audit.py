@@ -24,7 +24,7 @@ from hubbub_cli._main import hubbub
 from hubbub_lab.audit import audit, enough_uploads
 from hubbub_lab.audit._bounds import Seen, loss_bound
 from hubbub_lab.audit._noise import judge
-from hubbub_lab.audit._releases import Release
+from hubbub_lab.audit._releases import RevealedSum
 from tests.support.plans import SECURE, plan_of
 
 NO_LIMIT = 3600
@@ -362,14 +362,14 @@ def test_a_makers_share_that_tells_the_value(monkeypatch):
 def test_noise_that_is_reused_or_of_another_shape(spoil, flaw):
     mechanism = SECURE_PLAN.shared[0]
     noise = np.random.default_rng(0).normal(0, mechanism.sigma, (200, 40)).round()
-    finding = judge(mechanism, [Release((0,), row) for row in spoil(noise).tolist()], 1e-6)
+    finding = judge(mechanism, [RevealedSum((0,), row) for row in spoil(noise).tolist()], 1e-6)
     assert finding.broken == bool(flaw)
     assert flaw is None or flaw in finding.flaw
 
 
 def test_a_device_that_moves_the_sum_too_far():
     noise = np.random.default_rng(0).normal(0, 30, 40).round().tolist()
-    released = [Release(summand, noise) for summand in ((0, 0, 0), (2, 1, 2))]
+    released = [RevealedSum(summand, noise) for summand in ((0, 0, 0), (2, 1, 2))]
     finding = judge(SECURE_PLAN.shared[0], released, 1e-6)
     assert (finding.distance, finding.broken) == (3, True)
 
@@ -378,7 +378,7 @@ def test_a_device_that_moves_the_sum_too_far():
 def test_the_real_noise_raises_no_alarm(epsilon):
     """At epsilon 20 most draws are zero, and their variance is well under sigma squared."""
     plan = plan_of(f'app = "a"\nepsilon = {epsilon}\n[metrics.page]\n{TABLES["page"]}\n{SECURE}')
-    released = [Release((0,), sums.gaussian_noise(plan.shared[0])) for _ in range(20)]
+    released = [RevealedSum((0,), sums.gaussian_noise(plan.shared[0])) for _ in range(20)]
     finding = judge(plan.shared[0], released, 1e-9)
     assert finding.refutable
     assert not finding.broken

@@ -22,6 +22,9 @@ _RUNS = list(accumulate(_PAUSES, initial=_BIRTH))
 
 
 def life_faults(plan: Plan, inputs: Sequence[Input]) -> list[str]:
+    """Run one device for each input at the same times, and return a sentence for each way in which
+    their uploads differ from one another or from the rule.
+    """
     expected = list(SimulatedDevice().use(plan, (Record(at, {}, {}) for at in _RUNS)))
     lives = {each.name: _life(plan, each) for each in inputs}
     first, *_ = lives

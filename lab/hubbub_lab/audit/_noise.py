@@ -18,7 +18,7 @@ from hubbub.core.secure.shared import Shared
 from hubbub_analysis.arrays import Floats
 from hubbub_lab.audit._findings import NoiseFinding
 from hubbub_lab.audit._inputs import Input
-from hubbub_lab.audit._releases import Release, releases
+from hubbub_lab.audit._releases import RevealedSum, releases
 
 _TESTS = 4  # of each metric: the scale, the shape, and independence in two directions
 _SMOOTH = 20  # from this sigma on, the discrete Gaussian is a rounded one to within 1e-4
@@ -61,7 +61,7 @@ def noise_findings(
     return {names[at]: judge(each, released[at], risk) for at, each in plan.shared.items()}
 
 
-def judge(mechanism: Shared, released: Sequence[Release], risk: float) -> NoiseFinding:
+def judge(mechanism: Shared, released: Sequence[RevealedSum], risk: float) -> NoiseFinding:
     """Test one metric's noise. Each test gives a false alarm with probability at most `risk`.
 
     Scale: the variance has an upper bound from `_most_variance`.

@@ -20,8 +20,8 @@ from hubbub_lab.partners import trial_partner
 from hubbub_partner import PartnerKeys
 
 
-class Release(NamedTuple):
-    """One metric, in a batch of one upload."""
+class RevealedSum(NamedTuple):
+    """What a partner revealed of one metric, in a batch of one upload."""
 
     summand: tuple[int, ...]  # what the device's two shares add up to
     noise: list[int]
@@ -33,8 +33,11 @@ class InvalidUpload(Exception):
 
 async def releases(
     plan: Plan, inputs: Sequence[Input], most: int, seconds: float
-) -> dict[int, list[Release]]:
-    """By metric index. The lock gets a partner of the audit's own, and no other change."""
+) -> dict[int, list[RevealedSum]]:
+    """Have a partner reveal up to `most` batches of one upload, and return them by metric index.
+
+    The partner is the audit's own. It replaces the one in the lock, which is otherwise unchanged.
+    """
     found = defaultdict(list)
     async with trial_partner("The audit") as keys, aiohttp.ClientSession() as session:
         lock = json.loads(bytes(plan))
@@ -51,7 +54,7 @@ async def releases(
 
 async def _reveal_alone(
     plan: Plan, keys: PartnerKeys, link: PartnerLink, recorded: Input
-) -> dict[int, Release]:
+) -> dict[int, RevealedSum]:
     body = seal(plan, recorded.values, recorded.segments)
     *_, upload_id, start, segments, reports, marks, envelope = msgpack.unpackb(
         body, strict_map_key=False
@@ -75,7 +78,7 @@ async def _reveal_alone(
         for index, mechanism in mechanisms.items():
             exact, modulus = verify.partner_output(plan, index, seeds[index]), mechanism.modulus
             shares = list(zip(makers[index], exact, elements(noisy.shares[index]), strict=True))
-            found[index] = Release(
+            found[index] = RevealedSum(
                 tuple(verify.signed(maker + own, modulus) for maker, own, _ in shares),
                 [verify.signed(told - own, modulus) for _, own, told in shares],
             )

@@ -5,7 +5,7 @@ Traits may share a column by their hash. That can hide a leak, but never make on
 
 import zlib
 from collections.abc import Callable, Iterable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -73,19 +73,33 @@ def report_views(metric: Metric, reports: Sequence[bytes]) -> Views:
         "the whole report": _hashed([[report] for report in reports]),
         "the bytes at each position": _ends(reports),
     }
-    mechanism = metric.mechanism
-    if isinstance(mechanism, Subset):
-        rows, symbols = _symbols(mechanism, reports)
-        views["the symbols reported"] = _view(rows, symbols, len(reports), mechanism.symbols)
-        if metric.alphabet.members > 1:
-            views["the overlap with a set"] = _overlaps(
-                metric, mechanism, rows, symbols, len(reports)
-            )
-    if isinstance(mechanism, RowAndSubset):
-        views["the cells of known strings"] = _cells(metric, mechanism, reports)
-    if isinstance(mechanism, Shared):
-        views["the shares of each entry"] = _shares(mechanism, reports)
+    if decoded_views := _DECODED_VIEWS.get(type(metric.mechanism)):
+        views |= decoded_views(metric, metric.mechanism, reports)
     return views
+
+
+def _subset_views(metric: Metric, mechanism: Subset, reports: Sequence[bytes]) -> Views:
+    rows, symbols = _symbols(mechanism, reports)
+    views = {"the symbols reported": _view(rows, symbols, len(reports), mechanism.symbols)}
+    if metric.alphabet.members > 1:
+        views["the overlap with a set"] = _overlaps(metric, mechanism, rows, symbols, len(reports))
+    return views
+
+
+def _text_views(metric: Metric, mechanism: RowAndSubset, reports: Sequence[bytes]) -> Views:
+    return {"the cells of known strings": _cells(metric, mechanism, reports)}
+
+
+def _share_views(metric: Metric, mechanism: Shared, reports: Sequence[bytes]) -> Views:
+    return {"the shares of each entry": _shares(mechanism, reports)}
+
+
+# By the class of the mechanism. The reports of any other are looked at only as bytes.
+_DECODED_VIEWS: dict[type, Callable[[Metric, Any, Sequence[bytes]], Views]] = {
+    Subset: _subset_views,
+    RowAndSubset: _text_views,
+    Shared: _share_views,
+}
 
 
 def _view(rows: Indexes, traits: Indexes, height: int, width: int) -> View:
