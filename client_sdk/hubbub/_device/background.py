@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import threading
 import time
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 
 from hubbub._device import process
 from hubbub._device.folder import OffError
@@ -59,8 +59,12 @@ class Timer:
 
     def stop(self) -> None:
         """End the ticks. This never blocks, so the garbage collector may call it."""
-        with suppress(RuntimeError):
+        # That can be so late in Python's shutdown that this module's names, such as an imported
+        # `suppress`, are gone.
+        try:  # noqa: SIM105
             self._running.release()
+        except RuntimeError:
+            pass
 
 
 class UploadThread:

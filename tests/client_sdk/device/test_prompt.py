@@ -93,6 +93,29 @@ def test_nor_is_one_that_is_killed_at_the_prompt(app, collector, killer):
     assert_only_a_later_run_is_heard(app, collector)
 
 
+# As in the README, the client is given no function of the app's, such as a clock. That would make
+# a cycle of references, and Python would delete the client earlier in its shutdown.
+README_APP = """
+import hubbub
+telemetry = hubbub.Client({lock!r}, url={url!r}, consent="opt-out")
+try:
+    telemetry.ask()
+except {caught}:
+    pass
+"""
+
+
+@pytest.mark.parametrize(
+    ("caught", "status"), [("ValueError", -signal.SIGINT), ("KeyboardInterrupt", 0)]
+)
+def test_shutdown_prints_no_traceback_after_ctrl_c(app, caught, status):
+    app.source = lambda code: code
+    terminal = Terminal(app, README_APP.format(lock=str(app.lock), url=app.url, caught=caught))
+    terminal.read_until("[Y/n]")
+    assert terminal.finish(b"\x03") == status
+    assert "Traceback" not in terminal.shown
+
+
 def test_the_app_can_catch_ctrl_c(app):
     terminal = prompt(app, code="try: client().ask()\nexcept KeyboardInterrupt: 1 / 0")
     assert terminal.finish(b"\x03") == 1
