@@ -40,7 +40,7 @@ def draw_sums(metric, devices, runs, rng, chance=1.0, batches=1):
     for held, count in devices:
         reporting = rng.binomial(count, chance, runs)
         reports += reporting
-        if metric.takes == "numbers":  # each coordinate is rounded apart
+        if metric.type == "vector":  # each coordinate is rounded apart
             levels = (np.array(metric.clipped(held)) / metric.clip + 1) * metric.half_range
             under, each = np.floor(levels).astype(int), reporting[:, None]
             counts += each * under + rng.binomial(each, levels - under)

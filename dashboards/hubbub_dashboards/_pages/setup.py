@@ -50,7 +50,7 @@ async def setup_page(request: web.Request, view: View) -> web.Response:
 
 
 def _trial_code(plan: Plan, url: str) -> str:
-    recorded = [metric for metric in plan.metrics.values() if metric.takes][:_EXAMPLES]
+    recorded = [each for each in plan.metrics.values() if kind_of(each).value_format][:_EXAMPLES]
     segments = ", ".join(
         f"{_literal(name)}: {_literal(values[0])}"
         for name, values in plan.segments.items()
