@@ -14,7 +14,7 @@ from pathlib import Path
 
 from benchmarks.first_release import first_release_command
 from benchmarks.table import Table
-from tests.support.plans import NOTES, plan_of
+from tests.support.plans import NOTES, NOTES_FORMAT_1
 from tests.support.servers import HUBBUB, serving
 
 MEGABYTES = 400
@@ -54,7 +54,7 @@ def main():
         folder = Path(name)
         write_events(folder / "events.csv", options.rows, options.devices)
         (folder / "hubbub.toml").write_text(NOTES)
-        (folder / "hubbub.lock").write_bytes(bytes(plan_of(NOTES)))
+        (folder / "hubbub.lock").write_bytes(bytes(NOTES_FORMAT_1))
         programs = {"now": HUBBUB}
         if not options.no_baseline:
             programs["first release"] = first_release_command(folder / "first")

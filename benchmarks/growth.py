@@ -7,11 +7,9 @@ figures. Times are CPU seconds, of all threads.
 """
 
 import argparse
-import asyncio
 import contextlib
 import json
-import os
-import random
+import pickle
 import shutil
 import sqlite3
 import subprocess
@@ -24,10 +22,7 @@ import numpy as np
 from benchmarks.first_release import first_release_python
 from benchmarks.table import Table, at_least
 from hubbub.core.periods import DAY, HOUR
-from hubbub.core.seal import draw_reports
-from hubbub_aggregator import publish, tally_pending
-from hubbub_store import NewUploads, RowLayout, opened
-from tests.support.plans import NOTES, plan_of
+from tests.support.plans import NOTES
 from tests.support.stores import at
 
 RUNS = 5  # of today's code, whose runs are too short to even out the machine's drift
@@ -70,42 +65,59 @@ async def main(path, asked):
 
 asyncio.run(main(sys.argv[1], json.loads(sys.argv[2])))
 """
+# The first release plans the schemas and fills the store, since it can't read later formats.
+# A visit is a schema with its label, a period, and a number of uploads, which have any segments.
+FILL = """
+import asyncio, os, pickle, random, sys
+from hubbub._periods import DAY
+from hubbub._seal import draw_reports
+from hubbub_aggregator._planner import make_plan
+from hubbub_aggregator._publish import publish
+from hubbub_aggregator._schema import parse_schema
+from hubbub_aggregator._tally import layout_of
+from hubbub_store._protocol import Batch
 
-
-async def fill(path, visits, tallied=False):
-    """A visit is a plan, a period and a number of uploads, which have any segments."""
-    source, rows = random.Random(1), {}
-    async with opened(str(path)) as store:
-        batches = []
-        for plan, period, uploads in visits:
-            if plan not in rows:
+async def fill(path, visits, tallied):
+    source, releases, batches = random.Random(1), {}, []
+    async with opened(path) as store:
+        for (schema, label), period, uploads in visits:
+            if (schema, label) not in releases:
+                plan = make_plan(parse_schema(schema, "hubbub.toml"), label)
                 await publish(store, plan)
                 drawn = [draw_reports(plan, {}, source.randrange) for _ in range(300)]
-                rows[plan] = RowLayout(plan), drawn
-            layout, drawn = rows[plan]
+                releases[schema, label] = plan, layout_of(plan), drawn
+            plan, layout, drawn = releases[schema, label]
             packed = [
                 layout.pack(source.choice(layout.combinations), source.choice(drawn))
                 for _ in range(uploads)
             ]
-            batches.append(NewUploads(plan, period, [os.urandom(16) for _ in packed], packed))
+            batches.append(Batch(plan, period, [os.urandom(16) for _ in packed], packed))
         await store.append(batches, 35 * DAY)
         if tallied:
             await tally_pending(store)
 
+asyncio.run(fill(sys.argv[1], *pickle.load(sys.stdin.buffer)))
+"""
+
+
+def fill(path, visits, tallied):
+    command = first_release_python(path.with_name("first"), f"exec({FIRST + FILL!r})")
+    subprocess.run([*command, path], input=pickle.dumps((visits, tallied)), check=True)
+
 
 def many_releases(releases=50, days=60):
-    plans = [plan_of(SEVEN, f"1.{n}") for n in range(releases)]
+    plans = [(SEVEN, f"1.{n}") for n in range(releases)]
     return [(plan, START + day * DAY, 20) for day in range(days) for plan in plans]
 
 
 def many_combinations():
     segments = "".join(f"{name} = {TEN_VALUES}\n" for name in "abc")
-    plan = plan_of(SEVEN.replace('os = ["linux", "macos", "windows"]', segments))
+    plan = SEVEN.replace('os = ["linux", "macos", "windows"]', segments), None
     return [(plan, START + day * DAY, 500) for day in range(10) for _ in range(30)]
 
 
 def year_of(period, length):
-    plan = plan_of(f'app = "year"\nepsilon = 4\nperiod = "{period}"\n{ITEMS}')
+    plan = f'app = "year"\nepsilon = 4\nperiod = "{period}"\n{ITEMS}', None
     return [(plan, start, 120) for start in range(START, START + 365 * DAY, length)]
 
 
@@ -156,7 +168,7 @@ def main():
         title, visits, asked, limits = SHAPES[shape]
         with tempfile.TemporaryDirectory() as name:
             theirs, seconds = Path(name, "first.db"), []
-            asyncio.run(fill(theirs, visits(), tallied=bool(asked)))
+            fill(theirs, visits(), tallied=bool(asked))
             for run in range(RUNS):
                 ours = shutil.copy(theirs, Path(name, f"now{run}.db"))
                 taken, figures = timed([sys.executable, "-c", NOW + TIMED], ours, asked)
