@@ -60,7 +60,6 @@ class Plan:
         fields = Fields(document, source)
         reader = LockReader(fields)
         self.upload_version = reader.upload_version  # the first field of each upload
-        self.format = self.upload_version
         # Whether an upload says which periods are due. If not, every metric is due in each one.
         self.has_marks = reader.has_marks
         self.app = fields.name("app")
@@ -157,7 +156,7 @@ class Plan:
 
 
 def read_sending(fields: Fields) -> tuple[str, bool]:
-    """`send` and `count_devices`, of a lock or a schema."""
+    """Read `send` and `count_devices` from a lock or a schema."""
     send, count_devices = fields.one_of("send", SENDS, "after"), fields.boolean("count_devices")
     if count_devices and send != "early":
         raise fields.error("count_devices", 'needs send = "early". Add that, or remove this key.')

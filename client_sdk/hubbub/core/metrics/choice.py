@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from hubbub.core.alphabet import Alphabet
 from hubbub.core.mechanisms import read_mechanism
-from hubbub.core.metrics.listed import ListedMetric
+from hubbub.core.metrics.listed import MetricWithItems
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from hubbub.core.subset import Subset
 
 
-class ChoiceMetric(ListedMetric):
+class ChoiceMetric(MetricWithItems):
     """Held as the item. The symbols are the items, then one for "nothing recorded"."""
 
     keys = ("items", "other")

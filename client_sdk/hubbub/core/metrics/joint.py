@@ -76,7 +76,7 @@ class JointMetric(Metric):
 
 
 def read_parts(fields: Fields, metrics: Mapping[str, Metric], period: str) -> tuple[JointPart, ...]:
-    """The parts that a joint's table names."""
+    """Return the parts that a joint's table names."""
     names = fields.items("of")
     if not 2 <= len(names) <= 3:
         raise fields.error("of", f"must name two or three parts, not {len(names)}.")

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from hubbub.core.fields import Fields
 
 
-class ListedMetric(Metric):
+class MetricWithItems(Metric):
     def __init__(self, fields: Fields) -> None:
         super().__init__(fields)
         self.items = fields.items("items")

@@ -5,7 +5,7 @@ from __future__ import annotations
 from hubbub.core.alphabet import Alphabet
 from hubbub.core.draw import distinct
 from hubbub.core.mechanisms import read_mechanism
-from hubbub.core.metrics.listed import ListedMetric
+from hubbub.core.metrics.listed import MetricWithItems
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from hubbub.core.subset import Subset
 
 
-class SetMetric(ListedMetric):
+class SetMetric(MetricWithItems):
     """Held as a frozenset of items. The symbols are the items, then `max_items` dummies."""
 
     keys = ("items", "max_items", "other")
