@@ -1,8 +1,7 @@
-"""Putting the partner together: its files, store, workers and routes, and the store's upkeep."""
+"""Putting the partner together: its files, store, workers and routes."""
 
 import asyncio
 import contextlib
-import logging
 import time
 from collections.abc import AsyncIterator, Callable
 from pathlib import Path
@@ -10,16 +9,14 @@ from typing import NamedTuple
 
 from aiohttp import web
 
-from hubbub.core.periods import DAY
 from hubbub.core.secure.trust import fingerprint
 from hubbub.exchange.messages import MAX_BODY
 from hubbub.exchange.pairing import Pairing, checked_name, checked_url
 from hubbub.exchange.workers import Workers
-from hubbub_partner import _counter, _tables
+from hubbub_partner import _tables
 from hubbub_partner._clock import watch_on
 from hubbub_partner._folder import (
     STORE,
-    FolderError,
     claim_folder,
     holding_keys,
     make_private,
@@ -27,16 +24,10 @@ from hubbub_partner._folder import (
 )
 from hubbub_partner._guards import RateLimit, guards
 from hubbub_partner._metrics import Metrics
-from hubbub_partner._refusals import Refused
 from hubbub_partner._routes import Routes
-from hubbub_store import StoreError
-from hubbub_store.clock import Uptime, Watch, machine_uptime
-from hubbub_store.database import Database, scrub
-
-log = logging.getLogger("hubbub.partner")
-
-_UPKEEP_EVERY = 5.0
-_SWEEP_EVERY = 600.0
+from hubbub_partner._upkeep import Upkeep
+from hubbub_store.clock import Uptime, machine_uptime
+from hubbub_store.database import Database
 
 
 class PartnerLimits(NamedTuple):
@@ -86,7 +77,7 @@ async def serving_partner(
         workers = await stack.enter_async_context(Workers(limits.workers))
         metrics, pace = Metrics(), RateLimit(limits.rate_limit)
         watch = watch_on(database, clock, uptime)
-        upkeep = _Upkeep(folder, database, limits, watch)
+        upkeep = Upkeep(folder, database, limits.keep_days, watch)
         metrics.clock_in_doubt.set_function(lambda: watch.read().in_doubt)
         metrics.store_up.set_function(lambda: upkeep.is_ready)
         await upkeep.check()
@@ -120,42 +111,3 @@ def _identity(pairing: Pairing) -> list[web.RouteDef]:
         return web.json_response(about)
 
     return [web.get("/", in_words), web.get("/partner.json", in_json)]
-
-
-class _Upkeep:
-    """Proves every few seconds that the store takes writes, and forgets old periods."""
-
-    def __init__(
-        self, folder: Path, database: Database, limits: PartnerLimits, watch: Watch
-    ) -> None:
-        self._folder, self._database, self._watch = folder, database, watch
-        self._keep = limits.keep_days * DAY
-        self.is_ready = True
-
-    async def check(self) -> None:
-        reading = await self._watch.check()
-        # A restored store expects too early a time, and privacy needs every begun period refused.
-        await self._database.run(_counter.reconcile, self._folder, max(reading))
-        await self._database.write(_tables.stop_accepting, int(reading.surely_past) - self._keep)
-
-    async def run(self) -> None:
-        next_sweep = 0.0
-        while True:
-            try:
-                await self.check()
-                if time.monotonic() >= next_sweep:
-                    while await self._database.write(_tables.sweep):  # noqa: ASYNC110
-                        await asyncio.sleep(0.02)
-                    next_sweep = time.monotonic() + _SWEEP_EVERY
-                await self._database.run(scrub)  # the log still holds seeds that were spent
-                self.is_ready = True
-            except (StoreError, FolderError) as error:
-                if self.is_ready:
-                    log.error("%s", error)
-                self.is_ready = False
-            await asyncio.sleep(_UPKEEP_EVERY)
-
-    async def reply(self, request: web.Request) -> web.Response:
-        if not self.is_ready:
-            raise Refused(503, "store", "The partner can't write to its store.")
-        return web.Response(text="ok\n")

@@ -1,31 +1,32 @@
 """A durable SQLite file with a format version, used from off the event loop.
 
-The store is one, and so is the partner's.
+The SQLite store and the partner's store both use it.
 """
 
 import asyncio
 import sqlite3
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
-from typing import Concatenate, NamedTuple, ParamSpec, TypeVar
+from typing import Concatenate, ParamSpec, TypeVar
 
 from hubbub_store import _room
-from hubbub_store._formats import check_format
+from hubbub_store._database_schema import USE_A_HUBBUB_FILE, DatabaseSchema
 from hubbub_store._log_lock import locking_log
 from hubbub_store._protocol import StoreError, Unavailable
+
+__all__ = ["BUSY_SECONDS", "Database", "DatabaseSchema", "Db", "one", "scrub"]
 
 P = ParamSpec("P")
 T = TypeVar("T")
 Db = sqlite3.Connection
 
 BUSY_SECONDS = 10
-_FOREIGN = "Give --store a Hubbub store, or the name of a new file."
 # By SQLite's error: what the store is, and what to do.
 _ADVICE = {
-    sqlite3.SQLITE_NOTADB: ("not a database", _FOREIGN),
+    sqlite3.SQLITE_NOTADB: ("not a database", USE_A_HUBBUB_FILE),
     sqlite3.SQLITE_CORRUPT: ("damaged", "Restore a backup into a new file with `hubbub restore`."),
     sqlite3.SQLITE_BUSY: ("locked", "Another program holds it. Try again, or stop that program."),
     sqlite3.SQLITE_FULL: ("full", "Free some disk space."),
@@ -35,15 +36,6 @@ _ADVICE = {
     ),
 }
 _OTHER_ADVICE = ("not writable", "Check that its folder exists, and that you may write to both.")
-
-
-class DatabaseSchema(NamedTuple):
-    """What a kind of SQLite file holds, and how to recognise such a file."""
-
-    application_id: int
-    format: int  # the newest, which the file is marked with before it is written to
-    tables: Mapping[str, str]  # each name and its columns; one that the file lacks is made
-    fill: Callable[[Db], object] = lambda db: None  # gives a new file its first rows
 
 
 class Database:
@@ -86,41 +78,17 @@ class Database:
             db.execute("PRAGMA fullfsync = ON")  # macOS otherwise leaves writes in the disk's cache
             db.execute("PRAGMA secure_delete = ON")
             db.execute("PRAGMA cache_size = -16384")
-            if _transact(db, "BEGIN", self._missing_tables):
+            if _transact(db, "BEGIN", lambda: self._schema.missing_tables(db, self._path)):
                 _use_wal(db)
                 one(db, "PRAGMA user_version")  # the first read makes the log
                 with locking_log(self._log, BUSY_SECONDS):
-                    _transact(db, "BEGIN IMMEDIATE", self._make_tables)
+                    _transact(
+                        db, "BEGIN IMMEDIATE", lambda: self._schema.make_tables(db, self._path)
+                    )
             self._inodes = {file: file.stat().st_ino for file in (path, self._log) if file.exists()}
         except BaseException:
             db.close()
             raise
-
-    def _missing_tables(self) -> list[str]:
-        """List the tables that the file lacks. Raise if it is another program's, or too new."""
-        db, schema = self._db, self._schema
-        owner, version = one(db, "PRAGMA application_id"), one(db, "PRAGMA user_version")
-        present = {name for (name,) in db.execute("SELECT name FROM sqlite_master")}
-        if owner == schema.application_id:
-            check_format(self._path, version, schema.format)
-        elif owner or present:
-            raise StoreError(f"{self._path}: this is another program's database. {_FOREIGN}")
-        return [name for name in schema.tables if name not in present]
-
-    def _make_tables(self) -> None:
-        db, schema = self._db, self._schema
-        for name in self._missing_tables():
-            db.execute(f"CREATE TABLE {name} {schema.tables[name]}")
-        if not one(db, "PRAGMA application_id"):
-            schema.fill(db)
-            db.execute(f"PRAGMA application_id = {schema.application_id}")
-            db.execute(f"PRAGMA user_version = {schema.format}")
-
-    def _mark_format(self) -> None:
-        """Mark a file of an older format with the newest, which keeps older Hubbubs out of it."""
-        newest = self._schema.format
-        if check_format(self._path, one(self._db, "PRAGMA user_version"), newest) < newest:
-            self._db.execute(f"PRAGMA user_version = {newest}")
 
     def _check_in_place(self) -> None:
         """Raise if the file was deleted or replaced, as SQLite would write on to the old one."""
@@ -166,7 +134,9 @@ class Database:
                     with suppress(sqlite3.Error):
                         scrub(db)  # gives the log's space back, for this job to use
                 if not self._is_marked:
-                    _transact(db, "BEGIN IMMEDIATE", self._mark_format)
+                    _transact(
+                        db, "BEGIN IMMEDIATE", lambda: self._schema.mark_format(db, self._path)
+                    )
                     self._is_marked = True
                 return job(db, *a, **k)
 

@@ -7,7 +7,7 @@ from contextlib import closing
 import pytest
 
 from hubbub.core.periods import DAY
-from hubbub_partner import _app
+from hubbub_partner import _upkeep
 from hubbub_store.clock import machine_uptime
 from tests.support.intake import eventually
 from tests.support.machines import Machine
@@ -40,7 +40,7 @@ async def test_uploads_end_the_doubt_after_weeks_switched_off(partner, maker, se
         unchecked.clear()
         return machine.uptime()
 
-    monkeypatch.setattr(_app, "_UPKEEP_EVERY", 0.001)
+    monkeypatch.setattr(_upkeep, "_UPKEEP_EVERY", 0.001)
     machine, unchecked = Machine(time.time()), []
     partner.clock, partner.uptime = machine.clock, uptime
     async with partner.running():

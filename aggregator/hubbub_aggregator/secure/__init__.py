@@ -14,8 +14,7 @@ from hubbub_aggregator.secure._loop import reveal_now, run_reveals
 from hubbub_aggregator.secure._outcomes import DROP_REASONS, RevealedNow
 from hubbub_aggregator.secure._parcels import parcels_of
 from hubbub_aggregator.secure._standby import WHY_ON_STANDBY, is_on_standby, promote, standby_mark
-from hubbub_aggregator.secure._uncounting import unverified_uploads
-from hubbub_aggregator.secure._waiting import WaitingUploads, waiting_of
+from hubbub_aggregator.secure._waiting import WaitingUploads, unverified_uploads, waiting_of
 
 __all__ = [
     "DROP_REASONS",

@@ -7,25 +7,12 @@ is away. Until it has a verdict it may still be taken out, and nothing may be fr
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
-from hubbub import Plan
 from hubbub.core.periods import period_start
 from hubbub_aggregator import _cells as cells
 from hubbub_aggregator._summing import additions_of
-from hubbub_aggregator.secure._parcels import RECEIVED, ReceivedKey
 from hubbub_aggregator.secure._plan_parcels import PlanParcels, Transaction
 from hubbub_analysis.query import Selection
-from hubbub_store import QueueEntry, RowLayout, Store, layout_of
-
-
-async def unverified_uploads(store: Store, plans: Sequence[Plan]) -> Counter[int]:
-    """Count the tallied uploads that have no verdict yet, by the start of their own period."""
-    uploads = Counter[int]()
-    for plan in (plan for plan in plans if plan.shared):
-        for shard in range(store.shards):
-            async for key, _ in PlanParcels(store, plan).items(shard, RECEIVED, keys_only=True):
-                parcel = ReceivedKey.read(key)
-                uploads[parcel.start] += parcel.uploads
-    return uploads
+from hubbub_store import QueueEntry, RowLayout, layout_of
 
 
 async def uncount(

@@ -130,3 +130,14 @@ def _why(ready: Sequence[int], now: float) -> str:
     if len(coming) < len(ready):
         sentences.append("Uploads of past periods wait for others to share their noise.")
     return " ".join([*sentences, "`hubbub reveal` reveals all of them now."])
+
+
+async def unverified_uploads(store: Store, plans: Sequence[Plan]) -> Counter[int]:
+    """Count the tallied uploads that have no verdict yet, by the start of their own period."""
+    uploads = Counter[int]()
+    for plan in (plan for plan in plans if plan.shared):
+        for shard in range(store.shards):
+            async for key, _ in PlanParcels(store, plan).items(shard, RECEIVED, keys_only=True):
+                parcel = ReceivedKey.read(key)
+                uploads[parcel.start] += parcel.uploads
+    return uploads

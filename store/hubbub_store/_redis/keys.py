@@ -90,6 +90,7 @@ class IdSet(NamedTuple):
 
     @property
     def name(self) -> bytes:
+        """Return the name under which Redis counts and expires this set."""
         return f"{self.app}:{self.period}:{self.end}".encode()
 
     def first_digits(self, shards: int) -> int:

@@ -1,7 +1,8 @@
 """Deleting and moving rows in small steps. Each function is one step, inside a transaction.
 
 A step's log is as large as what it deletes, so small steps fit in the space that a full disk has
-left (see `_room`). They also keep other writers from waiting long. Each says whether more is left.
+left (see `_room`). They also keep other writers from waiting long.
+A step that may have to be repeated returns whether more is left.
 """
 
 import json
@@ -9,10 +10,12 @@ import time
 from collections.abc import Sequence
 from contextlib import closing
 
+from hubbub_store._ids import CLOCK_MARGIN
 from hubbub_store._protocol import HISTORY, TAKE_BYTES
 from hubbub_store._sqlite.tallying import COPIED, revise
-from hubbub_store.database import Db
+from hubbub_store.database import Db, one
 
+_IDS_AT_ONCE = 20_000
 _PAGE_BYTES = 4096  # however small a row is, deleting it can change a page of its own
 _IN_JSON = "rowid IN (SELECT value FROM json_each(?))"
 
@@ -36,7 +39,7 @@ def _delete_some(db: Db, table: str, where: str, *arguments: object) -> bool:
 
 
 def drop_data(db: Db, app: str, digests: Sequence[bytes]) -> bool:
-    """Delete some of an app's data. Its sets of ids go, and `upkeep.sweep_ids` deletes the ids."""
+    """Delete some of an app's data. Its sets of ids go, and `sweep_ids` deletes the ids."""
     revise(db)
     for table in ("parcels", "aside", "cells"):
         if any(_delete_some(db, table, "digest = ?", digest) for digest in digests):
@@ -60,3 +63,31 @@ def requeue(db: Db, last: object) -> bool:
     db.execute(copy, (time.time(), rowids))
     db.execute(f"DELETE FROM aside WHERE {_IN_JSON}", (rowids,))
     return more
+
+
+def forget(db: Db, now: float) -> None:
+    """Delete expired notes, counts and sets of ids. `sweep_ids` then deletes the ids themselves."""
+    db.execute("DELETE FROM id_sets WHERE expires < ?", (now - CLOCK_MARGIN,))
+    db.execute("DELETE FROM rejections WHERE day < ?", (now - HISTORY,))
+    db.execute("DELETE FROM notes WHERE at < ?", (now - HISTORY,))
+
+
+def sweep_ids(db: Db) -> bool:
+    """Delete a few ids whose set is gone, so that writers never wait long. False when done."""
+    id_set: object = -1
+    while id_set := one(db, "SELECT min(id_set) FROM ids WHERE id_set > ?", id_set):
+        if not one(db, "SELECT 1 FROM id_sets WHERE number = ?", id_set):
+            db.execute(
+                "DELETE FROM ids WHERE id_set = :set AND fingerprint <= (SELECT max(fingerprint)"
+                " FROM (SELECT fingerprint FROM ids WHERE id_set = :set ORDER BY 1 LIMIT :most))",
+                {"set": id_set, "most": _IDS_AT_ONCE},
+            )
+            return True
+    return False
+
+
+def clear(db: Db) -> None:
+    """Delete every id, queue entry, cell and parcel, before a restore."""
+    revise(db)
+    for table in ("id_sets", "ids", "queue", "aside", "cells", "parcels", "frozen"):
+        db.execute(f"DELETE FROM {table}")

@@ -28,7 +28,7 @@ from hubbub_store._protocol import (
     Rejections,
     StoreError,
 )
-from hubbub_store._sqlite import deleting, intake, tallying, upkeep
+from hubbub_store._sqlite import deleting, dumping, intake, publishing, tallying
 from hubbub_store._sqlite.tables import SCHEMA
 from hubbub_store.database import Database, one, scrub
 
@@ -66,7 +66,7 @@ class SqliteStore:
         return found[0][0] if found else None
 
     async def add_plan(self, plan: Plan, known: int) -> bool:
-        return await self._writer.write(upkeep.add_plan, self._path, plan, known)
+        return await self._writer.write(publishing.add_plan, self._path, plan, known)
 
     async def plans(self) -> list[Plan]:
         found = await self._select("SELECT digest FROM plans ORDER BY number")
@@ -187,16 +187,16 @@ class SqliteStore:
             await asyncio.sleep(_SWEEP_PAUSE)
 
     async def _sweep_ids(self) -> None:
-        await self._in_steps(upkeep.sweep_ids)
+        await self._in_steps(deleting.sweep_ids)
         await self._scrub()
 
     async def forget(self, now: float) -> None:
-        await self._writer.write(upkeep.forget, now)
+        await self._writer.write(deleting.forget, now)
         await self._in_steps(deleting.forget_aside, now)
         await self._sweep_ids()
 
     async def freeze(self, app: str, values: Mapping[bytes, bytes]) -> dict[bytes, bytes]:
-        return await self._writer.write(upkeep.freeze, app, values) if values else {}
+        return await self._writer.write(tallying.freeze, app, values) if values else {}
 
     async def frozen(self, app: str) -> dict[bytes, bytes]:
         return dict(await self._select("SELECT key, value FROM frozen WHERE app = ?", app))
@@ -211,7 +211,7 @@ class SqliteStore:
 
     async def dump(self) -> AsyncGenerator[DumpRecord]:
         connection = await Database.open(self._path, SCHEMA)
-        records = await connection.look(upkeep.dump)
+        records = await connection.look(dumping.dump)
         try:
             while record := await connection.look(lambda _: next(records, None)):
                 yield record
@@ -221,10 +221,10 @@ class SqliteStore:
             await connection.close()
 
     async def claim(self, token: bytes, seconds: float) -> None:
-        await self._writer.write(upkeep.claim, self._path, token, seconds)
+        await self._writer.write(publishing.claim, self._path, token, seconds)
 
     async def clear(self) -> None:
-        await self._writer.write(upkeep.clear)
+        await self._writer.write(deleting.clear)
 
     async def put(self, record: QueueEntry | Ids) -> None:
         if isinstance(record, QueueEntry):
@@ -233,4 +233,4 @@ class SqliteStore:
             await self._writer.write(intake.remember, record)
 
     async def finish_restore(self, token: bytes, plans: Sequence[Plan]) -> None:
-        await self._writer.write(upkeep.finish_restore, self._path, token, plans)
+        await self._writer.write(publishing.finish_restore, self._path, token, plans)

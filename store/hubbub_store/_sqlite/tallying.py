@@ -1,7 +1,7 @@
-"""Turning entries into cells. Each function runs inside a transaction."""
+"""Reading the queue, and reading and writing cells. Each function runs inside a transaction."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
 from itertools import chain
 
@@ -130,3 +130,11 @@ def commit(
     if taken:
         db.execute("DELETE FROM queue WHERE position <= ?", (int(taken[-1].position),))
     return True
+
+
+def freeze(db: Db, app: str, values: Mapping[bytes, bytes]) -> dict[bytes, bytes]:
+    """Store each value whose key the app lacks, and return what those keys now hold."""
+    rows = [(app, *cell) for cell in values.items()]
+    db.executemany("INSERT OR IGNORE INTO frozen VALUES (?, ?, ?)", rows)
+    query = "SELECT value FROM frozen WHERE app = ? AND key = ?"
+    return {key: db.execute(query, (app, key)).fetchall()[0][0] for key in values}
