@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from hubbub import Plan
 from hubbub.core.secure.verify import partner_output
-from hubbub.exchange.messages import Part, Verdict
+from hubbub.exchange.messages import BatchPart, Verdict
 from hubbub.exchange.sums import add, as_sum, shared_by_period
 from hubbub_partner._refusals import Refused
 from hubbub_partner._tables import batch_containing, fault_of_period
@@ -14,7 +14,7 @@ _BY_KEY = "WHERE (start, lock, period, id) = (?, ?, ?, ?)"
 _REPORT = f"FROM reports {_BY_KEY}"
 
 
-def read_seeds(db: Db, lock: int, name: bytes, part: Part) -> list[bytes] | None:
+def read_seeds(db: Db, lock: int, name: bytes, part: BatchPart) -> list[bytes] | None:
     """Return the seeds of a part's reports, or None if the part has been summed already.
 
     Raise `Refused` if any report is unknown, is named twice, or is in another part.
@@ -46,7 +46,7 @@ def add_up(plan: Plan, period: str, reports: Sequence[bytes]) -> bytes:
     )
 
 
-def spend(db: Db, lock: int, name: bytes, part: Part, total: bytes) -> None:
+def spend(db: Db, lock: int, name: bytes, part: BatchPart, total: bytes) -> None:
     """Store a part with its sum, and delete its reports so that no other part can use them."""
     # Checked again, as another request may have spent them while they were added up.
     if seeds := read_seeds(db, lock, name, part):
@@ -57,5 +57,5 @@ def spend(db: Db, lock: int, name: bytes, part: Part, total: bytes) -> None:
         db.execute("INSERT INTO first_reports VALUES (?, ?, ?, ?, ?)", first)
 
 
-def _keys(lock: int, part: Part) -> list[tuple[int, int, str, bytes]]:
+def _keys(lock: int, part: BatchPart) -> list[tuple[int, int, str, bytes]]:
     return [(part.start, lock, part.period, upload_id) for upload_id in part.split_ids()]

@@ -65,7 +65,7 @@ class Routes:
         return _reply(reply)
 
     async def _sum_part(self, request: web.Request) -> web.Response:
-        part = msgpack.decode(await request.read(), type=messages.Part)
+        part = msgpack.decode(await request.read(), type=messages.BatchPart)
         number, plan = await self._lock(request)
         name = part.name(plan.sha256)
         if seeds := await self.database.read(_parts.read_seeds, number, name, part):

@@ -12,7 +12,7 @@ import pytest
 from hubbub import Plan
 from hubbub.core.marks import possible_marks
 from hubbub.core.periods import DAY
-from hubbub.exchange.messages import Batch, Part
+from hubbub.exchange.messages import Batch, BatchPart
 from hubbub_aggregator.secure import PartnerError
 from tests.support.makers import SCHEMA, Maker
 from tests.support.plans import SECURE, plan_of
@@ -151,7 +151,7 @@ async def test_nothing_that_an_upload_says_in_the_clear_can_be_altered(maker):
         await maker.part(upload)
     assert await maker.verify(upload, other) == ["valid"] * 2
     with refused("replayed"):
-        await maker.link.send_part(maker.plan, Part("day", upload.start - DAY, upload.id))
+        await maker.link.send_part(maker.plan, BatchPart("day", upload.start - DAY, upload.id))
 
 
 async def test_an_id_gets_one_verdict_so_its_proof_is_no_oracle(maker):

@@ -6,7 +6,7 @@ import msgpack
 
 import hubbub
 from hubbub.core.secure.verify import Header, maker_share, signed
-from hubbub.exchange.messages import Batch, Part
+from hubbub.exchange.messages import Batch, BatchPart
 from hubbub.exchange.sums import elements
 from hubbub_aggregator.secure import PartnerLink
 
@@ -60,7 +60,7 @@ class Maker:
         return [verdict.value for verdict in reply.verdicts]
 
     async def part(self, *uploads, period="day", plan=None):
-        part = Part(period, uploads[0].start, b"".join(upload.id for upload in uploads))
+        part = BatchPart(period, uploads[0].start, b"".join(upload.id for upload in uploads))
         await self.link.send_part(plan or self.plan, part)
         return part.name((plan or self.plan).sha256)
 

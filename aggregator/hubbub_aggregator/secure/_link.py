@@ -12,7 +12,7 @@ from msgspec import Struct, msgpack
 
 from hubbub import Plan
 from hubbub.exchange import messages
-from hubbub.exchange.messages import Batch, NoisyShare, Part, Refusal, Verdicts
+from hubbub.exchange.messages import Batch, BatchPart, NoisyShare, Refusal, Verdicts
 from hubbub.exchange.pairing import Pairing
 
 T = TypeVar("T")
@@ -54,7 +54,7 @@ class PartnerLink:
         self._expect(len(reply.verdicts) == len(requests))
         return reply
 
-    async def send_part(self, plan: Plan, part: Part) -> None:
+    async def send_part(self, plan: Plan, part: BatchPart) -> None:
         """Have the partner add up its own shares of the reports that `part` lists."""
         reply = await self._post(plan, "parts", part, messages.PartTaken)
         self._expect(reply.name == part.name(plan.sha256))

@@ -20,7 +20,7 @@ from msgspec import Struct, msgpack
 
 from hubbub import Plan
 from hubbub.core.periods import PERIODS
-from hubbub.exchange.messages import Part
+from hubbub.exchange.messages import BatchPart
 from hubbub.exchange.sums import shared_by_period
 from hubbub_analysis.batches import BatchKey
 from hubbub_store import layout_of
@@ -91,9 +91,9 @@ class PartSum(Struct, array_like=True):
     ids: bytes
     total: bytes
 
-    def message(self, batch: BatchKey, start: int) -> Part:
+    def message(self, batch: BatchKey, start: int) -> BatchPart:
         """Make the request that asks the partner to add up the same reports."""
-        return Part(batch.period, start, self.ids)
+        return BatchPart(batch.period, start, self.ids)
 
 
 class BatchRequest(Struct, array_like=True):

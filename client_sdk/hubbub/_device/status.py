@@ -137,7 +137,8 @@ def _recorded(device: StoredDevice, state: State) -> dict[str, Any]:
 
 
 def _shown(plan: Plan, held: dict[str, Any]) -> dict[str, object]:
-    return {name: plan.metrics[name].shown(value) for name, value in held.items()}
+    """Return the held values as a person would say them, in the order of the plan's metrics."""
+    return {name: metric.shown(held[name]) for name, metric in plan.metrics.items() if name in held}
 
 
 def _span(start: int, end: int) -> dict[str, str]:

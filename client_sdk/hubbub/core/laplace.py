@@ -33,11 +33,12 @@ class Laplace:
 
     @classmethod
     def read(cls, fields: Fields, symbols: int) -> Laplace:
+        """Read a lock's `mechanism` table, for a metric with `symbols` levels."""
         fields.allow_only(("name", "step_odds"))
         return cls(symbols, fields.odds("step_odds"))
 
     def weights(self, level: int) -> list[int]:
-        """Each outcome's weight. With decay r = far / near, an inner level at distance k has
+        """Return each outcome's weight. With decay r = far / near, an inner level at distance k has
         chance r**k (1 - r) / (1 + r), and an end, which takes its whole tail, r**k / (1 + r).
         """
         near, far = self.step_odds
@@ -50,8 +51,10 @@ class Laplace:
         ]
 
     def report(self, held: Sequence[int], below: Below) -> bytes:
+        """Randomize the one level in `held`, and return the result as a byte."""
         weights = self.weights(held[0])
         return bytes([weighted(weights, sum(weights), below)])
 
     def accepts(self, report: bytes) -> bool:
+        """Tell whether an honest device could have made this report."""
         return len(report) == 1 and report[0] < self.symbols

@@ -47,7 +47,9 @@ class Unsent:
 
 
 def read_mechanism(metric: Fields, alphabet: Alphabet) -> Any:
-    """The mechanism that a metric's table in a lock names, over the symbols that its type fixes."""
+    """Return the mechanism that a metric's table in a lock names, over the symbols that its type
+    fixes.
+    """
     fields = metric.child("mechanism")
     local = ("subset", "none", *(("laplace",) if alphabet.ordered else ()))
     name = fields.one_of("name", (SHARED,) if alphabet.diameter else (*local, SHARED))

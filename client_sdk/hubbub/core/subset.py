@@ -51,7 +51,7 @@ class Subset:
 
     @classmethod
     def read(cls, fields: Fields, symbols: int, members: int = 1) -> Subset:
-        """The mechanism in a lock's `mechanism` table, over an input that the metric fixes."""
+        """Read a lock's `mechanism` table. The metric fixes `symbols` and `members`."""
         fields.allow_only(("name", "size", "threshold", "odds"))
         fields.one_of("name", ("subset",))
         size = fields.integer("size", 1, symbols - 1)
@@ -74,7 +74,7 @@ class Subset:
         return weights, sum(weights)
 
     def draw(self, held: Sequence[int], below: Below) -> list[int]:
-        """A sorted subset. `held` is exactly `members` distinct symbols, in rising order."""
+        """Return a sorted subset. `held` is exactly `members` distinct symbols, in rising order."""
         if self._overlaps is None:
             self._overlaps = self._overlap_weights()
         shared = self._fewest_shared + weighted(*self._overlaps, below)
@@ -89,13 +89,14 @@ class Subset:
         return subset
 
     def report(self, held: Sequence[int], below: Below) -> bytes:
+        """Draw a subset for the symbols in `held`, and return it as the bytes of a report."""
         subset = self.draw(held, below)
         if self.bitmap:
             return sum(1 << symbol for symbol in subset).to_bytes(self.report_length, "little")
         return b"".join([symbol.to_bytes(self.width, "big") for symbol in subset])
 
     def accepts(self, report: bytes) -> bool:
-        """Whether an honest device could have made this report."""
+        """Tell whether an honest device could have made this report."""
         if len(report) != self.report_length:
             return False
         if self.bitmap:

@@ -62,7 +62,7 @@ class Verdicts(Struct):
     unspent: dict[int, list[str]] = {}
 
 
-class Part(Struct, forbid_unknown_fields=True):
+class BatchPart(Struct, forbid_unknown_fields=True):
     """The reports, of the metrics that have `period`, in some verified uploads."""
 
     period: Annotated[str, Meta(max_length=8)]
@@ -70,10 +70,13 @@ class Part(Struct, forbid_unknown_fields=True):
     ids: Annotated[bytes, Meta(min_length=ID_LENGTH, max_length=ID_LENGTH * PART_SIZE)]
 
     def split_ids(self) -> list[bytes]:
+        """Return the ids of the uploads, one by one."""
         return [self.ids[at : at + ID_LENGTH] for at in range(0, len(self.ids), ID_LENGTH)]
 
     def name(self, lock_sha256: bytes) -> bytes:
-        """Both servers hash what they summed, so equal names mean the same reports."""
+        """Return the hash that names these reports under one lock. Each server hashes what it
+        summed, so equal names mean the same reports.
+        """
         head = lock_sha256 + f"{self.period} {self.start} ".encode()
         return hashlib.sha256(head + b"".join(sorted(self.split_ids()))).digest()
 

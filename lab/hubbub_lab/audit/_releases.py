@@ -12,7 +12,7 @@ import msgpack
 
 from hubbub import Plan, seal
 from hubbub.core.secure import verify
-from hubbub.exchange.messages import Batch, Part, Verdict
+from hubbub.exchange.messages import Batch, BatchPart, Verdict
 from hubbub.exchange.sums import elements, shared_by_period
 from hubbub_aggregator.secure import PartnerLink
 from hubbub_lab.audit._inputs import Input
@@ -72,7 +72,7 @@ async def _reveal_alone(
         ) from None
     found = {}
     for period, mechanisms in shared_by_period(plan).items():
-        part = Part(period, start, upload_id)
+        part = BatchPart(period, start, upload_id)
         await link.send_part(plan, part)
         noisy = await link.reveal(plan, Batch([part.name(plan.sha256)]))
         for index, mechanism in mechanisms.items():

@@ -54,19 +54,21 @@ class Metric:
         return self.mechanism.trust != "unsent"
 
     def hold(self, value: object) -> Any:
-        """The held value after recording only `value`. Raises ValueError if it does not fit."""
+        """Convert a recorded `value` to a held value. Raises ValueError if it does not fit."""
         raise NotImplementedError
 
     def merge(self, earlier: Any, later: Any) -> Any:
-        """Two held values, neither None, as one."""
+        """Combine two held values, neither of which is None, into one."""
         return later
 
     def salvage(self, value: object) -> Any:
-        """The held value of the part of `value` that fits, after `hold` refused the whole."""
+        """Hold the part of `value` that fits, after `hold` refused the whole."""
         return None
 
     def adopt(self, stored: Any) -> Any:
-        """A held value, as stored by a metric of the same `meaning`, as this one's; or None."""
+        """Convert a value that a metric with the same `meaning` stored into a held value of this
+        metric. Returns None if none of it fits.
+        """
         try:
             return self.hold(stored)
         except ValueError:
@@ -81,15 +83,15 @@ class Metric:
         return stored
 
     def shown(self, held: Any) -> object:
-        """A held value as a person would say it, in JSON's types."""
+        """Return a held value as a person would say it, in JSON's types."""
         return held
 
     def value_in(self, held: Mapping[str, Any]) -> Any:
-        """This metric's held value, from all that a device holds by name."""
+        """Return this metric's held value, from all that a device holds by name."""
         return held.get(self.name)
 
     def symbols(self, held: Any, below: Below) -> list[int]:
-        """A held value, or None, as members of the alphabet, in rising order."""
+        """Return a held value, or None, as members of the alphabet, in rising order."""
         raise NotImplementedError
 
     def report(self, held: Any, below: Below) -> bytes:
@@ -97,29 +99,31 @@ class Metric:
         return self.mechanism.report(self.symbols(held, below), below)
 
     def part_values(self, item: str | None) -> tuple[str | None, ...]:
-        """The values of this metric, or of one of its items, as a part of a joint. None stands for
-        nothing recorded. Raises ValueError if it can't be a part.
+        """Return the values of this metric, or of one of its items, as a part of a joint. None
+        stands for nothing recorded. Raises ValueError if it can't be a part.
         """
         raise ValueError(
             f"{self.name!r} is a {self.type}. Use a flag, choice or histogram, or an item of a set."
         )
 
     def part_value(self, held: Any, item: str | None) -> str | None:
-        """Which of `part_values` a device with this held value, or None, has."""
+        """Return which of `part_values` a device has, given its held value or None."""
         raise NotImplementedError
 
     def refuse_item(self) -> NoReturn:
+        """Raise the error for a joint that names an item of a metric that has no items."""
         raise ValueError(f"{self.name!r} is a {self.type}, so it joins whole. Write {self.name!r}.")
 
     def question(self) -> str:
-        """What is asked, in words that follow the metric's name in a consent dialog."""
+        """Return what is asked, in words that follow the metric's name in a consent dialog."""
         raise NotImplementedError
 
     def meaning(self) -> dict[str, object]:
-        """The keys that later plans must keep for their reports to be merged with these."""
+        """Return the keys that later plans must keep for their reports to be merged with these."""
         return {"type": self.type, **({"period": self.own_period} if self.own_period else {})}
 
     def refusal(self, value: object, wanted: str) -> ValueError:
+        """Return the error for a recorded `value` that does not fit. `wanted` says what would."""
         # Only a plain value is shown: any other object's repr could be slow, or raise.
         plain = type(value) in (str, float, bool, type(None))
         shown = f"{value!r:.60}" if plain else f"this {type(value).__name__}"

@@ -35,6 +35,7 @@ _JOINER = "\u200d"
 
 
 def mix(word: int) -> int:
+    """Scramble a 64-bit word, so that each input bit affects every output bit."""
     word &= _WORD
     word = (word ^ word >> 30) * MULTIPLIERS[0] & _WORD
     word = (word ^ word >> 27) * MULTIPLIERS[1] & _WORD
@@ -42,7 +43,7 @@ def mix(word: int) -> int:
 
 
 def prefix_hashes(text: bytes) -> list[int]:
-    """The hash of the length and the first i nibbles, for every i from 0."""
+    """Return the hash of the length and the first i nibbles, for every i from 0."""
     hashes = [mix(len(text))]
     for byte in text:
         hashes.append(mix(hashes[-1] + (byte >> 4)))
@@ -51,6 +52,7 @@ def prefix_hashes(text: bytes) -> list[int]:
 
 
 def cell_of(prefix_hash: int, row: int) -> int:
+    """Return the column to which a prefix's hash maps in one row of the sketch."""
     return mix(prefix_hash + (row + 1) * STRIDE) >> 64 - CELL_BITS
 
 
@@ -60,7 +62,7 @@ def nibbles_hashed(row: int, length: int, spelling_rows: int) -> int:
 
 
 def normalize(text: str, max_length: int) -> str:
-    """The text in NFC, with U+FFFD for a lone surrogate, cut to `max_length` bytes of UTF-8."""
+    """Return the text in NFC, with U+FFFD for lone surrogates, cut to `max_length` UTF-8 bytes."""
     text = str.__getitem__(text, slice(_CODE_POINTS_READ))  # a plain str, even of a subclass
     if text.isascii():
         return text[:max_length]
@@ -144,7 +146,7 @@ class TextMetric(Metric):
         return cell_of(prefix_hashes(text)[nibbles_hashed(row, len(text), self.spelling_rows)], row)
 
     def symbols(self, held: str | None, below: Below) -> list[int]:
-        """A random row, and the string's symbol in it."""
+        """Return a random row, and the string's symbol in it."""
         row = below(self.mechanism.rows)
         return [row, self.symbol(held, row)]
 

@@ -31,14 +31,17 @@ class Encoding:
     squared_sensitivity: int  # the largest squared L2 distance between two such vectors
 
     def summand(self, symbols: Sequence[int]) -> list[int]:
+        """Return the vector that a device with these symbols adds to the sum."""
         raise NotImplementedError
 
     def measurement(self, symbols: Sequence[int]) -> object:
-        """The same vector, as its circuit takes it."""
+        """Return the same vector, as its circuit takes it."""
         return self.summand(symbols)
 
     def circuit(self, chunk_length: int) -> Circuit:
-        """Each imports its circuit late, since most runs of an app seal nothing."""
+        """Return the circuit that checks this encoding. It is imported only here, since most runs
+        of an app seal nothing.
+        """
         raise NotImplementedError
 
 
@@ -123,6 +126,7 @@ class LevelOrNothing(Levels):
 
 
 def encoding_of(alphabet: Alphabet) -> Encoding:
+    """Choose how a metric with this alphabet is written as a vector that servers can add up."""
     named = alphabet.size - alphabet.blanks
     if alphabet.ordered and alphabet.blanks:
         return LevelOrNothing(named - 1)
@@ -154,6 +158,7 @@ class Shared:
 
     @classmethod
     def read(cls, fields: Fields, alphabet: Alphabet) -> Shared:
+        """Read a lock's `mechanism` table, for a metric with this alphabet."""
         fields.allow_only(("name", "sigma", "chunk_length"))
         sigma = fields.number("sigma", MIN_SIGMA, MAX_SIGMA)
         chunk_length = fields.integer("chunk_length", 1, MAX_CHUNK_LENGTH)
@@ -181,5 +186,7 @@ class Shared:
         raise TypeError("a shared report can't be made alone; seal the whole upload")
 
     def accepts(self, report: bytes) -> bool:
-        """Whether it is valid shows only when both servers have checked its proof."""
+        """Tell whether a report is well formed. It is known to be valid only once both servers have
+        checked its proof.
+        """
         return len(report) == self.report_length

@@ -27,7 +27,7 @@ _ENVELOPE_OVERHEAD = 32 + 16  # HPKE's encapsulated key and tag
 
 
 def fingerprint(public_key: bytes) -> str:
-    """The first 16 bytes of the key's SHA-256, in groups that a person can compare."""
+    """Return the first 16 bytes of the key's SHA-256, in groups that a person can compare."""
     import hashlib
 
     return hashlib.sha256(public_key).digest()[:16].hex(" ", 2)
@@ -43,7 +43,7 @@ class Partner(Value):
 
     @staticmethod
     def read(fields: Fields) -> Partner:
-        """From a lock's table, or from partner.json."""
+        """Read a partner from a lock's table, or from partner.json."""
         name, url = fields.text("name", MAX_NAME), fields.text("url", MAX_URL)
         if not (name.strip() and name.isprintable()):
             raise fields.error("name", "must be the partner's name, in printable characters.")
@@ -75,7 +75,7 @@ class Secure(Value):
 
     @staticmethod
     def read(fields: Fields, partner: Partner) -> Secure:
-        """From the table in a lock or a schema, whose `partner` is read already."""
+        """Read the `secure` table of a lock or a schema, whose `partner` is read already."""
         fields.allow_only(("partner", "delta", "local_epsilon"))
         delta = fields.number("delta", MIN_DELTA, MAX_DELTA) if "delta" in fields else USUAL_DELTA
         if "local_epsilon" not in fields:
@@ -83,7 +83,7 @@ class Secure(Value):
         return Secure(partner, delta, fields.number("local_epsilon", MIN_EPSILON, MAX_EPSILON))
 
     def cost(self, metrics: Sequence[Metric]) -> Cost:
-        """What an upload with these metrics spends."""
+        """Return what an upload with these metrics spends."""
         shared = _shared_mechanisms(metrics).values()
         stays_local = sum(metric.sent for metric in metrics) > len(shared)
         local = self.local_epsilon if stays_local else None
@@ -104,7 +104,7 @@ class Secure(Value):
 def read_secure(
     lock: Fields, metrics: Sequence[Metric], epsilon: float
 ) -> tuple[Secure, dict[int, Shared]]:
-    """A lock's terms, and its shared mechanisms by the metric's index."""
+    """Return a lock's terms, and its shared mechanisms by the metric's index."""
     fields = lock.child("secure")
     partner = fields.child("partner")
     partner.allow_only(("name", "url", "public_key"))
@@ -124,6 +124,6 @@ def _shared_mechanisms(metrics: Sequence[Metric]) -> dict[int, Shared]:
 
 
 def envelope_length(shared: Sequence[Shared]) -> int:
-    """The bytes of the envelope for these mechanisms' reports."""
+    """Return the bytes of the envelope for these mechanisms' reports."""
     contents = sum(mechanism.circuit.helper_size for mechanism in shared)
     return contents and contents + _ENVELOPE_OVERHEAD
