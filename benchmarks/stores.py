@@ -7,6 +7,8 @@ import json
 import os
 import random
 import statistics
+import subprocess
+import sys
 import tempfile
 import time
 from pathlib import Path
@@ -18,7 +20,7 @@ import hubbub
 from benchmarks.data import REAL_DATA
 from benchmarks.peers import run_peer
 from benchmarks.population import items_line
-from benchmarks.table import Table, at_least
+from benchmarks.table import Table, at_least, at_most
 from hubbub.core.periods import DAY, period_start
 from hubbub.core.seal import draw_reports
 from hubbub_aggregator import publish, tally_pending
@@ -38,6 +40,21 @@ YEARLY = plan_of(
     f'app = "year"\nepsilon = 4\n[segments]\nland = {[str(at) for at in range(19)]}\n'
     f'[metrics.area]\ntype = "set"\nmax_items = 8\n{items_line(300)}'
 )
+# Prints the peak in MB. Linux's `ru_maxrss` would include the memory of the parent process.
+QUERY_ONE_ITEM = """
+import asyncio, pathlib, sys, time
+from hubbub_aggregator import answer
+from hubbub_store import opened
+
+async def main(url, item):
+    async with opened(url) as store:
+        found = await answer(store, "wide", "m", [("by", "period"), ("item", item)], time.time())
+    assert [len(group.items) for group in found.groups] == [1] * 730
+    status = pathlib.Path("/proc/self/status").read_text()
+    print(int(status.partition("VmHWM:")[2].split()[0]) * 1024 / 1e6)
+
+asyncio.run(main(*sys.argv[1:]))
+"""
 
 
 @contextlib.contextmanager
@@ -51,11 +68,11 @@ def new_store(kind):
                 yield redis.url, redis
 
 
-async def fill(url, plan, periods, per_period, per_batch):
+async def fill(url, plan, periods, per_period, per_batch, distinct=20_000):
     layout, below = RowLayout(plan), random.Random(1).randrange
     rows = [
         layout.pack(random.choice(layout.combinations), draw_reports(plan, {}, below))
-        for _ in range(20_000)
+        for _ in range(distinct)
     ]
     async with opened(url) as store:
         await publish(store, plan)
@@ -164,8 +181,26 @@ def a_year():
     return table.met
 
 
+def one_item_by_period():
+    table = Table(
+        "`by=period&item=…` on 10,000 items and 730 days, in a process of its own",
+        ["Type", "The process's peak memory, MB"],
+    )
+    days = range(TODAY - 729 * DAY, TODAY + 1, DAY)
+    for kind, cap in (("set", "max_items = 8"), ("choice", "")):
+        metric = f'[metrics.m]\ntype = "{kind}"\n{cap}\n{items_line(10_000)}'
+        plan = plan_of(f'app = "wide"\nepsilon = 4\nmin_crowd = 10\n{metric}')
+        with new_store("SQLite") as (url, _):
+            asyncio.run(fill(url, plan, days, 120, 120, distinct=500))
+            asyncio.run(tally(url))
+            command = [sys.executable, "-c", QUERY_ONE_ITEM, url, plan.metrics["m"].items[7]]
+            peak = float(subprocess.run(command, capture_output=True, check=True).stdout)
+        table.row(kind, f"{peak:.0f}", verdicts=[at_most(peak, floor=180, goal=150, unit=" MB")])
+    return table.met
+
+
 def main():
-    return all([tallying(), growth(), a_year()])
+    return all([tallying(), growth(), a_year(), one_item_by_period()])
 
 
 if __name__ == "__main__":

@@ -8,12 +8,12 @@ Internal to Hubbub: use it through the `hubbub` command and the HTTP routes.
 """
 
 from hubbub_aggregator._answering import answer, compare
-from hubbub_aggregator._cells import sharing_surveys
 from hubbub_aggregator._counting import activity, adoption, count_devices, releases
 from hubbub_aggregator._deleting import count_uploads, delete_app, delete_periods
 from hubbub_aggregator._loop import run_aggregator, tally_pending
 from hubbub_aggregator._publishing import check_compatible, publish
 from hubbub_aggregator._reading import tallies
+from hubbub_aggregator._sharing import sharing_reads
 
 __all__ = [
     "activity",
@@ -28,7 +28,7 @@ __all__ = [
     "publish",
     "releases",
     "run_aggregator",
-    "sharing_surveys",
+    "sharing_reads",
     "tallies",
     "tally_pending",
 ]

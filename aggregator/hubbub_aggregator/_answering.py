@@ -10,6 +10,7 @@ from hubbub import Plan
 from hubbub.core.periods import DAY, period_start
 from hubbub_aggregator._counting import count_selected, uncounted_warnings
 from hubbub_aggregator._reading import GroupReader, find_groups, tallies
+from hubbub_aggregator._sharing import app_plans
 from hubbub_analysis import comparisons as comparing
 from hubbub_analysis.changes import Comparison
 from hubbub_analysis.estimates import estimate, estimate_groups
@@ -21,7 +22,6 @@ from hubbub_analysis.query import (
     Selection,
     parse_comparison,
     parse_query,
-    plans_of,
 )
 from hubbub_analysis.shapes import AnyAnswer
 from hubbub_analysis.tallies import Options, Selected
@@ -42,7 +42,7 @@ async def answer(
     store: Store, app: str, metric: str, parameters: Parameters, now: float
 ) -> AnyAnswer:
     """Estimate one metric. Raises `NotFound`, `BadQuery` or `StoreError`."""
-    plans = plans_of(await store.plans(), app)
+    plans = await app_plans(store, app)
     query = parse_query(plans, metric, parameters)
     reader = await find_groups(store, query.selection, metric, query.by, omit_noisy=True)
     if _needs_slices(query, reader):
@@ -63,7 +63,7 @@ async def compare(
     """Compare one metric under two selections. `comparisons` is the number of comparisons that are
     searched together for a change, all of which a verdict must allow for.
     """
-    query, baseline = parse_comparison(plans_of(await store.plans(), app), metric, parameters)
+    query, baseline = parse_comparison(await app_plans(store, app), metric, parameters)
     sides, options = (query.selection, baseline), replace(query.options, comparisons=comparisons)
     ours, theirs = [
         (await tallies(store, side, metric, omit_noisy=True)).selected for side in sides

@@ -17,6 +17,7 @@ from hubbub_aggregator._arrays import (
     summed,
 )
 from hubbub_aggregator._cells import PeriodCounts, read_census
+from hubbub_aggregator._sharing import app_plans
 from hubbub_aggregator.secure import unverified_uploads
 from hubbub_analysis.devices import (
     Activity,
@@ -47,7 +48,7 @@ _FEW_UNVERIFIED = 0.05  # of a period's uploads; a busy app always has a few for
 
 async def activity(store: Store, app: str, parameters: Parameters, now: float) -> list[Activity]:
     """Count the uploads of each period that has any, oldest first."""
-    plans = plans_of(await store.plans(), app)
+    plans = await app_plans(store, app)
     found, period = await _uploads(store, parse_selection(plans, parameters)), plans[0].period
     return [
         Activity(period_name(period, start), uploads[0], is_provisional(period, start, now))
@@ -57,7 +58,7 @@ async def activity(store: Store, app: str, parameters: Parameters, now: float) -
 
 async def count_devices(store: Store, app: str, parameters: Parameters, now: float) -> Devices:
     """Count the active and the new devices of each day, week or month that has any."""
-    selection, by = parse_devices(plans_of(await store.plans(), app), parameters)
+    selection, by = parse_devices(await app_plans(store, app), parameters)
     selection = counting_devices(selection)
     # Read first, so that no upload is counted here and then dropped before it is warned of.
     unverified = await _unverified_warnings(store, selection, by)
@@ -93,7 +94,7 @@ async def adoption(store: Store, app: str, parameters: Parameters, now: float) -
     """Count each release's devices over time. If a release that has uploads does not count devices,
     count uploads for all of them.
     """
-    selection, by = parse_devices(plans_of(await store.plans(), app), parameters)
+    selection, by = parse_devices(await app_plans(store, app), parameters)
     found = await _uploads(store, selection)
     plans = tuple(selection.plans[at] for at in np.unique(found.plan_index).tolist())
     of_devices = all(plan.count_devices for plan in plans or selection.plans)
@@ -119,11 +120,11 @@ async def releases(
     store: Store, app: str, parameters: Parameters = (), metric: str | None = None
 ) -> list[Release]:
     """List the app's releases in order, or those with the metric. All filters but `plan` apply."""
-    published = await store.plans()
+    published = await app_plans(store, app)
     having = plans_of(published, app, metric)
     period = having[0].metrics[metric].period if metric else having[0].period
     others = [(name, value) for name, value in parameters if name != "plan"]
-    selection = parse_selection(plans_of(published, app), others, period)
+    selection = parse_selection(published, others, period)
     plans = tuple(plan for plan in selection.plans if not metric or metric in plan.metrics)
     censuses = [cells.due_census(p, period) if metric else cells.upload_census(p) for p in plans]
     found = await read_census(store, replace(selection, plans=plans), censuses)

@@ -5,7 +5,7 @@ import asyncio
 from aiohttp import web
 from aiohttp.typedefs import Handler, Middleware
 
-from hubbub_aggregator import sharing_surveys
+from hubbub_aggregator import sharing_reads
 from hubbub_dashboards._pages.render import render
 from hubbub_dashboards._site import is_for_scripts, route_of
 
@@ -41,7 +41,7 @@ def taking_turns() -> Middleware:
         finally:
             waiting -= 1
         try:
-            with sharing_surveys():
+            with sharing_reads():
                 return await handler(request)
         finally:
             turns.release()

@@ -11,7 +11,15 @@ import pytest
 
 from hubbub import PlanError
 from hubbub.core.seal import draw_reports, segment_indexes
-from hubbub_aggregator import activity, answer, compare, publish, sharing_surveys, tally_pending
+from hubbub_aggregator import (
+    _answering,
+    activity,
+    answer,
+    compare,
+    publish,
+    sharing_reads,
+    tally_pending,
+)
 from hubbub_analysis._text import showing
 from hubbub_analysis.query import BadQuery, NotFound
 from hubbub_store._open import open_store
@@ -301,7 +309,7 @@ async def test_the_queries_of_one_page_share_reads_and_keep_their_own_filters(cr
     async def uploads(parameters=(), metric="features"):
         return (await crowd.ask(parameters, metric, "notes"))["uploads"]
 
-    with sharing_surveys():
+    with sharing_reads():
         assert await uploads() == 300
         reads.clear()
         assert (await uploads(metric="startup_ms"), len(reads)) == (300, 1)
@@ -312,3 +320,34 @@ async def test_the_queries_of_one_page_share_reads_and_keep_their_own_filters(cr
         assert [each["uploads"] for each in split["groups"]] == [100, 200]
     await crowd.send(plan_of(NOTES, "2"), 50, {}, 40, os="windows")
     assert await uploads() == 350
+
+
+async def test_the_queries_of_one_page_read_the_plans_once(crowd, monkeypatch):
+    await crowd.send(plan_of(NOTES), 10, {}, os="linux")
+    await crowd.send(one_metric('type = "flag"'), 20, {})
+    reads, plans = [], crowd.store.plans
+    monkeypatch.setattr(crowd.store, "plans", lambda: reads.append(1) or plans())
+    with sharing_reads():
+        found = [await activity(crowd.store, app, (), NOW) for app in ("notes", "a", "a")]
+        assert ([each[0].uploads for each in found], len(reads)) == ([10, 20, 20], 1)
+        with pytest.raises(NotFound, match="notes"):
+            await activity(crowd.store, "note", (), NOW)
+
+
+@pytest.mark.parametrize("kind", ['type = "choice"', 'type = "set"\nmax_items = 2'])
+async def test_estimating_a_few_groups_at_a_time_changes_no_answer(crowd, monkeypatch, kind):
+    # The second release adds items, which also puts the set's cap into force.
+    for label, items, days in (("1", ["x", "y"], range(4)), ("2", list("wxyz"), range(4, 7))):
+        plan = one_metric(f"{kind}\nitems = {items}", top="min_crowd = 50", label=label)
+        for day in days:
+            await crowd.send(plan, 10 if day == 2 else 60 + day, {"m": "x"}, day)
+    query = [("by", "period"), ("item", "x"), ("item", "z")]
+    at_once = await answer(crowd.store, "a", "m", query, NOW)
+
+    sizes, estimate_groups = [], _answering.estimate_groups
+    monkeypatch.setattr(_answering, "_COUNTS_AT_ONCE", 1)
+    monkeypatch.setattr(
+        _answering, "estimate_groups", lambda *it: sizes.append(len(it[3])) or estimate_groups(*it)
+    )
+    assert await answer(crowd.store, "a", "m", query, NOW) == at_once
+    assert 1 < max(sizes) < len(at_once.groups) == 7

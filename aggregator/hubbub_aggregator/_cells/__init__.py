@@ -23,7 +23,6 @@ from hubbub_aggregator._cells.census_reading import (
     read_by_combination,
     read_census,
     read_deleted_months,
-    sharing_surveys,
     split_values,
 )
 from hubbub_aggregator._cells.censuses import (
@@ -57,7 +56,6 @@ __all__ = [
     "read_deleted_months",
     "read_tallies",
     "restore_cells",
-    "sharing_surveys",
     "split_values",
     "tally_width",
     "upload_census",

@@ -4,12 +4,9 @@ It takes two steps: the indexes say which months have counts, and then those mon
 However many plans are selected, a step is one request to each shard and one pass over arrays.
 """
 
-import asyncio
 import itertools
 import math
-from collections.abc import Hashable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from contextvars import ContextVar
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import fields
 from functools import lru_cache
 from typing import NamedTuple
@@ -39,6 +36,7 @@ from hubbub_aggregator._cells.censuses import (
 from hubbub_aggregator._cells.fetching import fetch_counts
 from hubbub_aggregator._cells.keys import ALL_COMBINATIONS, cell_ids, index_ids
 from hubbub_aggregator._cells.values import SparseCounts, reporting_damage
+from hubbub_aggregator._sharing import shared
 from hubbub_analysis.arrays import Counts, Mask
 from hubbub_analysis.query import Selection
 from hubbub_analysis.releases import segments_of
@@ -117,9 +115,6 @@ class PeriodCounts(NamedTuple):
         return (self.start - self.cells.month[self.cell_index]) // HOUR
 
 
-_shared_reads = ContextVar[dict[object, asyncio.Task[PeriodCounts]]]("census reads")
-
-
 async def read_census(
     store: Store, selection: Selection, censuses: Sequence[Census], split: str | None = None
 ) -> PeriodCounts:
@@ -127,25 +122,9 @@ async def read_census(
 
     `split` names a segment whose values are to be kept in separate rows.
     """
-    shards = range(store.shards)
-    if (shared := _shared_reads.get(None)) is None:
-        return await read_shards(store, shards, selection, censuses, split)
     key = store, _as_key(selection), split, *censuses
-    if key not in shared:
-        shared[key] = asyncio.create_task(read_shards(store, shards, selection, censuses, split))
-    return await shared[key]
-
-
-@contextmanager
-def sharing_surveys() -> Iterator[None]:
-    """Make identical reads of a census happen only once within this context. That suits the queries
-    behind one page of the dashboard, most of which select the same uploads.
-    """
-    token = _shared_reads.set({})
-    try:
-        yield
-    finally:
-        _shared_reads.reset(token)
+    shards = range(store.shards)
+    return await shared(key, lambda: read_shards(store, shards, selection, censuses, split))
 
 
 def split_values(plans: Sequence[Plan], split: str | None) -> list[str | None]:
