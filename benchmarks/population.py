@@ -12,6 +12,7 @@ from math import comb
 import numpy as np
 
 from hubbub.core.laplace import Laplace
+from hubbub.core.subset import Subset
 from hubbub_analysis.tallies import Selected, Tally
 from tests.support.plans import SECURE, plan_of
 
@@ -52,7 +53,7 @@ def draw_sums(metric, devices, runs, rng, chance=1.0, batches=1):
         if is_secure:
             counts += np.outer(drawn, mechanism.summand(symbols))
         else:
-            counts += _randomize(mechanism, symbols, drawn, rng)
+            counts += _TALLY_OF[type(mechanism)](mechanism, symbols, drawn, rng)
     if is_secure:
         noise = rng.normal(0, mechanism.sigma * (2 * batches) ** 0.5, counts.shape)
         counts += np.rint(noise).astype(np.int64)
@@ -100,10 +101,13 @@ def _inputs(metric, held):
     return [((under,), under + 1 - position), ((under + 1,), position - under)]
 
 
-def _randomize(mechanism, held, devices, rng):
-    """[run, symbol]: the tally of devices[run] reports of the same input."""
-    if isinstance(mechanism, Laplace):
-        return rng.multinomial(devices, _normalized(mechanism.weights(held[0])))
+def _laplace_tally(mechanism, held, devices, rng):
+    """Return [run, symbol]: the tally of devices[run] reports of the same input."""
+    return rng.multinomial(devices, _normalized(mechanism.weights(held[0])))
+
+
+def _subset_tally(mechanism, held, devices, rng):
+    """Return [run, symbol]: the tally of devices[run] reports of the same input."""
     others = [symbol for symbol in range(mechanism.symbols) if symbol not in held]
     odds = Fraction(*mechanism.odds)
     weights = [
@@ -135,3 +139,6 @@ def _spread(by_size, symbols, rng):
         wanting -= taking
         wanting[:, :-1] += taking[:, 1:]
     return counts
+
+
+_TALLY_OF = {Laplace: _laplace_tally, Subset: _subset_tally}
