@@ -6,10 +6,10 @@ import sqlite3
 import time
 
 import pytest
-from msgspec import msgpack
 
 from hubbub.core.periods import DAY
 from hubbub.exchange import sums
+from hubbub.exchange.messages import Batch
 from hubbub_aggregator import answer, delete_periods, tally_pending
 from hubbub_aggregator.backup import COUNTING
 from hubbub_aggregator.secure import PartnerLink, _verifying, promote
@@ -40,17 +40,13 @@ def unlike_noise(crowd, monkeypatch):
 
 @pytest.fixture
 def no_deposits(monkeypatch):
-    """A partner that knows nothing of deposits, and refuses a request that has one."""
-    exchange = PartnerLink._exchange
+    """Batches are revealed with no deposit, as were those from before an upgrade from 0.1.0."""
+    reveal = PartnerLink.reveal
 
-    async def without_deposits(link, method, path, body):
-        assert method == "PUT" or "deposit" not in msgpack.decode(body)
-        status, wait, reply = await exchange(link, method, path, body)
-        if method == "PUT":
-            reply = msgpack.encode({"verify_key_sha256": link.pairing.verify_key_sha256})
-        return status, wait, reply
+    async def without_deposit(link, plan, batch):
+        return await reveal(link, plan, Batch(batch.parts))
 
-    monkeypatch.setattr(PartnerLink, "_exchange", without_deposits)
+    monkeypatch.setattr(PartnerLink, "reveal", without_deposit)
 
 
 async def send(crowd, count, marks=DAILY):
