@@ -111,9 +111,14 @@ class Consent:
         return self._ephemeral or not place or (place is self.folder and not place.is_empty(_IN))
 
     def settle(self) -> None:
-        """Make `is_settled` true. Only for the holder of the folder's lock."""
-        if not self.is_settled() and (place := self._place_of_yes()):
-            self._save_agreed(self._agreed(place))
+        """Make `is_settled` true, and tie each yes that named no recipient to the plan's. Only for
+        the holder of the folder's lock.
+        """
+        if self._plan and not self._ephemeral and (place := self._place_of_yes()):
+            agreed = self._agreed(place)
+            named = [each.naming(self._plan.recipient) for each in agreed]
+            if named != agreed or not self.is_settled():
+                self._save_agreed(named)
 
     def _place_of_yes(self) -> Folder | None:
         return next((place for place in self._places if place.has(_IN)), None)

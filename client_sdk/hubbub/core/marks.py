@@ -103,11 +103,11 @@ def possible_marks(plan: Plan) -> Mapping[int, Marks]:
 
 def _honest_marks(plan: Plan) -> Iterator[Marks]:
     everything = frozenset(periods_over(plan.period))
-    for changed in (frozenset(), everything):
-        yield marks_for(plan, everything, everything, changed, True, AGES[0])
     # A change of release since a day was last due is also one since its week and month were.
     nested = [frozenset[str](), *first_sets(plan.period)]
     changes = {everything - calm for calm in nested}
+    for changed in changes:
+        yield marks_for(plan, everything, everything, changed, True, AGES[0])
     # And if a day's records are not whole, neither are those of its week and month.
     for first, whole, changed in product(first_sets(plan.period), nested, changes):
         for age in AGES[1:]:  # only a new device has a first upload of the month of its birth

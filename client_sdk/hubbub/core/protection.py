@@ -46,6 +46,14 @@ class Protection(Value):
             and self.allows_recipient(other.recipient)
         )
 
+    def naming(self, recipient: str | None) -> Protection:
+        """Return this protection once a plan has named `recipient`. Only the first name sticks, so
+        that what was made for nobody in particular can't pass from one recipient to the next.
+        """
+        if self.recipient or not recipient:
+            return self
+        return Protection(self.epsilon, self.partner, recipient)
+
     def allows_recipient(self, recipient: str | None) -> bool:
         """Return whether `recipient` is the same. Naming one for the first time changes nothing."""
         return self.recipient in (None, recipient)

@@ -73,6 +73,10 @@ class Terms(Value):
         wider = min((self.wider_than(each) for each in reversed(agreed)), key=len)
         return f"the user agreed to narrower terms ({'; '.join(wider)})" if wider else None
 
+    def naming(self, recipient: str | None) -> Terms:
+        """Return these terms once a plan has named `recipient`. Only the first name sticks."""
+        return Terms(self.protection.naming(recipient), self.year, self.life, self.clear)
+
     def added_to(self, agreed: Sequence[Terms]) -> list[Terms]:
         """Return a user's yeses after a yes to these terms. Those that it doesn't cover are kept,
         so that two installed versions of an app don't ask by turns.

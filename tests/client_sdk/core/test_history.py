@@ -126,7 +126,7 @@ def test_the_possible_marks_hold_all_that_devices_send(period, top):
         Marks(ALL, (), ALL, False, "0"),
         Marks(ALL, (), ALL, True, "1"),
         Marks(ALL, ["day"], ALL, False, "1"),
-        Marks(ALL, ["month"], ALL, True, "0"),
+        Marks(ALL, ["day"], ALL, True, "0"),
     ],
 )
 def test_marks_that_no_device_can_have_are_not_possible(marks):

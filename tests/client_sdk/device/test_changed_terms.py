@@ -142,6 +142,20 @@ def test_nothing_made_for_one_recipient_reaches_the_next(app, collector, seals, 
     assert not any(seals.values())
 
 
+@pytest.mark.parametrize("consent", ["opt-in", "opt-out"])
+def test_only_the_first_recipient_to_be_named_inherits_a_yes_and_a_setting(app, seals, consent):
+    app.ship(plan())
+    if consent == "opt-in":
+        app.client().opt_in()
+    flush(app, ("theme", "dark"))
+    for recipient in ("Acme", "Other", "Other"):
+        app.ship(plan(top=f'recipient = "{recipient}"\n{COUNTED}'))
+        app.clock.advance(days=31)
+        flush(app)
+    sent = ["theme" in each for each in seals.values()]
+    assert sent == [True, True, False, False][: 2 if consent == "opt-in" else 4]
+
+
 @pytest.mark.parametrize("upgrade", [{"epsilon": 4.1}, {"epsilon": 1, "end": SECURE}], ids=str)
 def test_a_report_whose_records_were_dropped_is_left_out(app, collector, seals, upgrade):
     app.ship(people_plan())
@@ -154,7 +168,7 @@ def test_a_report_whose_records_were_dropped_is_left_out(app, collector, seals, 
     marks = collector.marks()[1:]
     assert [sorted(each.due) for each in marks] == [[], ["day"], ["day"], ["day", "month"]]
     assert ["month" in each.first for each in marks] == [False, False, True, True]
-    assert list(seals.values())[-1] == {"monthly": 40}
+    assert list(seals.values())[-1] == {"monthly": 10}
 
 
 NEW_METRICS = """

@@ -2,6 +2,7 @@
 
 import pytest
 
+from hubbub.core.marks import possible_marks
 from hubbub.core.periods import DAY
 from tests.support.apps import NOON, people_plan
 from tests.support.collectors import receipt
@@ -40,6 +41,16 @@ def test_a_device_is_new_at_its_first_run_with_the_right_time(app, collector, wr
     assert [(each.new, each.age) for each in collector.marks()] == [
         *((True, "0"), (False, "1"), (False, "12+"))
     ]
+
+
+def test_a_device_that_is_new_again_after_an_upgrade_has_possible_marks(app, collector):
+    collector.reply = TOO_OLD
+    run_at(app, NOON)
+    app.ship(upgraded := people_plan(label="2"))
+    run_at(app, NOON + DAY)
+    run_at(app, NOON + 14 * DAY)
+    marks = collector.marks()[-1]
+    assert marks.new and marks.code in possible_marks(upgraded)
 
 
 def test_a_device_that_was_counted_is_never_new_again(app, collector):

@@ -103,6 +103,8 @@ class Values:
             return self._set(state, metric, entry, moment)
         entry.carried_in = metric.period if plan.send == "early" else None
         period = state.period_at(moment)
+        if period and _is_left_out(entry, period):
+            return None
         if period and (target := _due_metric(entry, period)):
             if (taken := target.adopt(held)) is not None:
                 self._merge(target, entry.changed(key=period.key, held=taken))
@@ -134,11 +136,17 @@ class Values:
         return held
 
     def use_up(self, period: OpenPeriod, state: State) -> None:
-        """Erase the records that a period's upload covered, and move the others to a backlog."""
+        """Erase the records that a period's upload covered or left out, and move the others to a
+        backlog. Those that were left out must go, or the next report would cover two periods.
+        """
+        for entry in (*self.records, *self.settings):
+            entry.protection = entry.protection.naming(period.plan.recipient)
         keys, kept = {period.key, *period.takes.values()}, []
         for entry in self.records:
             if entry.key not in keys:
                 kept.append(entry)
+                continue
+            if _is_left_out(entry, period):
                 continue
             metric = _covering_metric(entry, period)
             rest = metric.remainder(entry.held) if metric else entry.held
@@ -197,13 +205,24 @@ def _due_metric(entry: HeldValue, period: OpenPeriod) -> Metric | None:
 
 
 def _covering_metric(entry: HeldValue, period: OpenPeriod) -> Metric | None:
-    """Return the metric whose report covers a record, if the period's upload covers it at all.
+    """Return the metric whose report covers a record, if the period's upload covers it at all."""
+    return _due_metric(entry, period) if _is_in_reach(entry, period) else None
 
-    An upload covers no record from its future or from long before it. So a run with a clock that is
-    years wrong uses up nothing that the next real upload should cover.
+
+def _is_left_out(entry: HeldValue, period: OpenPeriod) -> bool:
+    """Return whether a record belongs to a report that the period's upload leaves out."""
+    metric = period.plan.metrics.get(entry.name)
+    left_out = period.takes.keys() - period.marks.due
+    return metric is not None and metric.period in left_out and _is_in_reach(entry, period)
+
+
+def _is_in_reach(entry: HeldValue, period: OpenPeriod) -> bool:
+    """Return whether a record is neither from a period's future nor from long before it.
+
+    An upload covers no others. So a run with a clock that is years wrong uses up nothing that the
+    next real upload should cover.
     """
-    is_recent = months_between(entry.start, period.start) <= LONGEST_CARRY
-    return _due_metric(entry, period) if is_recent and entry.start < period.end else None
+    return entry.start < period.end and months_between(entry.start, period.start) <= LONGEST_CARRY
 
 
 def _setting_after(entry: HeldValue, period: OpenPeriod) -> HeldValue | None:
