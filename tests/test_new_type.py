@@ -44,7 +44,6 @@ class DaypartMetric(Metric):
     """The device's side. Held as the hour."""
 
     keys = ("hours",)
-    takes = "number"
 
     def __init__(self, fields):
         super().__init__(fields)

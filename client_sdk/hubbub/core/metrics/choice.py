@@ -17,7 +17,6 @@ class ChoiceMetric(MetricWithItems):
     """Held as the item. The symbols are the items, then one for "nothing recorded"."""
 
     keys = ("items", "other")
-    takes = "item"
     mechanism: Subset
 
     def __init__(self, fields: Fields) -> None:

@@ -17,7 +17,6 @@ if TYPE_CHECKING:
 class FlagMetric(Metric):
     """Held as a bool. Symbol 0 is true; symbol 1 is false or nothing recorded."""
 
-    takes = "boolean"
     items = ("true",)
     mechanism: Subset
 

@@ -40,7 +40,6 @@ class JointMetric(Metric):
     """
 
     keys = ("of", "combinations")
-    takes = None
     parts: tuple[JointPart, ...]
     mechanism: Subset
 

@@ -21,7 +21,6 @@ class SetMetric(MetricWithItems):
     """Held as a frozenset of items. The symbols are the items, then `max_items` dummies."""
 
     keys = ("items", "max_items", "other")
-    takes = "items"
     mechanism: Subset
 
     def __init__(self, fields: Fields) -> None:

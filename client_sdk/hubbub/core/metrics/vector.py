@@ -32,7 +32,6 @@ class VectorMetric(Metric):
     """
 
     keys = ("length", "clip")
-    takes = "numbers"
     mechanism: Shared
 
     def __init__(self, fields: Fields) -> None:
