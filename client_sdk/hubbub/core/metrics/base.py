@@ -28,7 +28,6 @@ class Metric:
     """
 
     keys: tuple[str, ...] = ()  # this type's own keys in a lock
-    takes: str | None  # what is recorded: "item", "items", "boolean", "number", "text" or nothing
     items: tuple[str, ...] = ()  # the answers that the plan lists
     other = False  # whether an unlisted value counts as the item "other"
     stays_local = False  # whether the device randomizes it in secure mode too

@@ -119,7 +119,6 @@ class TextMetric(Metric):
     """Held as the normalized string. The empty string is reported as nothing recorded."""
 
     keys = ("max_length",)
-    takes = "text"
     stays_local = True
     mechanism: RowAndSubset
 
