@@ -15,7 +15,6 @@ COMBINES = ("last", "sum", "mean", "max")
 class NumericMetric(Metric):
     """Held as [number, count]: the last, the largest or the sum, and how many were recorded."""
 
-
     def __init__(self, fields: Fields) -> None:
         super().__init__(fields)
         self.combine = fields.one_of("combine", COMBINES)
