@@ -5,11 +5,11 @@ import logging
 from collections import deque
 from typing import NamedTuple
 
+from hubbub_collector._checking import UploadChecker, ValidUploads
 from hubbub_collector._counters import Counters
 from hubbub_collector._reasons import Reason
 from hubbub_collector._receipt import IntakeReceipt
 from hubbub_collector._rules import UploadForm
-from hubbub_collector._sorting import UploadChecker, ValidUploads
 from hubbub_store import AppendResult, NewUploads, Store, StoreError
 
 log = logging.getLogger("hubbub.collector")

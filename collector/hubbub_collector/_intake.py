@@ -1,4 +1,4 @@
-"""The path of a request: read, sort, store, reply."""
+"""The path of a request: read, check, store, reply."""
 
 import asyncio
 import time
@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from aiohttp import hdrs, web
 
 from hubbub_collector._bodies import BodyReader
+from hubbub_collector._checking import UploadChecker
 from hubbub_collector._commit import GroupCommit
 from hubbub_collector._counters import Counters, Totals
 from hubbub_collector._dating import AcceptedPeriods
@@ -18,7 +19,6 @@ from hubbub_collector._reasons import Reason
 from hubbub_collector._receipt import ONE_ACCEPTED, IntakeReceipt
 from hubbub_collector._senders import Network, sender_of
 from hubbub_collector._singles import SingleUploads
-from hubbub_collector._sorting import UploadChecker
 from hubbub_store import Store
 from hubbub_store.clock import Watch
 

@@ -11,10 +11,10 @@ from hypothesis import strategies as st
 from hubbub.core.periods import DAY
 from hubbub.core.seal import draw_reports
 from hubbub_aggregator import tally_pending
+from hubbub_collector._checking import UploadChecker
 from hubbub_collector._dating import AcceptedPeriods
 from hubbub_collector._framing import MAX_BODY, BrokenFraming, only_value, slices
 from hubbub_collector._rules import PlanRules
-from hubbub_collector._sorting import UploadChecker
 from hubbub_store._rows import RowLayout
 from hubbub_store.clock import ClockReading
 from tests.support.intake import NOW, PLAN, TODAY, fields_of, reply, upload
@@ -68,12 +68,12 @@ def good_ids(body):
 
 
 def sort(body):
-    sorting = UploadChecker(
+    checker = UploadChecker(
         KNOWN, AcceptedPeriods(ClockReading(NOW, NOW), 35 * DAY, 0), allowance=MAX_BODY
     )
     for values in slices(body):
-        sorting.add(values)
-    return sorting
+        checker.add(values)
+    return checker
 
 
 scalars = st.one_of(
@@ -103,12 +103,12 @@ batches = st.lists(honest_uploads | altered_uploads | values, min_size=1, max_si
 @PROPERTY
 @given(batches)
 def test_exactly_the_good_uploads_are_kept_and_every_other_is_counted(batch):
-    sorting = sort(b"".join(map(msgpack.packb, batch)))
-    kept = sorted(position for some in sorting.accepted.values() for position in some.positions)
+    checker = sort(b"".join(map(msgpack.packb, batch)))
+    kept = sorted(position for some in checker.accepted.values() for position in some.positions)
     assert kept == [position for position, value in enumerate(batch) if is_good(value)]
-    assert len(kept) + len(sorting.receipt.rejected) == len(batch)
-    assert not set(kept) & set(sorting.receipt.retry())
-    for some in sorting.accepted.values():
+    assert len(kept) + len(checker.receipt.rejected) == len(batch)
+    assert not set(kept) & set(checker.receipt.retry())
+    for some in checker.accepted.values():
         assert some.ids == [batch[at][2] for at in some.positions]
         assert some.rows == [RowLayout(PLAN).pack(*batch[at][4:6]) for at in some.positions]
 

@@ -7,9 +7,9 @@ from ipaddress import ip_network
 import pytest
 
 from hubbub_collector import _bodies, _limiter, _listening
+from hubbub_collector._checking import UploadChecker
 from hubbub_collector._limiter import Limiter
 from hubbub_collector._senders import sender_at
-from hubbub_collector._sorting import UploadChecker
 from tests.support.intake import eventually, head, intake_on, reply, upload, uploads
 
 PROXIES = [ip_network("127.0.0.1"), ip_network("10.0.0.0/8")]

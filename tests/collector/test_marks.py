@@ -6,10 +6,10 @@ import pytest
 from hubbub.core.marks import Marks, plain_marks, possible_marks
 from hubbub.core.periods import DAY
 from hubbub.core.seal import seal_held
+from hubbub_collector._checking import UploadChecker
 from hubbub_collector._dating import AcceptedPeriods
 from hubbub_collector._framing import only_value
 from hubbub_collector._rules import PlanRules
-from hubbub_collector._sorting import UploadChecker
 from hubbub_store import layout_of
 from hubbub_store.clock import ClockReading
 from tests.support.intake import NOW, TODAY, intake_on, reply
@@ -54,12 +54,12 @@ def test_no_other_marks_are_accepted():
     known, accepted = {MIXED.digest: PlanRules(MIXED)}, set()
     for marks in (Marks(()), DAILY, plain_marks(MIXED)):
         start = only_value(seal_held(MIXED, {}, [], TODAY, marks))[0][:6]
-        sorting = UploadChecker(
+        checker = UploadChecker(
             known, AcceptedPeriods(ClockReading(NOW, NOW), DAY, 0), allowance=10**6
         )
-        sorting.add([(*start, code) for code in range(-1, 2**16 + 1)])
-        accepted |= {at - 1 for some in sorting.accepted.values() for at in some.positions}
-        assert list(sorting.receipt.reasons()) == ["invalid"]
+        checker.add([(*start, code) for code in range(-1, 2**16 + 1)])
+        accepted |= {at - 1 for some in checker.accepted.values() for at in some.positions}
+        assert list(checker.receipt.reasons()) == ["invalid"]
     assert accepted == possible_marks(MIXED).keys()
 
 

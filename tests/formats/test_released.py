@@ -9,10 +9,10 @@ import hubbub
 from hubbub.core.periods import DAY
 from hubbub.testing import Clock
 from hubbub_aggregator import tally_pending
+from hubbub_collector._checking import UploadChecker
 from hubbub_collector._dating import AcceptedPeriods
 from hubbub_collector._framing import slices
 from hubbub_collector._rules import PlanRules
-from hubbub_collector._sorting import UploadChecker
 from hubbub_store._open import opened
 from hubbub_store.clock import ClockReading
 from tests.support.apps import MONDAY, NOON
@@ -35,14 +35,14 @@ async def test_a_store_keeps_its_plans_tallies_queue_and_ids(store_url):
 
 
 def test_uploads_are_accepted():
-    sorting = UploadChecker(
+    checker = UploadChecker(
         {PLAN.digest: PlanRules(PLAN)},
         AcceptedPeriods(ClockReading(TODAY, TODAY), 60 * DAY, 0),
         1000,
     )
     for values in slices(BODY):
-        sorting.add(values)
-    assert sum(len(some.rows) for some in sorting.accepted.values()) == 120
+        checker.add(values)
+    assert sum(len(some.rows) for some in checker.accepted.values()) == 120
 
 
 def test_a_device_keeps_its_consent_ledger_values_and_queue(tmp_path, monkeypatch):

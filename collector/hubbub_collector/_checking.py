@@ -1,4 +1,4 @@
-"""Sorting one request's uploads into those to store and those to reject."""
+"""Checking one request's uploads, to find those to store and those to reject."""
 
 from collections.abc import Mapping
 from typing import Any
