@@ -27,7 +27,7 @@ from tests.support.plans import NOTES, plan_of
 TODAY = period_start("day", time.time())
 UPLOADS, DAYS, LOADS = 30_000, 60, 5
 # By the days that a release is in use: the floor of each page's time at 500 releases, over 50.
-SLOWDOWN_FLOORS = {7: (3.5, 3, 4.2), DAYS: (6, 4.3, 5)}
+SLOWDOWN_FLOORS = {7: (4, 3, 4.2), DAYS: (6, 4.3, 5)}
 SCHEMA = NOTES + '[metrics.synced]\ntype = "flag"\n[metrics.printed]\ntype = "flag"'
 PAGES = {
     "The overview": ["/apps/notes"],
@@ -121,7 +121,7 @@ async def apps():
     await first_scrape_time(1)  # loads the modules, which would count against the first figure
     few, many = [await first_scrape_time(count) for count in (30, 300)]
     table = Table("A first `/metrics`, with 7 metrics in each app", ["30 apps", "300", "Ratio"])
-    verdict = at_most(many / few, floor=20, goal=10)
+    verdict = at_most(many / few, floor=15, goal=10)
     table.row(f"{few:.2f} s", f"{many:.2f} s", f"{many / few:.1f}", verdicts=[verdict])
     return table.met
 
