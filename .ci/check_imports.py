@@ -3,6 +3,7 @@ none reaches into another's private modules, and that the pure folders do no I/O
 """
 
 import ast
+import graphlib
 import sys
 from pathlib import Path
 
@@ -78,7 +79,29 @@ def problems(folder, module, node):
     return []
 
 
+def device_cycle(root):
+    """Return the modules in the SDK's `_device` that import each other in a ring, if any do.
+
+    Imports inside functions and those that are only for types count too: a reader follows them.
+    """
+    imports = {}
+    for path in sorted((root / "client_sdk/hubbub/_device").glob("*.py")):
+        names = []
+        for node in ast.walk(ast.parse(path.read_bytes())):
+            if isinstance(node, (ast.Import, ast.ImportFrom)):
+                parent = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
+                names += [parent + alias.name for alias in node.names]
+        imports[path.stem] = [n.split(".")[2] for n in names if n.startswith("hubbub._device.")]
+    try:
+        graphlib.TopologicalSorter(imports).prepare()
+    except graphlib.CycleError as error:
+        return error.args[1][::-1]
+    return []
+
+
 def violations(root):
+    if cycle := device_cycle(root):
+        yield f"client_sdk/hubbub/_device: an import cycle: {' imports '.join(cycle)}"
     for folder, package in PACKAGES.items():
         for path in sorted((root / folder / package).rglob("*.py")):
             module = ".".join(path.relative_to(root / folder).with_suffix("").parts)

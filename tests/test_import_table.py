@@ -35,3 +35,14 @@ def test_the_check_refuses_what_the_rules_forbid(tmp_path, name, source, problem
     (tmp_path / name).write_text(source)
     found = [line.split(": ", 1)[1] for line in violations(tmp_path)]
     assert found == ([problem] if problem else [])
+
+
+def test_the_check_refuses_an_import_cycle_in_the_sdks_device_package(tmp_path):
+    folder = (tmp_path / DEVICE).parent
+    folder.mkdir(parents=True)
+    (folder / "a.py").write_text("from hubbub._device import b")
+    (folder / "b.py").write_text("import hubbub._device.c")
+    assert list(violations(tmp_path)) == []
+    (folder / "c.py").write_text("def f():\n    from hubbub._device.a import x")
+    (found,) = violations(tmp_path)
+    assert all(step in found for step in ("a imports b", "b imports c", "c imports a"))
