@@ -6,7 +6,6 @@ from dataclasses import replace
 from hubbub import Plan, PlanError
 from hubbub.core.draws import in_order
 from hubbub.core.fields import decimal
-from hubbub.core.lock_formats import NEWEST_LOCK_FORMAT
 from hubbub.core.loss import USUAL_DELTA
 from hubbub.core.metrics import METRIC_TYPES
 from hubbub.core.secure.trust import Partner, Secure
@@ -85,7 +84,7 @@ def _header(schema: Schema, label: str | None) -> Json:
         "privacy_url": schema.privacy_url,
     }
     return {
-        "format": NEWEST_LOCK_FORMAT,
+        "format": 2,
         "app": schema.app,
         "period": schema.period,
         "epsilon": decimal(schema.epsilon),

@@ -55,7 +55,7 @@ class SimulatedDevice:
             for name, value in held.items():
                 events.record(state, values, plan, plan.metrics[name], value, began)
             if state.open:
-                yield from events.seal(state, values, [period.key for period in state.open])
+                yield from events.seal(state, values, [period.key for period in state.open], began)
                 events.confirm(state)
 
 

@@ -43,7 +43,7 @@ class RowLayout:
     def __init__(self, plan: Plan, due: frozenset[str] | None = None) -> None:
         self.plan = plan
         self.due = plan.metric_periods if due is None else due
-        self.draw = draw = plan.draw_for(self.due)
+        self.draw = draw = plan.draw_for(Marks(self.due))
         self.report_lengths = [metric.mechanism.report_length for metric in plan.metrics.values()]
         secure = plan.secure is not None
         self.marks = _after(slice(COMBINATION_LENGTH), _MARKS_LENGTH if plan.has_marks else 0)

@@ -7,7 +7,6 @@ from hubbub import testing
 from hubbub._device import notes
 from hubbub._device.environment import MemoryFolders
 from hubbub._device.post import Reply
-from hubbub.core.periods import period_end
 from hubbub.core.rule import events
 from hubbub.core.rule.history import History
 from hubbub.core.rule.state import State
@@ -43,7 +42,7 @@ class RulePlayer:
             events.record(self._state, self._values, plan, metric, metric.hold(value), now)
 
     def flush(self):
-        self._seal_and_send(lambda state, *_: [each.key for each in state.open], at_once=True)
+        self._seal_and_send(events.due_at_flush, at_once=True)
 
     def end(self):
         self._seal_and_send(events.due_at_exit)
@@ -72,11 +71,9 @@ class RulePlayer:
             return
         state, now = self._state, self._world.clock()
         events.tick(state, self._run, now)
-        sealed = state.ledger.periods()
-        uploads = events.seal(state, self._values, due(state, self._run, now))
-        for number, upload in enumerate(uploads, sealed + 1):
-            end, body = period_end(upload.plan.period, upload.start), upload.seal().hex()
-            state.outbox.add({"number": number, "start": upload.start, "end": end, "body": body})
+        for upload in events.seal(state, self._values, due(state, self._run, now), now):
+            events.queue(state, upload, upload.seal())
+            self._run.sealed_at = now
         batch = state.outbox.batch(now)
         if batch and (at_once or state.outbox.due_at(now) <= now):
             state.outbox.expect_failure(now, self._fraction)

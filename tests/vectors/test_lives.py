@@ -8,6 +8,7 @@ import msgpack
 import pytest
 
 import hubbub
+from hubbub.core.marks import Marks
 from hubbub.core.periods import DAY
 from hubbub.core.seal import Upload
 from hubbub.testing import Clock, FakeClient
@@ -54,7 +55,8 @@ class World:
             patch.setattr(secrets, "randbelow", below)
             patch.setattr(secrets, "token_bytes", lambda length: UPLOAD_ID)
             body = self._real_seal(upload)
-        marks = {name: value for name, value in vars(upload.marks).items() if value}
+        usual = vars(Marks(()))
+        marks = {name: each for name, each in vars(upload.marks).items() if each != usual[name]}
         metrics, reports = upload.plan.metrics, msgpack.unpackb(body, strict_map_key=False)[5]
         self.sealed.append(
             {

@@ -53,6 +53,7 @@ class ExitDelivery:
         self._uploader.require_no_prompt()
         self._uploader.notes.clear_first_run()
         ending = [each.key for each in state.open if each.early or ephemeral]
+        ending += events.check_ins_at_exit(state, self._device.run, now)
         self._unsealed = ending if ephemeral else events.due_at_exit(state, self._device.run, now)
         if not (self._unsealed or self._uploader.has_work()):
             return

@@ -28,13 +28,20 @@ if TYPE_CHECKING:
     from typing import Any
 
     from hubbub._device.folder import Folder
+    from hubbub.core.rule.followed import FollowedPeriod
+    from hubbub.core.rule.state import OpenPeriod
 
 _PLAN = "plan-"
 
 
 def fresh_state(*, new: bool = False) -> State:
     """Return an empty state. With `new`, the device is known never to have sent an upload."""
-    return State(History(new=new), last_key=int.from_bytes(os.urandom(6), "big"))
+    return State(History(new=new), last_key=random_number(), turn=random_number())
+
+
+def random_number() -> int:
+    """Return a uniform number below 2 ** 48, without the slow import of `secrets`."""
+    return int.from_bytes(os.urandom(6), "big")
 
 
 class Files:
@@ -53,12 +60,12 @@ class Files:
         if stored and stored["format"] < FORMAT:
             from hubbub._device.older_formats import upgraded_state
 
-            stored = upgraded_state(stored, self._plan_named, self._own_plan)
+            stored = upgraded_state(stored, self._plan_named, self._own_plan, random_number())
         return None if stored is None else state_from_json(stored, self._plan_named)
 
     def commit(self, state: State) -> None:
         """Save the state, after a copy of each lock that it names."""
-        for plan in {period.plan for period in state.open}:
+        for plan in {period.plan for period in _with_plans(state)}:
             name = f"{_PLAN}{plan.checksum:08x}"
             if self._copy_of_lock(name) != bytes(plan):
                 self.folder.write(name, bytes(plan), durable=True)
@@ -98,7 +105,7 @@ class Files:
         except OSError:
             self.folder.remove("values")
         self.folder.remove("draft")
-        needed = {f"{_PLAN}{period.plan.checksum:08x}" for period in state.open}
+        needed = {f"{_PLAN}{period.plan.checksum:08x}" for period in _with_plans(state)}
         for name in self.folder.names(_PLAN):
             if name not in needed:
                 self.folder.remove(name)
@@ -106,7 +113,7 @@ class Files:
     def has_more_than_ledger(self) -> bool:
         """Return whether `erase` would find anything to erase."""
         with suppress(DamagedError):
-            if (state := self.state()) and (state.open or state.outbox.uploads):
+            if (state := self.state()) and (_with_plans(state) or state.outbox.uploads):
                 return True
         return bool(self.folder.names(("values", "draft", SIDE_FILE, _PLAN)))
 
@@ -156,3 +163,7 @@ class Files:
 
     def _write(self, name: str, stored: dict[str, object], *, durable: bool) -> None:
         self.folder.write(name, json.dumps(stored, default=sorted).encode(), durable=durable)
+
+
+def _with_plans(state: State) -> list[OpenPeriod | FollowedPeriod]:
+    return [*state.open, *state.followed]

@@ -29,7 +29,9 @@ _FACTS = {
 }
 
 
-def upgraded_state(old: Json, plan_named: Callable[[str], Plan | None], running: Plan) -> Json:
+def upgraded_state(
+    old: Json, plan_named: Callable[[str], Plan | None], running: Plan, turn: int
+) -> Json:
     """Return a state of format 1 or 2 in today's format.
 
     Each open period had a copy of its lock, named by the period's key. Format 1 had no history, no
@@ -52,6 +54,9 @@ def upgraded_state(old: Json, plan_named: Callable[[str], Plan | None], running:
         ],
         "history": old.get("history", {"new": False}),
         "ran": None,
+        "followed": [],
+        "spending": {"turn": turn},
+        "is_kept": True,
         "last_key": 0,  # the old keys are 64 random bits, so the new ones won't meet them
         "recipient": last.recipient,
         "inherited": old.get("inherited", []),

@@ -6,6 +6,7 @@ import time
 from typing import TYPE_CHECKING, Any
 
 from hubbub._device.files import fresh_state
+from hubbub.core.loss import USUAL_DELTA
 from hubbub.core.rule.values import SETTINGS
 from hubbub.core.terminal import printable
 
@@ -34,6 +35,7 @@ class Status(dict[str, Any]):
     waiting: list[dict[str, Any]]
     periods_sealed: int
     epsilon_spent: float
+    epsilon_this_year: float
     delta: float
     epsilon_at_delta: float
     ledger_damaged: bool
@@ -77,7 +79,8 @@ class Status(dict[str, Any]):
     def _account(self) -> Iterator[str]:
         yield (
             f"Uploads made: {self.periods_sealed:,}. Epsilon spent: {self.epsilon_spent:g} "
-            f"({self.epsilon_at_delta:.4g} at delta {self.delta:g})."
+            f"({self.epsilon_at_delta:.4g} at delta {self.delta:g}), "
+            f"of which {self.epsilon_this_year:.4g} in the last twelve calendar months."
         )
         if self.ledger_damaged:
             yield "The ledger was damaged, so earlier uploads are not counted here."
@@ -90,13 +93,13 @@ class Status(dict[str, Any]):
 def status_of(worker: Worker | None, delta: float, mistake: str | None, **known: Any) -> Status:
     """Return a client's status. `known` has the fields that it can give without a worker."""
     status = Status(known, recorded={}, carried={}, open_periods=[], state_dir=None)
-    state, error = fresh_state(), None
+    state, error, now = fresh_state(), None, 0.0
     if worker:
         device = worker.device
         status["state_dir"] = device.files.folder.path or None
         worker.save()
         with worker.guard():
-            state = device.files.state() or state
+            state, now = device.files.state() or state, device.clock()
             status.update(_recorded(device, state))
         error = worker.guard.last_error or worker.save_error
     status.update(
@@ -107,6 +110,9 @@ def status_of(worker: Worker | None, delta: float, mistake: str | None, **known:
         enabled=status.off_because is None,
         periods_sealed=state.ledger.periods(),
         epsilon_spent=state.ledger.epsilon(),
+        epsilon_this_year=state.spending.epsilon_this_year(
+            now, min(state.ledger.delta, USUAL_DELTA)
+        ),
         delta=delta,
         epsilon_at_delta=state.ledger.epsilon_at(delta),
         ledger_damaged=state.ledger.damaged,
@@ -120,7 +126,10 @@ def _recorded(device: StoredDevice, state: State) -> dict[str, Any]:
     recorded, periods = {}, []
     for period in state.open:
         plan = period.plan
-        shown = _shown(plan, values.covered_by(period))
+        held = values.covered_by(period)
+        for followed in (each for each in state.followed if each.opened_by == period.key):
+            held.update(values.newly_used(followed))
+        shown = _shown(plan, {k: v for k, v in held.items() if not plan.metrics[k].parts})
         segments = {
             name: listed[index]
             for (name, listed), index in zip(plan.segments.items(), period.segments)
@@ -133,6 +142,8 @@ def _recorded(device: StoredDevice, state: State) -> dict[str, Any]:
         settings = values.waiting([SETTINGS], device.plan)
         held.update({name: each for name, each in settings.items() if name not in recorded})
     carried = _shown(device.plan, held)
+    for followed in (each for each in state.followed if each.made):
+        carried.update(_shown(followed.plan, values.newly_used(followed)))
     return {"recorded": {**carried, **recorded}, "carried": carried, "open_periods": periods}
 
 

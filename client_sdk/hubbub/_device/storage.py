@@ -16,7 +16,7 @@ from hubbub._device.buffer import Buffer
 from hubbub._device.environment import missing_libraries
 from hubbub._device.files import Files, fresh_state
 from hubbub._device.folder import DamagedError, MemoryFolder, OffError
-from hubbub.core.periods import period_end, period_start
+from hubbub.core.periods import period_end, period_number, period_start
 from hubbub.core.rule import events
 from hubbub.core.rule.ledger import Ledger
 from hubbub.core.rule.values import Values
@@ -87,7 +87,9 @@ class StoredDevice:
             with self._locked(wait):
                 state = self._update(now, wait)
         self._had_state = True
-        if not (state.affords(self.plan) or state.open or state.outbox.batch(now)):
+        if not (
+            state.affords(self.plan) or state.open or state.followed or state.outbox.batch(now)
+        ):
             raise OffError("the plan's lifetime_epsilon allows no more uploads")
         return state
 
@@ -126,7 +128,7 @@ class StoredDevice:
         return self._with_side_files(state, self.files.values(state), remove=False)
 
     def seal(self, keys: Collection[str], wait: float) -> None:
-        """Seal the periods with these keys, and put their uploads in the outbox."""
+        """Seal the periods and check-ins with these keys, and put their uploads in the outbox."""
         with self._locked(wait):
             state = self._state()
             values = Values()
@@ -137,16 +139,11 @@ class StoredDevice:
             state.open = [
                 p for p in state.open if not (p.key in keys and missing_libraries(p.plan))
             ]
-            sealed = state.ledger.periods()
-            for number, upload in enumerate(events.seal(state, values, keys), sealed + 1):
-                state.outbox.add(
-                    {
-                        "number": number,
-                        "start": upload.start,
-                        "end": period_end(upload.plan.period, upload.start),
-                        "body": upload.seal().hex(),
-                    }
-                )
+            state.followed = [each for each in state.followed if not missing_libraries(each.plan)]
+            now = self.clock()
+            for upload in events.seal(state, values, keys, now):
+                events.queue(state, upload, upload.seal())
+                self.run.sealed_at = now
             # Until this commit nothing has left the process, so a crash costs no privacy.
             self.files.commit(state)
             with suppress(OSError):
@@ -197,7 +194,10 @@ class StoredDevice:
         state = self.files.state()
         if state is None and self._had_state:
             raise DamagedError("the state was deleted while the app ran")
-        return state or fresh_state(new=not self.ephemeral)
+        if state is None:
+            state = fresh_state(new=not self.ephemeral)
+            state.is_kept = not self.ephemeral
+        return state
 
     def _is_current(self, state: State, now: float) -> bool:
         return events.is_up_to_date(state, self.run, now) and self.consent.is_settled()
@@ -238,6 +238,7 @@ class StoredDevice:
         """Return a state in place of a damaged one, in which all time so far counts as sealed."""
         state, period = fresh_state(), self.plan.period
         state.ledger = Ledger.after_loss(period_end(period, period_start(period, now)))
+        state.spending.lost_in = period_number("month", now)
         return state
 
     def _with_records(self, state: State, values: Values) -> Values:
@@ -251,7 +252,11 @@ class StoredDevice:
         return values
 
     def _with_side_files(self, state: State, values: Values, *, remove: bool) -> Values:
-        known = [self.plan, *(period.plan for period in state.open)]
+        known = [
+            self.plan,
+            *(each.plan for each in state.open),
+            *(each.plan for each in state.followed),
+        ]
         for plan, hour, recorded in side_files.read(self.files.folder, known, remove=remove):
             for metric, held in recorded.items():
                 events.record(state, values, plan, metric, metric.from_json(held), hour)

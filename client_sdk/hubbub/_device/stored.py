@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from hubbub.core.marks import Marks
 from hubbub.core.protection import Protection
+from hubbub.core.rule.followed import FollowedPeriod
 from hubbub.core.rule.history import History
 from hubbub.core.rule.ledger import Ledger
 from hubbub.core.rule.outbox import Outbox
+from hubbub.core.rule.spending import Spending
 from hubbub.core.rule.state import Backlog, OpenPeriod, State
 from hubbub.core.rule.values import HeldValue, Values
 
@@ -38,6 +40,9 @@ def state_to_json(state: State) -> Json:
             }
             for period in state.open
         ],
+        "followed": [_followed_to_json(each) for each in state.followed],
+        "spending": vars(state.spending),
+        "is_kept": state.is_kept,
         "outbox": vars(state.outbox),
         "history": state.history.stored(),
         "ran": state.ran,
@@ -60,6 +65,12 @@ def state_from_json(stored: Json, plan_named: Callable[[str], Plan | None]) -> S
         for each in stored["open"]
         if (plan := plan_named(each["lock"])) and (marks := Marks.of(each["marks"]))
     ]
+    state.followed = [
+        FollowedPeriod(**{**each, "plan": plan, "marks": Marks.of(each["marks"])})
+        for each in stored["followed"]
+        if (plan := plan_named(each["plan"]))
+    ]
+    state.spending, state.is_kept = Spending(**stored["spending"]), stored["is_kept"]
     state.outbox = Outbox(**stored["outbox"])
     state.ran, state.recipient = stored["ran"], stored["recipient"]
     state.inherited, state.last_key = stored["inherited"], stored["last_key"]
@@ -68,6 +79,18 @@ def state_from_json(stored: Json, plan_named: Callable[[str], Plan | None]) -> S
         for kind, each in stored["backlogs"].items()
     }
     return state
+
+
+def _followed_to_json(followed: FollowedPeriod) -> Json:
+    stored = {
+        name: value for name, value in vars(followed).items() if name not in ("begins", "ends")
+    }
+    return stored | {
+        "plan": f"{followed.plan.checksum:08x}",
+        "marks": followed.marks.code,
+        "tickets": list(followed.tickets.items()),
+        "seen": list(followed.seen.items()),
+    }
 
 
 def values_to_json(values: Values) -> Json:

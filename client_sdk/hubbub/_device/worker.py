@@ -127,8 +127,7 @@ class Worker:
                 return False
             self._check_for_killed_run(state)
             hour = period_start("hour", now)
-            sealing = (self._run.seals_at(period, now) for period in state.open)
-            due_at = min([state.outbox.due_at(now), *sealing])
+            due_at = min(state.outbox.due_at(now), events.next_due_at(state, self._run, now))
             if due_at > now or time.monotonic() >= self._no_upload_before:
                 self._quiet = (hour, min(hour + HOUR, due_at if due_at > now else now + _RECHECK))
                 if due_at <= now:
@@ -157,8 +156,10 @@ class Worker:
             return False
         with self.guard():
             wait = max(timeout, BRIEF_WAIT)
-            opened = self.device.tick(self.device.clock(), wait).open
-            self.uploader.seal([period.key for period in opened], wait)
+            now = self.device.clock()
+            self.uploader.seal(
+                events.due_at_flush(self.device.tick(now, wait), self._run, now), wait
+            )
             earlier = self._uploading.thread
 
             def deliver() -> None:

@@ -23,10 +23,14 @@ REPLAN = "Don't edit a lock; make it anew with `hubbub plan`."
 class Draw:
     """`count` distinct metrics, picked without a look at any value. `tickets` are by the index of
     the metric, in rising order.
+
+    A later check-in repeats only the followed metrics among those that were drawn. So it may carry
+    fewer than `count`, down to `fewest`.
     """
 
-    def __init__(self, count: int, tickets: Mapping[int, int]) -> None:
+    def __init__(self, count: int, tickets: Mapping[int, int], fewest: int | None = None) -> None:
         self.count = count
+        self.fewest = count if fewest is None else fewest
         self.tickets = tickets
         self.indexes = tuple(tickets)
 
@@ -39,8 +43,14 @@ class Draw:
         picked = systematic(list(self.tickets.values()), self.count, below)
         return [self.indexes[at] for at in picked]
 
+    def only(self, indexes: Collection[int]) -> Draw:
+        """Return what is left of this draw for a check-in that can repeat just these metrics."""
+        tickets = {at: held for at, held in self.tickets.items() if at in indexes}
+        fewest = max(1, self.count - (len(self.tickets) - len(tickets)))
+        return Draw(min(self.count, len(tickets)), tickets, fewest)
 
-NO_DRAW = Draw(0, {})  # of an upload in which nothing is due
+
+NO_DRAW = Draw(0, {})  # of an upload that answers nothing
 
 
 def due_sets(period: str, metric_periods: Collection[str]) -> list[frozenset[str]]:

@@ -2,6 +2,7 @@
 
 Format 1 has one draw, which is written into the metrics' own tables, and its uploads carry no
 marks. Format 2 lists a draw for each set of periods that can be due, and adds optional keys.
+Format 3 adds a year's budget and followed metrics, and the marks that those need.
 
 A lock is never rewritten, because uploads name it by its hash. It is only read into today's model.
 """
@@ -18,22 +19,26 @@ if TYPE_CHECKING:
     from hubbub.core.fields import Fields
     from hubbub.core.metrics.base import Metric
 
-NEWEST_LOCK_FORMAT = 2
-UPLOAD_VERSIONS = (1, 2)  # an upload's first field, which is the format of its plan's lock
+NEWEST_LOCK_FORMAT = 3
+UPLOAD_VERSIONS = (1, 2, 3)  # an upload's first field, which is the format of its plan's lock
 
 _FIRST_KEYS = (
     *("format", "app", "label", "period", "epsilon", "lifetime_epsilon", "min_crowd"),
     *("segments", "metrics"),
 )
+_SECOND_KEYS = ("draws", "send", "count_devices", "formerly", "recipient", "privacy_url", "secure")
 _KEYS = {
     1: (*_FIRST_KEYS, "metrics_per_upload"),
-    2: (
-        *_FIRST_KEYS,
-        *("draws", "send", "count_devices", "formerly", "recipient", "privacy_url", "secure"),
-    ),
+    2: (*_FIRST_KEYS, *_SECOND_KEYS),
+    3: (*_FIRST_KEYS, *_SECOND_KEYS, "yearly_epsilon", "check_in_gaps"),
 }
+_MARKS_LENGTHS = {1: 0, 2: 2, 3: 4}
 # Keys that a segment's or a metric's table has in other formats, and must not have in this one.
-_REFUSED_TABLE_KEYS = {1: ("auto", "period", "other", "of"), 2: ("tickets",)}
+_REFUSED_TABLE_KEYS = {
+    1: ("auto", "period", "other", "of", "followed"),
+    2: ("tickets", "followed"),
+    3: ("tickets",),
+}
 
 
 class LockReader:
@@ -52,7 +57,7 @@ class LockReader:
                     problem = f"unknown key in a lock of format {number}. Plan it anew."
                     raise table.error(key, problem)
         self.upload_version = number
-        self.has_marks = number > 1
+        self.marks_length = _MARKS_LENGTHS[number]
 
     def draws(
         self, period: str, metrics: Sequence[Metric], epsilon: float

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from itertools import product
 
+from hubbub.core.following import CHECK_INS, FOLLOWED_PERIODS
 from hubbub.core.periods import PERIODS, first_sets, periods_over
 from hubbub.core.value import Value
 
@@ -28,6 +29,13 @@ class Marks(Value):
     """`due` are the periods whose metrics the upload draws from, and `spanning` those of them that
     span a change of release. The rest is sent only with `count_devices`: the periods of which this
     is the device's `first` upload, whether it is `new`, and in a month's first, its `age`.
+
+    A `silent` upload has no report, because a year's budget doesn't let the device answer in this
+    period. It still says what is due, so that it counts among the devices that a figure is of.
+
+    A period's own upload is `check_in` 1. A later check-in `follows` a week or a month, and counts
+    as no device. It repeats `due` and `new` from the first, and is `spanning` if the release has
+    changed since then.
     """
 
     def __init__(
@@ -37,31 +45,51 @@ class Marks(Value):
         first: Iterable[str] = (),
         new: bool = False,
         age: str | None = None,
+        silent: bool = False,
+        check_in: int = 1,
+        follows: str | None = None,
     ) -> None:
         self.due = frozenset(due)
         self.spanning = frozenset(spanning)
         self.first = frozenset(first)
         self.new = new
         self.age = age
+        self.silent = silent
+        self.check_in = check_in
+        self.follows = follows
+
+    @property
+    def answered(self) -> frozenset[str]:
+        """The periods that are due and that the device answers for."""
+        return frozenset() if self.silent else self.due
 
     @property
     def code(self) -> int:
-        """The form on the wire. From the lowest bit: 4 bits due, 4 spanning, 3 first, 1 new, and
-        3 for the age.
+        """The form on the wire. From the lowest bit: 4 bits due, 4 spanning, 3 first, 1 new, 3 for
+        the age, 1 silent, 3 for the check-in less one, and 1 if that follows a month.
         """
         periods = _bits(self.due) | _bits(self.spanning) << 4 | _bits(self.first) >> 1 << 8
-        return periods | self.new << 11 | _AGE_CODES.index(self.age) << 12
+        counting = self.new << 11 | _AGE_CODES.index(self.age) << 12 | self.silent << 15
+        return periods | counting | self.check_in - 1 << 16 | (self.follows == "month") << 19
 
     @staticmethod
     def of(code: int) -> Marks:
         """Return the marks with this code, which must be one of some plan's `possible_marks`."""
         if code not in _decoded:
-            periods = (_periods(bits) for bits in (code, code >> 4, code >> 8 << 1))
-            due, spanning, first = periods
-            _decoded[code] = Marks(
-                due, spanning, first, code >> 11 & 1 == 1, _AGE_CODES[code >> 12]
-            )
+            due, spanning, first = (_periods(bits) for bits in (code, code >> 4, code >> 8 << 1))
+            new, age, silent = code >> 11 & 1 == 1, _AGE_CODES[code >> 12 & 7], code >> 15 & 1 == 1
+            check_in = (code >> 16 & 7) + 1
+            follows = FOLLOWED_PERIODS[code >> 19 & 1] if check_in > 1 else None
+            _decoded[code] = Marks(due, spanning, first, new, age, silent, check_in, follows)
         return _decoded[code]
+
+    def silenced(self) -> Marks:
+        """Return these marks for a device that does not answer."""
+        return Marks(self.due, self.spanning, self.first, self.new, self.age, silent=True)
+
+    def of_check_in(self, period: str, number: int, spanning: bool) -> Marks:
+        """Return the marks of a later check-in in the `period` that this upload is the first of."""
+        return Marks(self.due, [period] * spanning, new=self.new, check_in=number, follows=period)
 
 
 def marks_for(
@@ -76,7 +104,7 @@ def marks_for(
     Only those of them are due for which it can cover the `whole` of what was recorded.
     """
     if plan.send != "early":
-        return Marks((plan.period,))
+        return Marks(whole & {plan.period} if plan.budget else {plan.period})
     due = first & whole & plan.metric_periods
     if not plan.count_devices:
         return Marks(due, due & changed)
@@ -95,15 +123,26 @@ def possible_marks(plan: Plan) -> Mapping[int, Marks]:
     """Return all that an honest device can send under this plan, by code. Any other code is
     invalid.
     """
-    key = plan.send, plan.period, plan.metric_periods, plan.count_devices  # alike in most releases
-    if key not in _possible:
-        _possible[key] = {marks.code: marks for marks in _honest_marks(plan)}
-    return _possible[key]
+    # These are alike in most releases.
+    key = (plan.send, plan.period, plan.metric_periods, plan.count_devices, plan.followed_periods)
+    has_budget = plan.budget is not None
+    if (key, has_budget) not in _possible:
+        firsts = set(_honest_marks(plan))
+        silent = [marks.silenced() for marks in firsts if marks.due and has_budget]
+        later = [
+            marks.of_check_in(period, number, spanning)
+            for marks in firsts
+            for period in marks.due & plan.followed_periods
+            for number, spanning in product(range(2, CHECK_INS + 1), (False, True))
+        ]
+        by_code = {marks.code: marks for marks in (*firsts, *silent, *later)}
+        _possible[key, has_budget] = dict(sorted(by_code.items()))
+    return _possible[key, has_budget]
 
 
 def _honest_marks(plan: Plan) -> Iterator[Marks]:
     everything = frozenset(periods_over(plan.period))
-    # A change of release since a day was last due is also one since its week and month were.
+    # A change of release since a day's first upload is also one since its week's and month's.
     nested = [frozenset[str](), *first_sets(plan.period)]
     changes = {everything - calm for calm in nested}
     for changed in changes:

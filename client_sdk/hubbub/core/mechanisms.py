@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from hubbub.core.laplace import Laplace
 from hubbub.core.subset import Subset
+from hubbub.core.token import Token
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -51,12 +52,15 @@ def read_mechanism(metric: Fields, alphabet: Alphabet) -> Any:
     fixes.
     """
     fields = metric.child("mechanism")
-    local = ("subset", "none", *(("laplace",) if alphabet.ordered else ()))
+    local = ["subset", "none", *(["laplace"] if alphabet.ordered else [])]
+    local = ["token"] if alphabet.followed else local
     name = fields.one_of("name", (SHARED,) if alphabet.diameter else (*local, SHARED))
     if name == SHARED:
         from hubbub.core.secure.shared import Shared  # here, so that local mode never imports it
 
         return Shared.read(fields, alphabet)
+    if name == "token":
+        return Token.read(fields, alphabet)
     if name == "none":
         fields.allow_only(("name",))
         return Unsent()

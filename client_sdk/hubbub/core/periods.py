@@ -11,6 +11,8 @@ PERIODS = ("hour", "day", "week", "month")
 MOST_IN_A_YEAR = {"hour": 8760, "day": 365, "week": 53, "month": 12}  # that start in a usual one
 # The most periods that 366 days in a row can touch, whichever day they start on.
 MOST_IN_366_DAYS = {"hour": 8784, "day": 366, "week": 54, "month": 13}
+# The most periods that start in twelve calendar months in a row.
+MOST_IN_12_MONTHS = {"hour": 8784, "day": 366, "week": 53, "month": 12}
 LONGEST_CARRY = 6  # calendar months; an upload covers no record from longer before it
 _LENGTHS = {"hour": HOUR, "day": DAY, "week": 7 * DAY}
 _A_MONDAY = 4 * DAY  # 1970-01-05; it starts an hour and a day too
@@ -29,6 +31,15 @@ def period_end(period: str, start: int) -> int:
     if period == "month":
         return period_start(period, start + 31 * DAY)
     return start + _LENGTHS[period]
+
+
+def period_number(period: str, at: float) -> int:
+    """Return the number of the period that holds the moment `at`. Number 0 is the first that starts
+    in 1970.
+    """
+    if period == "month":
+        return months_between(0, at)
+    return period_start(period, at) // _LENGTHS[period]
 
 
 def made_of(longer: str, shorter: str) -> bool:

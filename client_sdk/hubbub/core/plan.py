@@ -6,6 +6,7 @@ from binascii import crc32
 
 from hubbub.core.draws import NO_DRAW, carry_all
 from hubbub.core.fields import Fields, PlanError
+from hubbub.core.following import FOLLOWED_PERIODS, read_gaps
 from hubbub.core.lock_formats import LockReader
 from hubbub.core.loss import MAX_EPSILON, MIN_EPSILON, Cost
 from hubbub.core.mechanisms import SHARED
@@ -20,9 +21,11 @@ if TYPE_CHECKING:
     from typing import Any
 
     from hubbub.core.draws import Draw
+    from hubbub.core.marks import Marks
     from hubbub.core.metrics.base import Metric
     from hubbub.core.secure.shared import Shared
     from hubbub.core.secure.trust import Secure
+    from hubbub.core.yearly import YearlyBudget
 
 MAX_METRICS = 200
 MAX_CROWD = 10**9
@@ -61,7 +64,8 @@ class Plan:
         reader = LockReader(fields)
         self.upload_version = reader.upload_version  # the first field of each upload
         # Whether an upload says which periods are due. If not, every metric is due in each one.
-        self.has_marks = reader.has_marks
+        self.has_marks = reader.marks_length > 0
+        self.marks_length = reader.marks_length  # in bytes, wherever marks have a fixed width
         self.app = fields.name("app")
         self.formerly = read_formerly(fields)
         self.label = fields.text("label", MAX_LABEL, "") or None
@@ -91,6 +95,13 @@ class Plan:
             self.draws = reader.draws(self.period, metrics, self.epsilon)
         self.metrics_per_upload = max(draw.count for draw in self.draws.values())
         self.protection = Protection.of(self)
+        self.followed_periods = frozenset(metric.period for metric in metrics if metric.followed)
+        self.check_in_gaps = read_gaps(fields, bool(self.followed_periods))
+        self.budget: YearlyBudget | None = None
+        if "yearly_epsilon" in fields:
+            from hubbub.core.yearly import read_budget
+
+            self.budget = read_budget(fields, self)
 
     @property
     def sha256(self) -> bytes:
@@ -110,9 +121,15 @@ class Plan:
         """What people call this plan. Plans with one label are one release."""
         return self.label or self.digest.hex()[:8]
 
-    def draw_for(self, due: frozenset[str]) -> Draw:
-        """Return how the metrics of an upload are picked when these periods are due."""
-        return self.draws[due] if due else NO_DRAW
+    def draw_for(self, marks: Marks) -> Draw:
+        """Return which metrics an upload with these marks can carry, and how many."""
+        draw = self.draws[marks.due] if marks.answered else NO_DRAW
+        return draw.only(self.followed_in(marks.follows)) if marks.follows else draw
+
+    def followed_in(self, period: str) -> dict[int, Metric]:
+        """Return the metrics that are followed through this kind of period, by their index."""
+        metrics = enumerate(self.metrics.values())
+        return {at: each for at, each in metrics if each.followed and each.period == period}
 
     def due_metrics(self, due: Collection[str]) -> list[Metric]:
         """Return the metrics whose records an upload uses up, whether or not it draws them."""
@@ -190,6 +207,11 @@ def read_period(metric: Fields, app_period: str, send: str) -> str:
     return period
 
 
+def may_follow(period: str, send: str, sticky: bool) -> bool:
+    """Return whether a set or a flag with these keys is followed through its period."""
+    return send == "early" and period in FOLLOWED_PERIODS and not sticky
+
+
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     """Of a key that is given twice, a person would read the first value and JSON the last."""
     table: dict[str, Any] = {}
@@ -210,6 +232,10 @@ def _read_metrics(fields: Fields, period: str, send: str) -> dict[str, Metric]:
         if metric.name in metrics:
             raise table.error("name", f"{metric.name!r} is repeated. List it once.")
         metric.period = read_period(table, period, send)
+        if metric.followed and not may_follow(metric.period, send, metric.sticky):
+            raise table.error(
+                "followed", 'needs send = "early", a week or a month, and no sticky. Plan it anew.'
+            )
         metrics[metric.name] = metric
     for table, metric in zip(tables, metrics.values()):
         metric.link(table, metrics)

@@ -25,6 +25,8 @@ _FACT_IN_WORDS = {
     "segment": "whether {} is {}",
     "early": "when a first run ended, and whether the release changed",
     "first": "which upload is a {}'s first",
+    "answers": "in which periods the device answers",
+    "check-ins": "when up to eight runs in a {} ended",
     "age": "whether the device is new, and its age in months",
 }
 
@@ -57,6 +59,8 @@ class Terms(Value):
             as_local = life if plan.secure.local_epsilon else 0
             life = max(at_usual_delta(life, plan.secure.delta), as_local)
         year = min(epsilon_over(plan, MOST_IN_A_YEAR, USUAL_DELTA), life or math.inf)
+        if plan.budget and plan.budget.answers:
+            year = min(year, plan.budget.answers * plan.epsilon)
         return Terms(plan.protection, year, life, _clear(plan))
 
     @staticmethod
@@ -147,3 +151,6 @@ def _clear(plan: Plan) -> Iterator[tuple[str, ...]]:
         yield from (("first", period) for period in over[1:] if period in firsts)
     if plan.count_devices:
         yield ("age",)
+    if plan.budget and plan.budget.every > 1:
+        yield ("answers",)
+    yield from (("check-ins", period) for period in plan.followed_periods)

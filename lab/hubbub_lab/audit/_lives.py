@@ -40,7 +40,7 @@ def life_faults(plan: Plan, inputs: Sequence[Input]) -> list[str]:
             marks = (upload.marks.code,) if plan.has_marks else ()
             if (sent.clear[2:3], sent.clear[4:]) != ((upload.start,), marks):
                 faults.append("A device's upload had another period or other marks than are due.")
-            if not is_drawn_by(plan.draw_for(upload.marks.due), sent.reports):
+            if not is_drawn_by(plan.draw_for(upload.marks), sent.reports):
                 faults.append("A device's upload carried more reports than were due.")
         if len(life) > len(expected):
             faults.append("A device made more than one upload in a period.")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from hubbub.core.following import next_ranks
 from hubbub.core.periods import PERIODS
 
 TYPE_CHECKING = False
@@ -32,16 +33,18 @@ class Metric:
     other = False  # whether an unlisted value counts as the item "other"
     stays_local = False  # whether the device randomizes it in secure mode too
     parts: tuple[Any, ...] = ()  # what it reads of other metrics
+    can_be_followed = False  # a type that can has the key `followed`, and the two methods for it
     period: str
     alphabet: Alphabet
     mechanism: Mechanism
 
     def __init__(self, fields: Fields) -> None:
-        fields.allow_only(_COMMON_KEYS + self.keys)
+        fields.allow_only(_COMMON_KEYS + self.keys + ("followed",) * self.can_be_followed)
         self.name = fields.name("name")
         self.type: str = fields.table["type"]
         self.description = fields.text("description", MAX_DESCRIPTION, "")
         self.sticky = fields.boolean("sticky")
+        self.followed = fields.boolean("followed")
         self.own_period = fields.one_of("period", PERIODS) if "period" in fields else None
 
     def link(self, fields: Fields, metrics: Mapping[str, Metric]) -> None:
@@ -92,6 +95,18 @@ class Metric:
     def symbols(self, held: Any, below: Below) -> list[int]:
         """Return a held value, or None, as members of the alphabet, in rising order."""
         raise NotImplementedError
+
+    def used(self, held: Any) -> list[int]:
+        """Return the items in a followed metric's held value, or None, as rising symbols."""
+        raise NotImplementedError
+
+    def newly_used(self, held: Any, earlier: Any) -> Any:
+        """Return what a followed metric's held value adds to an `earlier` one, or None."""
+        raise NotImplementedError
+
+    def ranked(self, held: Any, seen: int, below: Below) -> list[int]:
+        """Return the symbols of a check-in that covers `held`, after `seen` items were covered."""
+        return next_ranks(self.alphabet, self.used(held), seen, below)
 
     def report(self, held: Any, below: Below) -> bytes:
         """Randomize a held value, or None. Every path ends in the mechanism."""

@@ -59,6 +59,8 @@ class JointMetric(Metric):
         raise ValueError(f"metric {self.name!r} is read from {parts}; record those instead")
 
     def value_in(self, held: Mapping[str, Any]) -> str:
+        if self.name in held:  # worked out already
+            return str(held[self.name])
         values = (p.metric.part_value(held.get(p.metric.name), p.item) for p in self.parts)
         return " & ".join(map(_word, values))
 

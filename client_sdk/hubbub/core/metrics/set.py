@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from hubbub.core.alphabet import Alphabet
 from hubbub.core.draw import distinct
+from hubbub.core.following import followed_alphabet
 from hubbub.core.mechanisms import read_mechanism
 from hubbub.core.metrics.listed import MetricWithItems
 
@@ -18,15 +19,20 @@ if TYPE_CHECKING:
 
 
 class SetMetric(MetricWithItems):
-    """Held as a frozenset of items. The symbols are the items, then `max_items` dummies."""
+    """Held as a frozenset of items. The symbols are the items, then `max_items` dummies, unless
+    the set is followed.
+    """
 
     keys = ("items", "max_items", "other")
+    can_be_followed = True
     mechanism: Subset
 
     def __init__(self, fields: Fields) -> None:
         super().__init__(fields)
         self.max_items = fields.integer("max_items", 1, len(self.items))
         self.alphabet = Alphabet(len(self.items) + self.max_items, self.max_items, self.max_items)
+        if self.followed:
+            self.alphabet = followed_alphabet(len(self.items), self.max_items)
         self.mechanism = read_mechanism(fields, self.alphabet)
 
     def hold(self, value: object) -> frozenset[str]:
@@ -55,8 +61,18 @@ class SetMetric(MetricWithItems):
     def shown(self, held: frozenset[str]) -> list[str]:
         return sorted(held)
 
+    def used(self, held: frozenset[str] | None) -> list[int]:
+        return sorted([self.symbol_of[item] for item in held or ()])
+
+    def newly_used(
+        self, held: frozenset[str] | None, earlier: frozenset[str] | None
+    ) -> frozenset[str] | None:
+        return (held and held.difference(earlier or ())) or None
+
     def symbols(self, held: frozenset[str] | None, below: Below) -> list[int]:
-        symbols = sorted([self.symbol_of[item] for item in held or ()])
+        if self.followed:
+            return self.ranked(held, 0, below)
+        symbols = self.used(held)
         if len(symbols) > self.max_items:
             symbols = [symbols[at] for at in sorted(distinct(self.max_items, len(symbols), below))]
         # Dummies are taken in order, so the first is held exactly when the set is below its cap.

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from typing import TypedDict
 
     class SealedUpload(TypedDict):
-        number: int  # how many periods the device had sealed, with this one
+        number: int  # how many periods the device had sealed by then
         start: int
         end: int
         body: str  # in hexadecimal

@@ -1,11 +1,13 @@
-"""All that decides whether and when a device sends, and with which marks. It holds no value."""
+"""All that decides whether and when a device sends, and with which marks."""
 
 from __future__ import annotations
 
 from hubbub.core.periods import LONGEST_CARRY, PERIODS, months_between, period_end
+from hubbub.core.rule.followed import FollowedPeriod
 from hubbub.core.rule.history import History, first_periods, next_upload
 from hubbub.core.rule.ledger import Ledger
 from hubbub.core.rule.outbox import Outbox
+from hubbub.core.rule.spending import Spending
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -78,22 +80,27 @@ class Backlog:
 class State:
     """It is saved as one file, so that a ledger entry and its upload are committed together.
 
+    followed   The weeks and months in which the device may yet check in.
     ran        The checksum of the lock that ran last.
     recipient  Whom that lock named. All that is open or unsent is meant for them.
     inherited  The app's former names whose ledgers this state has taken on.
+    is_kept    Whether a later run will have this state. An ephemeral client's is not kept.
     last_key   Keys are numbered from here. A real device starts at a random number, so that values
                which outlive a lost state match no key of the next.
     """
 
-    def __init__(self, history: History, last_key: int = 0) -> None:
+    def __init__(self, history: History, last_key: int = 0, turn: int = 0) -> None:
         self.ledger = Ledger()
         self.open: list[OpenPeriod] = []
+        self.followed: list[FollowedPeriod] = []
+        self.spending = Spending(turn)
         self.outbox = Outbox()
         self.history = history
         self.ran: int | None = None
         self.recipient: str | None = None
         self.inherited: list[str] = []
         self.last_key = last_key
+        self.is_kept = True
         self.backlogs = {kind: Backlog(self._new_key()) for kind in PERIODS}
 
     def period_at(self, moment: float) -> OpenPeriod | None:
@@ -112,7 +119,8 @@ class State:
     def keys(self) -> set[str]:
         """Return the keys under which values may still wait for an upload."""
         taken = (key for period in self.open for key in (period.key, *period.takes.values()))
-        return {*(backlog.key for backlog in self.backlogs.values()), *taken}
+        followed = (key for each in self.followed for key in each.keys())  # noqa: SIM118
+        return {*(backlog.key for backlog in self.backlogs.values()), *taken, *followed}
 
     def is_for(self, plan: Plan) -> bool:
         """Return whether what waits to be sent is meant for the recipient of `plan`."""
@@ -129,6 +137,8 @@ class State:
         for backlog in self.backlogs.values():
             if plan.protection not in backlog.protections:
                 backlog.protections.append(plan.protection)
+        for followed in self.followed:
+            followed.meet(plan)
         period = self.period_at(now)
         if period and not period.early and not plan.protection.allows(period.plan.protection):
             self._move_or_leave_out(period, plan, segments)
@@ -139,7 +149,7 @@ class State:
         """
         if plan.lifetime_epsilon is None:
             return True
-        costs = [each.plan.cost(each.marks.due) for each in self.open]
+        costs = [each.plan.cost(each.marks.answered) for each in self.open]
         return self.ledger.affords([*costs, plan.cost(plan.metric_periods)], plan.lifetime_epsilon)
 
     def can_open(self, plan: Plan, start: int) -> bool:
@@ -155,19 +165,32 @@ class State:
         first = first_periods(plan, start, self.history, spans)
         # It also takes the kinds that this plan lacks, which an earlier plan may have had.
         taken = [kind for kind in PERIODS if kind in first or kind not in plan.metric_periods]
-        due = first & plan.metric_periods
-        partial = [kind for kind in due if not self.backlogs[kind].is_whole(plan, start)]
+        partial = [kind for kind in first if not self._can_report(plan, kind, start)]
         others_wait = bool(self.open or self.outbox.uploads)
         marks, self.history = next_upload(plan, start, self.history, spans, partial, others_wait)
+        if marks.due and not self.spending.may_answer(plan, marks, start):
+            marks = marks.silenced()
+        self.spending.charge(plan, marks.answered, start)
         takes = {kind: self.backlogs[kind].key for kind in taken}
         for kind in taken:
             self.backlogs[kind] = Backlog(self._new_key(), start, [plan.protection])
         period = OpenPeriod(key or self._new_key(), plan, start, segments, marks, takes)
         self.open = [*self.open, period][-MAX_OPEN:]
+        for kind in sorted(marks.due & plan.followed_periods):
+            self.followed.append(FollowedPeriod(period.key, kind, plan, start, segments, marks))
+
+    def forget_finished(self, now: float) -> None:
+        """Forget the followed periods that can have no more check-ins, and their tickets."""
+        opened = {period.key for period in self.open}
+        self.followed = [
+            each
+            for each in self.followed
+            if (not each.is_over(now) if each.made else each.opened_by in opened)
+        ]
 
     def close(self, period: OpenPeriod) -> None:
         """Move an open period into the ledger, with the cost of its upload."""
-        self.ledger.enter(period.start, period.end, period.plan.cost(period.marks.due))
+        self.ledger.enter(period.start, period.end, period.plan.cost(period.marks.answered))
         self.open.remove(period)
 
     def inherit(self, name: str, former: State) -> None:
@@ -175,7 +198,8 @@ class State:
         self.outbox.uploads += former.outbox.uploads
         self.recipient, self.ran = former.recipient or self.recipient, None
         if not self._spans():
-            self.history = former.history
+            self.history, self.spending.turn = former.history, former.spending.turn
+        self.spending.add(former.spending)
         self.ledger.add(former.ledger)
         self.open = [each for each in self.open if not self.ledger.overlaps(each.start, each.end)]
         self.inherited += [name, *former.inherited]
@@ -187,7 +211,17 @@ class State:
         self.backlogs = {kind: Backlog(self._new_key()) for kind in PERIODS}
 
     def _withdraw_all(self) -> None:
-        self.open, self.outbox = [], Outbox()
+        self.open, self.followed, self.outbox = [], [], Outbox()
+
+    def _can_report(self, plan: Plan, kind: str, start: int) -> bool:
+        """Return whether the metrics of this kind of period can be due in the upload at `start`.
+
+        A followed metric needs no backlog. A state that is not kept can't keep to a year's budget.
+        """
+        if plan.budget and not self.is_kept:
+            return False
+        carries = any(each.sent and not each.followed for each in plan.due_metrics([kind]))
+        return not carries or self.backlogs[kind].is_whole(plan, start)
 
     def _move_or_leave_out(self, period: OpenPeriod, plan: Plan, segments: list[int]) -> None:
         """Deal with an open period that is meant to cover all that happens in it, but may not carry

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 
     from hubbub.core.metrics.base import Metric
     from hubbub.core.plan import Plan
+    from hubbub.core.rule.followed import FollowedPeriod
     from hubbub.core.rule.state import OpenPeriod, State
 
 # A value that an upload could not carry waits this long for another version of the app that can.
@@ -102,6 +103,12 @@ class Values:
         if metric.sticky:
             return self._set(state, metric, entry, moment)
         entry.carried_in = metric.period if plan.send == "early" else None
+        # A followed record is carried into a later period only as a part of a joint.
+        is_taken = self._follow(state, entry, moment)
+        if (is_taken or metric.followed) and not plan.joints_of(metric):
+            if is_taken:
+                return None
+            entry.carried_in = None
         period = state.period_at(moment)
         if period and _is_left_out(entry, period):
             return None
@@ -114,7 +121,12 @@ class Values:
             self._merge(metric, entry)
 
     def covered_by(self, period: OpenPeriod) -> dict[str, Any]:
-        """Return what the upload of an open period covers, by the metric's name."""
+        """Return what an open period's upload covers, by the metric's name, but for followed
+        metrics.
+
+        A joint of a followed metric reads the records since the last upload, as any joint does, and
+        not the items of the first check-in. So its value is worked out here.
+        """
         held: dict[str, Any] = {}
         carried = [entry for entry in self.records if entry.key in period.takes.values()]
         own = [entry for entry in self.records if entry.key == period.key]
@@ -125,7 +137,29 @@ class Values:
         for entry in settings.values():
             if (metric := _due_metric(entry, period)) and metric.sticky:
                 _merge_into(held, metric, entry.held)
-        return held
+        for metric in period.plan.due_metrics(period.marks.due):
+            if any(part.metric.followed for part in metric.parts):
+                held[metric.name] = metric.value_in(held)
+        return {name: each for name, each in held.items() if not period.plan.metrics[name].followed}
+
+    def newly_used(self, followed: FollowedPeriod) -> dict[str, Any]:
+        """Return what the next check-in of a followed period covers, by the metric's name.
+
+        If the records hold fewer items than earlier check-ins covered, some have been lost. New
+        items can then not be told from old ones, so the device acts as if it had recorded nothing
+        more.
+        """
+        keys = followed.keys()
+        earlier, latest = (
+            self.waiting(keys[:-1], followed.plan),
+            self.waiting(keys[-1:], followed.plan),
+        )
+        new = {}
+        for at, metric in followed.plan.followed_in(followed.kind).items():
+            before = earlier.get(metric.name)
+            if len(metric.used(before)) == followed.seen.get(at, 0):
+                new[metric.name] = metric.newly_used(latest.get(metric.name), before)
+        return {name: held for name, held in new.items() if held is not None}
 
     def waiting(self, keys: Collection[str], plan: Plan) -> dict[str, Any]:
         """Return what waits under these keys, as far as `plan` may send it."""
@@ -161,6 +195,17 @@ class Values:
         """Erase what waits under any other key, such as that of a period which is sealed."""
         self.records = [each for each in self.records if each.key in keys]
         self.settings = [each for each in self.settings if each.key in (SETTINGS, *keys)]
+
+    def _follow(self, state: State, entry: HeldValue, moment: float) -> bool:
+        """Keep a record for the next check-in of a period that follows its metric, if one does."""
+        for followed in state.followed:
+            metric = entry.metric_in(followed.plan)
+            is_open = followed.begins <= moment < followed.ends and not followed.stopped
+            if is_open and metric and metric.followed and metric.period == followed.kind:
+                if (held := metric.adopt(entry.held)) is not None:
+                    self._merge(metric, entry.changed(key=followed.key, held=held, carried_in=None))
+                return True
+        return False
 
     def _settings_under(self, *keys: str) -> list[HeldValue]:
         return [each for key in keys for each in self.settings if each.key == key]

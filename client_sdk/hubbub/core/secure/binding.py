@@ -37,5 +37,6 @@ def binding(plan: Plan, header: Header, public_shares: Iterable[bytes]) -> bytes
     shares follow and how long each is, so no two uploads give the same bytes.
     """
     bound = [plan.sha256, header.upload_id, header.start.to_bytes(8, "big", signed=True)]
-    bound += [number.to_bytes(2, "big") for number in (*header.segments, header.marks)]
+    bound += [number.to_bytes(2, "big") for number in header.segments]
+    bound.append(header.marks.to_bytes(plan.marks_length, "big"))
     return b"hubbub envelope" + hashlib.sha256(b"".join([*bound, *public_shares])).digest()

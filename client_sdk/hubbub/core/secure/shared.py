@@ -90,6 +90,19 @@ class ManyHot(Encoding):
         return circuits.MultihotCountVec(self.length, self.most, chunk_length)
 
 
+class CheckInItems(ManyHot):
+    """A 1 for each symbol that takes a rank at this check-in. The vector may be all zero.
+
+    The sensitivity is that of a whole period, whose check-ins hold at most `most` ones in all. A
+    hostile maker can put each check-in in a batch of its own. Two devices then differ in all the
+    ones of both, even if they name the same items, since they may do so at different check-ins.
+    """
+
+    def __init__(self, length: int, most: int) -> None:
+        super().__init__(length, most)
+        self.squared_sensitivity = 2 * most
+
+
 class Levels(Encoding):
     """The symbols themselves, each a level from 0 to `top`, and at most `distance` from others."""
 
@@ -128,6 +141,8 @@ class LevelOrNothing(Levels):
 def encoding_of(alphabet: Alphabet) -> Encoding:
     """Choose how a metric with this alphabet is written as a vector that servers can add up."""
     named = alphabet.size - alphabet.blanks
+    if alphabet.followed:
+        return CheckInItems(alphabet.size, alphabet.members)
     if alphabet.ordered and alphabet.blanks:
         return LevelOrNothing(named - 1)
     if alphabet.ordered:

@@ -83,8 +83,8 @@ def read_request(plan: Plan, request: bytes) -> Request:
     """Parse the maker's request, which must have the form of an upload under this plan."""
     try:
         upload_id, start, segments, marks, envelope, pairs = msgpack.unpackb(request)
-        due = possible_marks(plan)[marks].due
-        indexes = [index for index in plan.draw_for(due).indexes if index in plan.shared]
+        carried = plan.draw_for(possible_marks(plan)[marks]).indexes
+        indexes = [index for index in carried if index in plan.shared]
         shares = {at: (public, verifier) for at, (public, verifier) in zip(indexes, pairs)}
         texts = [upload_id, envelope, *(each for pair in shares.values() for each in pair)]
         if (
