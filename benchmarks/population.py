@@ -65,27 +65,9 @@ def selected_runs(strata, metric="m"):
     width = max(sums.shape[1] for *_, sums in strata)
     tallies = []
     for at, (_, uploads, batches, sums) in enumerate(strata):
-        zeros, padded = (
-            np.zeros(len(sums), np.int64),
-            np.pad(sums, ((0, 0), (0, width - sums.shape[1]))),
-        )
-        group, plan = np.arange(len(sums)), zeros + at
-        tallies.append(
-            Tally(
-                group,
-                plan,
-                zeros + uploads,
-                zeros,
-                zeros,
-                zeros,
-                zeros,
-                zeros + batches,
-                zeros,
-                zeros,
-                padded,
-                zeros,
-            )
-        )
+        padded = np.pad(sums, ((0, 0), (0, width - sums.shape[1])))
+        group = np.arange(len(sums))
+        tallies.append(Tally.of(padded, group=group, plan=at, uploads=uploads, batches=batches))
     tally = Tally(*map(np.concatenate, zip(*tallies, strict=True)))
     turnout = tally.uploads[tally.group == 0].sum(keepdims=True)
     return Selected([plan for plan, *_ in strata], metric, tally, turnout)

@@ -109,7 +109,7 @@ class GroupReader:
         columns["omitted"] = left_out["uploads"]
         for name in ("pending", "lost"):
             columns[name] += left_out[name]
-        tally = Tally(group=group, plan=plan_index, due=stratum, sums=sums, **columns)
+        tally = Tally.of(sums, group=group, plan=plan_index, stratum=stratum, **columns)
         tally, names = _without_empty_rows(tally, self.names)
         only_new = self.selection.devices == "new"
         return Grouped(Selected(plans, self.metric, tally, per_period, only_new), names)

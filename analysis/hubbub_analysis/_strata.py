@@ -22,13 +22,12 @@ _WAYS: dict[Hashable, object] = {}
 
 
 def merged(tally: Tally) -> Tally:
-    """Merge all groups into one, keeping a row for each plan and set of due periods.
+    """Merge all groups into one, keeping a row for each plan and stratum.
 
-    Rows with different due periods must stay apart. A metric is drawn with a different probability
-    in each, and their devices differ, so pooling the reports would overweight the uploads that draw
-    it most often.
+    Strata must stay apart. A metric is reported with a different probability in each, and their
+    devices differ, so pooling the reports would overweight the uploads that report it most often.
     """
-    keys = tally.plan * (tally.due.max(initial=0) + 1) + tally.due
+    keys = tally.plan * (tally.stratum.max(initial=0) + 1) + tally.stratum
     _, firsts, stratum = np.unique(keys, return_index=True, return_inverse=True)
     if len(firsts) == len(keys):
         return tally._replace(group=np.zeros_like(keys))
@@ -37,7 +36,7 @@ def merged(tally: Tally) -> Tally:
         "first_period": np.minimum,
         "last_period": np.maximum,
         "plan": np.maximum,
-        "due": np.maximum,
+        "stratum": np.maximum,
     }
     columns = {
         name: groups.reduce(how.get(name, np.add), column[:, None])[:, 0]
@@ -83,7 +82,7 @@ def _strata(selected: Selected) -> list[Strata[Any]]:
     strata: list[Strata[Any]] = []
     for members in sorted(alike.values(), key=max):
         rows = np.isin(tally.plan, members) & (tally.uploads > 0)
-        own = tally if rows.all() else Tally(*(column[rows] for column in tally))
+        own = tally if rows.all() else tally.where(rows)
         plan = plans[members[-1]]
         metric, sent = plan.metrics[selected.metric], list(_as_sent(plan, selected.metric, own))
         strata += sent if metric.sent else _from_joints(metric, sent)

@@ -1,6 +1,7 @@
 """Local reports become counts. This follows the mechanism, whatever the metric's type."""
 
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -35,31 +36,29 @@ def count_reports(metric: Metric, reports: Reports) -> Counts:
     return model_of(metric.mechanism).count(reports)
 
 
-def selected_of(
-    plan: Plan, metric: str, strata: Sequence[tuple[int, Mapping[str, tuple[int, Counts]], int]]
-) -> Selected:
-    """Build a selection of one period's uploads from counts in memory, with no store.
+class CountedStratum(NamedTuple):
+    """One stratum's counts in memory. The fields mean what a `Tally`'s columns do."""
 
-    Each stratum is given as its number of uploads, the number of reports and the counts for each of
-    `sources` by name, and its number of batches.
-    """
-    names = sources(plan, metric)
-    uploads, batches = np.array([(each[0], each[2]) for each in strata], np.int64).reshape(-1, 2).T
+    uploads: int
+    counted: Mapping[str, tuple[int, Counts]]  # the reports and the counts of each of `sources`
+    batches: int
+    new: int = 0
+    check_ins: int = 0
+
+
+def selected_of(
+    plan: Plan,
+    metric: str,
+    strata: Sequence[CountedStratum | tuple[int, Mapping[str, tuple[int, Counts]], int]],
+) -> Selected:
+    """Build a selection of one period's uploads from counts in memory, with no store."""
+    names, rows = sources(plan, metric), [CountedStratum(*each) for each in strata]
     width = sum(1 + tally_length(plan.metrics[name]) for name in names)
-    sums = [np.hstack([np.append(*counted[name]) for name in names]) for _, counted, _ in strata]
-    table, zeros = np.array(sums, np.int64).reshape(-1, width), np.zeros_like(uploads)
-    tally = Tally(
-        group=zeros,
-        plan=zeros,
-        uploads=uploads,
-        spanning=zeros,
-        pending=zeros,
-        lost=zeros,
-        omitted=zeros,
-        batches=batches,
-        first_period=zeros,
-        last_period=zeros,
-        sums=table,
-        due=np.arange(len(table)),
-    )
-    return Selected([plan], metric, tally, uploads.sum(keepdims=True))
+    sums = [np.hstack([np.append(*row.counted[name]) for name in names]) for row in rows]
+    columns = {
+        name: np.array([getattr(row, name) for row in rows], np.int64)
+        for name in ("uploads", "batches", "new", "check_ins")
+    }
+    table = np.array(sums, np.int64).reshape(-1, width)
+    tally = Tally.of(table, stratum=np.arange(len(rows)), **columns)
+    return Selected([plan], metric, tally, tally.uploads.sum(keepdims=True))
