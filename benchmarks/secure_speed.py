@@ -23,7 +23,7 @@ def main():
     partner = Partner("Partner", "https://partner.example.org", envelope.public_key(private_key))
     schema, devices = real_files.load("msweb", epsilon=1.0)
     capped = replace(schema.metrics[0], keys=schema.metrics[0].keys | {"max_items": CAP})
-    plan = make_plan(replace(schema, secure=Secure(partner, 1e-6, None), metrics=(capped,)))
+    plan = make_plan(replace(schema, secure=Secure(partner, 1e-6, None, ()), metrics=(capped,)))
     seconds = {name: [] for name in ("Opening", *TARGETS)}
 
     def timed(name, work, *arguments):

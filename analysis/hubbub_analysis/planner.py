@@ -6,9 +6,11 @@ from dataclasses import replace
 from hubbub import Plan, PlanError
 from hubbub.core.draws import in_order
 from hubbub.core.fields import decimal
+from hubbub.core.following import USUAL_GAPS
+from hubbub.core.lock_formats import NEWEST_LOCK_FORMAT
 from hubbub.core.loss import USUAL_DELTA
 from hubbub.core.metrics import METRIC_TYPES
-from hubbub.core.secure.trust import Partner, Secure
+from hubbub.core.secure.trust import Partner, Secure, every_split
 from hubbub_analysis.budget import Budget, best_budget, due_shares, equivalent_chance, odds_of
 from hubbub_analysis.kinds.base import Json
 from hubbub_analysis.kinds.registry import KINDS
@@ -39,7 +41,8 @@ def in_other_mode(schema: Schema) -> Plan | None:
 
     Only metrics that both modes can carry are kept. Return None if there is no such plan.
     """
-    anyone = Secure(Partner("any", "https://example.org", bytes(32)), USUAL_DELTA, None)
+    partner = Partner("any", "https://example.org", bytes(32))
+    anyone = Secure(partner, USUAL_DELTA, None, every_split(schema.segments))
     secure = None if schema.secure else anyone
     kept = [
         each
@@ -76,6 +79,8 @@ def _header(schema: Schema, label: str | None) -> Json:
     """Return the lock's top-level keys, in the newest format. Keys at their default are omitted."""
     optional = {
         "label": label,
+        "yearly_epsilon": schema.yearly_epsilon and decimal(schema.yearly_epsilon),
+        "check_in_gaps": any(metric.followed for metric in schema.metrics) and USUAL_GAPS,
         "lifetime_epsilon": schema.lifetime_epsilon and decimal(schema.lifetime_epsilon),
         "send": schema.send != "after" and schema.send,
         "count_devices": schema.count_devices,
@@ -84,7 +89,7 @@ def _header(schema: Schema, label: str | None) -> Json:
         "privacy_url": schema.privacy_url,
     }
     return {
-        "format": 2,
+        "format": NEWEST_LOCK_FORMAT,
         "app": schema.app,
         "period": schema.period,
         "epsilon": decimal(schema.epsilon),

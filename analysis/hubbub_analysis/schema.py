@@ -7,7 +7,6 @@ from urllib.parse import urlsplit
 
 from hubbub.core import plan
 from hubbub.core.fields import Fields, PlanError
-from hubbub.core.loss import MAX_EPSILON, MIN_EPSILON
 from hubbub.core.metrics import METRIC_TYPES
 from hubbub.core.metrics.base import MAX_DESCRIPTION, OTHER, Metric
 from hubbub.core.periods import PERIODS
@@ -16,9 +15,11 @@ from hubbub.core.segments import AUTOMATIC
 from hubbub_analysis.kinds.base import Json
 from hubbub_analysis.kinds.registry import KINDS
 from hubbub_analysis.secure_schema import Read, read_secure
+from hubbub_analysis.yearly_schema import check_one_period, read_epsilons
 
 _KEYS = (
-    *("app", "formerly", "recipient", "privacy_url", "epsilon", "lifetime_epsilon", "period"),
+    *("app", "formerly", "recipient", "privacy_url", "period"),
+    *("epsilon", "yearly_epsilon", "lifetime_epsilon"),
     *("send", "count_devices", "min_crowd", "segments", "secure", "metrics"),
 )
 _METRIC_KEYS = ("type", "description", "sticky", "weight", "period")
@@ -40,6 +41,11 @@ class MetricSchema:
     keys: Json  # the type's own keys, as the lock has them
     period: str = "day"
 
+    @property
+    def followed(self) -> bool:
+        """Whether devices follow the metric through its period, with check-ins."""
+        return "followed" in self.keys
+
     def with_odds(self, odds: Fraction = _ANY_ODDS) -> Metric:
         """Return the metric as it would be planned alone at these odds, with no parts linked."""
         kind = KINDS[self.type]
@@ -59,7 +65,8 @@ class Schema:
     formerly: tuple[str, ...]
     recipient: str
     privacy_url: str
-    epsilon: float
+    epsilon: float  # a secure schema may leave it out, and then it follows from the next
+    yearly_epsilon: float | None
     lifetime_epsilon: float | None
     period: str
     send: str
@@ -85,17 +92,19 @@ def parse_schema(text: str | bytes, source: str, read: Read | None = None) -> Sc
     """
     fields = _SchemaFields(_parse_toml(text, source), source)
     fields.allow_only(_KEYS)
-    epsilon = fields.number("epsilon", MIN_EPSILON, MAX_EPSILON)
     period = fields.one_of("period", PERIODS, default="day")
     send, count_devices = plan.read_sending(fields)
     segments = _read_segments(fields)
-    return Schema(
+    secure = read_secure(fields, segments, read)
+    epsilon, yearly_epsilon = read_epsilons(fields, secure, period, send)
+    schema = Schema(
         source=source,
         app=fields.name("app"),
         formerly=plan.read_formerly(fields),
         recipient=" ".join(fields.text("recipient", plan.MAX_RECIPIENT, "").split()),
         privacy_url=_read_privacy_url(fields),
         epsilon=epsilon,
+        yearly_epsilon=yearly_epsilon,
         lifetime_epsilon=(
             fields.number("lifetime_epsilon", epsilon) if "lifetime_epsilon" in fields else None
         ),
@@ -105,9 +114,12 @@ def parse_schema(text: str | bytes, source: str, read: Read | None = None) -> Sc
         min_crowd=fields.integer("min_crowd", 0, plan.MAX_CROWD, default=_DEFAULT_CROWD),
         segments=segments,
         auto_segments=tuple(name for name in segments if fields.table["segments"][name] == "auto"),
-        secure=read_secure(fields, read),
+        secure=secure,
         metrics=_read_metrics(fields, segments, period, send),
     )
+    if yearly_epsilon and not secure:
+        check_one_period(fields, {metric.name: metric.period for metric in schema.metrics})
+    return schema
 
 
 def _parse_toml(text: str | bytes, source: str) -> Json:
@@ -167,7 +179,7 @@ def _read_metrics(
             raise table.error(name, "a segment has this name too. Rename one of them.")
         own = table.child(name)
         _refuse_unquoted_dot(table, name, 1, "[metrics.{}]")
-        metrics.append(_read_metric(name, own, plan.read_period(own, period, send)))
+        metrics.append(_read_metric(name, own, plan.read_period(own, period, send), send))
         if (why := KINDS[metrics[-1].type].needs_secure) and "secure" not in fields:
             raise own.error(
                 "type",
@@ -218,19 +230,22 @@ def _read_weight(fields: Fields) -> float:
     return fields.number("weight") and fields.number("weight", *_WEIGHTS)
 
 
-def _read_metric(name: str, fields: Fields, period: str) -> MetricSchema:
+def _read_metric(name: str, fields: Fields, period: str, send: str) -> MetricSchema:
     if "type" not in fields:  # perhaps it is only misspelled
         every = {key for kind in KINDS.values() for key in kind.schema_keys}
         fields.allow_only({*_METRIC_KEYS, *every})
     type_name = fields.one_of("type", KINDS)
     kind = KINDS[type_name]
     fields.allow_only(_METRIC_KEYS + kind.schema_keys)
+    sticky, weight = fields.boolean("sticky"), _read_weight(fields)
+    can_be_followed = METRIC_TYPES[type_name].can_be_followed
+    is_followed = can_be_followed and weight and plan.may_follow(period, send, sticky)
     return MetricSchema(
         name=name,
         type=type_name,
         description=fields.text("description", MAX_DESCRIPTION, default=""),
-        sticky=fields.boolean("sticky"),
-        weight=_read_weight(fields),
-        keys=kind.read(fields),
+        sticky=sticky,
+        weight=weight,
+        keys=kind.read(fields) | ({"followed": True} if is_followed else {}),
         period=period,
     )

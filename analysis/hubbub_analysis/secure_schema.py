@@ -1,7 +1,7 @@
 """A schema's `[secure]` table, and the partner.json that it names."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 
 from hubbub.core.fields import Fields, PlanError
 from hubbub.core.secure.trust import Partner, Secure
@@ -12,7 +12,7 @@ PARTNER_FILE_FORMAT = 1
 _LONGEST_PATH = 1000
 
 
-def read_secure(schema: Fields, read: Read | None) -> Secure | None:
+def read_secure(schema: Fields, segments: Collection[str], read: Read | None) -> Secure | None:
     """Read a schema's `[secure]` table and its partner's file, or return None if it has none."""
     if "secure" not in schema:
         return None
@@ -26,7 +26,7 @@ def read_secure(schema: Fields, read: Read | None) -> Secure | None:
     name = table.text("partner", _LONGEST_PATH)
     if read is None:
         raise table.error("partner", "is a file beside the schema, so read the schema from a file.")
-    return Secure.read(table, _read_partner(read(name), name))
+    return Secure.read(table, _read_partner(read(name), name), segments)
 
 
 def _read_partner(text: bytes, source: str) -> Partner:

@@ -137,7 +137,7 @@ def test_a_wrong_part_is_named(of, problem):
 def test_other_is_one_more_item_for_what_is_not_listed(kind, items, listed):
     plan = plan_of(TOP + f'[metrics.m]\ntype = "{kind}"\nitems = {items}\nother = true')
     metric = plan.metrics["m"]
-    assert (plan.upload_version, metric.items) == (2, listed)
+    assert (plan.upload_version, metric.items) == (3, listed)
     assert metric.hold("unheard of") == metric.hold("other")
 
 

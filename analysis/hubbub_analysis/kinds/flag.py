@@ -6,6 +6,7 @@ from fractions import Fraction
 from hubbub.core.fields import Fields
 from hubbub.core.metrics.flag import FlagMetric
 from hubbub_analysis._statistics.subsets import best_subset
+from hubbub_analysis._statistics.token_rates import design_token
 from hubbub_analysis.kinds.base import Design, Json
 from hubbub_analysis.kinds.listed import ListedKind, estimate_overlapping, unlisted
 from hubbub_analysis.sample import Sample
@@ -24,7 +25,10 @@ class FlagKind(ListedKind[FlagMetric, Share]):
         return {}
 
     def design(self, keys: Json, odds: Fraction) -> Design:
-        mechanism, variance = best_subset(2, 1, odds, _ASSUMED_SHARE)
+        if keys.get("followed"):
+            mechanism, variance = design_token(1, 1, odds, _ASSUMED_SHARE)
+        else:
+            mechanism, variance = best_subset(2, 1, odds, _ASSUMED_SHARE)
         return Design({"mechanism": mechanism}, variance, _ASSUMED_SHARE * (1 - _ASSUMED_SHARE))
 
     def shape(self, metric: FlagMetric) -> Callable[..., Share]:

@@ -13,6 +13,7 @@ from hubbub_analysis._statistics.shares import Shares
 from hubbub_analysis._statistics.simplex import shown_shares
 from hubbub_analysis._statistics.subsets import rates
 from hubbub_analysis._statistics.tails import critical_score
+from hubbub_analysis._statistics.token_rates import expected_rates
 from hubbub_analysis.arrays import Floats
 from hubbub_analysis.figures import Interval
 from hubbub_analysis.kinds.base import LIKELY, ComparedFigures, Forecast, Json, Kind, Truth
@@ -110,7 +111,7 @@ class ListedKind(Kind[M, S]):
     """A type whose answer has a share for each item that the plan lists."""
 
     def forecast(self, metric: Any, uploads: int, reports: float) -> Forecast:
-        held, other = own = rates(metric.mechanism)
+        held, other = own = (expected_rates if metric.followed else rates)(metric.mechanism)
 
         def std_error(share: float) -> float:
             sampling = share * (1 - share) * (1 - reports / uploads)

@@ -11,6 +11,7 @@ from hubbub.core.metrics.set import SetMetric
 from hubbub_analysis._statistics.shares import Shares
 from hubbub_analysis._statistics.subsets import best_subset
 from hubbub_analysis._statistics.tails import critical_score
+from hubbub_analysis._statistics.token_rates import design_token
 from hubbub_analysis.figures import Item
 from hubbub_analysis.kinds.base import Design, Json
 from hubbub_analysis.kinds.listed import ListedKind, estimate_overlapping, read_items, unlisted
@@ -43,7 +44,10 @@ class SetKind(ListedKind[SetMetric, Ranking]):
     def design(self, keys: Json, odds: Fraction) -> Design:
         count, cap = len(keys["items"]), keys["max_items"]
         share = min(min(cap, _ASSUMED_ITEMS) / count, 0.3)
-        mechanism, variance = best_subset(count + cap, cap, odds, share)
+        if keys.get("followed"):
+            mechanism, variance = design_token(count, cap, odds, share)
+        else:
+            mechanism, variance = best_subset(count + cap, cap, odds, share)
         return Design({"mechanism": mechanism}, variance, share * (1 - share))
 
     def variants(self, keys: Json) -> list[tuple[str, int]]:

@@ -56,6 +56,9 @@ class LockReader:
                 if key in table:
                     problem = f"unknown key in a lock of format {number}. Plan it anew."
                     raise table.error(key, problem)
+        if number < 3 and "secure" in lock and "split_by" in lock.child("secure"):
+            problem = f"unknown key in a lock of format {number}. Plan it anew."
+            raise lock.child("secure").error("split_by", problem)
         self.upload_version = number
         self.marks_length = _MARKS_LENGTHS[number]
 

@@ -89,7 +89,7 @@ class Plan:
         if "secure" in fields:
             from hubbub.core.secure.trust import read_secure
 
-            self.secure, self.shared = read_secure(fields, metrics, self.epsilon)
+            self.secure, self.shared = read_secure(fields, metrics, self.epsilon, self.segments)
             self.draws = carry_all(fields, self.period, metrics)
         else:
             self.draws = reader.draws(self.period, metrics, self.epsilon)

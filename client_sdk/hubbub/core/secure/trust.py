@@ -11,7 +11,7 @@ from hubbub.core.value import Value
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Sequence
+    from collections.abc import Collection, Sequence
     from typing import Any
 
     from hubbub.core.fields import Fields
@@ -22,6 +22,7 @@ MAX_NAME = 100
 MAX_URL = 200
 MIN_DELTA, MAX_DELTA = 1e-15, 1e-5
 MAX_SECURE_UPLOAD = 256 * 1024
+DEVICES = "devices"  # in `split_by`, it stands for new or returning
 _KEY_DIGITS = 64
 _ENVELOPE_OVERHEAD = 32 + 16  # HPKE's encapsulated key and tag
 
@@ -66,21 +67,32 @@ class Partner(Value):
 class Secure(Value):
     """While the maker or the `partner` is honest, the shared metrics of an upload together meet the
     plan's epsilon at `delta`. Those that stay local, as text does, add `local_epsilon`.
+
+    `split_by` has the segments whose values make batches of their own, in the plan's order, and
+    then `DEVICES` if new and returning devices do. It changes nothing that a device sends.
     """
 
-    def __init__(self, partner: Partner, delta: float, local_epsilon: float | None) -> None:
+    def __init__(
+        self,
+        partner: Partner,
+        delta: float,
+        local_epsilon: float | None,
+        split_by: tuple[str, ...],
+    ) -> None:
         self.partner = partner
         self.delta = delta
         self.local_epsilon = local_epsilon
+        self.split_by = split_by
 
     @staticmethod
-    def read(fields: Fields, partner: Partner) -> Secure:
+    def read(fields: Fields, partner: Partner, segments: Collection[str]) -> Secure:
         """Read the `secure` table of a lock or a schema, whose `partner` is read already."""
-        fields.allow_only(("partner", "delta", "local_epsilon"))
+        fields.allow_only(("partner", "delta", "local_epsilon", "split_by"))
         delta = fields.number("delta", MIN_DELTA, MAX_DELTA) if "delta" in fields else USUAL_DELTA
-        if "local_epsilon" not in fields:
-            return Secure(partner, delta, None)
-        return Secure(partner, delta, fields.number("local_epsilon", MIN_EPSILON, MAX_EPSILON))
+        local_epsilon = None
+        if "local_epsilon" in fields:
+            local_epsilon = fields.number("local_epsilon", MIN_EPSILON, MAX_EPSILON)
+        return Secure(partner, delta, local_epsilon, _read_split_by(fields, segments))
 
     def cost(self, metrics: Sequence[Metric]) -> Cost:
         """Return what an upload with these metrics spends."""
@@ -101,14 +113,31 @@ class Secure(Value):
         return None
 
 
+def every_split(segments: Collection[str]) -> tuple[str, ...]:
+    """Return all that batches can be split by, which is the default of `split_by`."""
+    return tuple(dict.fromkeys((*segments, DEVICES)))
+
+
+def _read_split_by(fields: Fields, segments: Collection[str]) -> tuple[str, ...]:
+    every = every_split(segments)
+    if "split_by" not in fields:
+        return every
+    listed = () if fields.table["split_by"] == [] else fields.items("split_by")
+    for name in listed:
+        if name not in every:
+            known = ", ".join(f'"{each}"' for each in every)
+            raise fields.error("split_by", f"{name!r:.60} is not a segment. Choose from {known}.")
+    return tuple(name for name in every if name in listed)
+
+
 def read_secure(
-    lock: Fields, metrics: Sequence[Metric], epsilon: float
+    lock: Fields, metrics: Sequence[Metric], epsilon: float, segments: Collection[str]
 ) -> tuple[Secure, dict[int, Shared]]:
     """Return a lock's terms, and its shared mechanisms by the metric's index."""
     fields = lock.child("secure")
     partner = fields.child("partner")
     partner.allow_only(("name", "url", "public_key"))
-    secure = Secure.read(fields, Partner.read(partner))
+    secure = Secure.read(fields, Partner.read(partner), segments)
     for table, metric in zip(lock.children("metrics"), metrics):
         if metric.sent and not (metric.stays_local or metric.mechanism.trust == "secure"):
             raise table.error("mechanism", f"must be shared, as the lock is secure. {REPLAN}")

@@ -122,7 +122,8 @@ def test_twelve_periods_cost_about_four_and_text_adds_up():
 
 def test_a_monthly_metric_is_paid_for_twelve_times_a_year():
     monthly = plan_of('send = "early"\n' + FLAG + '\nperiod = "month"' + SECURE)
-    assert Terms.of(monthly).year == epsilon_over(plan_of(FLAG + SECURE), {"day": 12})
+    twelve_days = epsilon_over(plan_of(FLAG + SECURE), {"day": 12})
+    assert Terms.of(monthly).year == pytest.approx(twelve_days, rel=1e-4)  # sigma has five digits
 
 
 def test_another_partner_or_a_larger_delta_is_asked_about_again():
