@@ -1,20 +1,24 @@
 """Simulated devices: the SDK's own rule, driven by rows of records in place of a running app."""
 
+import random
 from collections.abc import Iterable, Iterator, Mapping
 from functools import partial, reduce
 from itertools import groupby
 from typing import Any, NamedTuple
 
-from hubbub import Plan
+from hubbub.core.following import CheckIn
+from hubbub.core.marks import Marks
 from hubbub.core.periods import period_end, period_start
+from hubbub.core.plan import Plan
 from hubbub.core.rule import events
 from hubbub.core.rule.history import History
 from hubbub.core.rule.state import State
 from hubbub.core.rule.values import Values
-from hubbub.core.seal import Upload, segment_indexes
+from hubbub.core.seal import Upload, draw_first_check_in, segment_indexes
 
 Held = Mapping[str, Any]  # by metric; one with nothing recorded is missing
-RUN_GAP = 30 * 60  # records less than this many seconds apart are of one run
+RUN_GAP = 30 * 60  # records less than this many seconds apart are of one run, unless they say more
+TURN_BITS = 48
 
 
 class Record(NamedTuple):
@@ -23,6 +27,7 @@ class Record(NamedTuple):
     at: float
     segments: Mapping[str, str]  # those that are known at this moment
     held: Held
+    ends_run: bool | None = None  # if None, the run ends here unless a record follows in `RUN_GAP`
 
 
 class DevicePeriod(NamedTuple):
@@ -35,46 +40,93 @@ class DevicePeriod(NamedTuple):
 
 
 class SimulatedDevice:
-    """A device that has never run the app, whose uploads all arrive."""
+    """A device that has never run the app, and whose uploads all arrive.
 
-    def __init__(self) -> None:
-        self._state, self._values = State(History()), Values()
+    `source` draws its turn, and for each followed period its metrics and tickets. By default that
+    is the system's randomness.
+    """
+
+    def __init__(self, source: random.Random | None = None) -> None:
+        self._source = source or random.SystemRandom()
+        self._state = State(History(), turn=self._source.getrandbits(TURN_BITS))
+        self._values = Values()
         self._segments: dict[str, str] = {}  # a run that names none has those of the run before
 
     def use(self, plan: Plan, records: Iterable[Record]) -> Iterator[Upload]:
-        """Return the uploads that come of these records, which are in the order of time.
+        """Yield the uploads that come of these records, which are in the order of time.
 
+        A run lasts from its first record to its last, and the last of `records` always ends one.
         With `send = "after"`, a period is sealed as it ends, as if the app always ran again.
         """
-        state, values = self._state, self._values
-        for began, segments, held in _runs(plan, records):
-            known = self._segments | dict(segments)
-            self._segments = {name: known[name] for name in plan.segments if name in known}
-            run = events.Run(plan, segment_indexes(plan, self._segments), began)
-            events.tick(state, run, began)
-            for name, value in held.items():
-                events.record(state, values, plan, plan.metrics[name], value, began)
-            if state.open:
-                yield from events.seal(state, values, [period.key for period in state.open], began)
-                events.confirm(state)
+        for run in _runs(plan, records):
+            yield from self._run(plan, run)
+
+    def _run(self, plan: Plan, records: Iterator[Record]) -> Iterator[Upload]:
+        """Play one run. Giving a value to the rule is slow, so the records up to the next moment at
+        which the rule could act are folded into one first.
+        """
+        waiting = last = next(records)
+        run = events.Run(plan, [], waiting.at)
+        run.set_delay(1)
+        acts_at = min(run.began + run.delay, _next_period(plan, run.began))
+        for last in records:
+            if last.at < acts_at:
+                waiting = _folded(plan, waiting, last)
+                continue
+            self._record(run, waiting)
+            acts_at = self._next_action(run, waiting.at)
+            while acts_at <= last.at:
+                events.tick(self._state, run, acts_at)
+                yield from self._seal(run, events.due_now(self._state, run, acts_at), acts_at)
+                acts_at = self._next_action(run, acts_at)
+            waiting = last
+        self._record(run, waiting)
+        yield from self._seal(run, events.due_at_flush(self._state, run, last.at), last.at)
+
+    def _next_action(self, run: events.Run, now: float) -> float:
+        """Return when a run that goes on next seals something or opens a period."""
+        return min(events.next_due_at(self._state, run, now), _next_period(run.plan, now))
+
+    def _record(self, run: events.Run, record: Record) -> None:
+        plan, known = run.plan, self._segments | dict(record.segments)
+        self._segments = {name: known[name] for name in plan.segments if name in known}
+        run.segments = segment_indexes(plan, self._segments)
+        events.tick(self._state, run, record.at)
+        for name, value in record.held.items():
+            events.record(self._state, self._values, plan, plan.metrics[name], value, record.at)
+
+    def _seal(self, run: events.Run, keys: list[str], now: float) -> list[Upload]:
+        if not keys:
+            return []
+        uploads = events.seal(self._state, self._values, keys, now, self._draw)
+        events.confirm(self._state)
+        run.sealed_at = now
+        return uploads
+
+    def _draw(self, plan: Plan, marks: Marks) -> CheckIn:
+        return draw_first_check_in(plan, marks, self._source.randrange)
 
 
-def _runs(plan: Plan, records: Iterable[Record]) -> Iterator[Record]:
-    """Fold the records of each run into one, which has the time of the first.
+def _next_period(plan: Plan, now: float) -> int:
+    return period_end(plan.period, period_start(plan.period, now))
 
-    A run ends with its period. If the plan sends early, it also ends at a pause of `RUN_GAP`.
-    """
-    run, end, last = None, 0, 0.0
-    for record in records:
-        if run and (record.at >= end or (plan.send == "early" and record.at - last >= RUN_GAP)):
-            yield run
-            run = None
-        if run:
-            run = _folded(plan, run, record)
-        else:
-            run, end = record, period_end(plan.period, period_start(plan.period, record.at))
-        last = record.at
-    if run:
+
+def _runs(plan: Plan, records: Iterable[Record]) -> Iterator[Iterator[Record]]:
+    """Split records into runs. If the plan does not send early, each period counts as one run."""
+    if plan.send != "early":
+        for _, own in groupby(records, lambda record: period_start(plan.period, record.at)):
+            yield iter([reduce(partial(_folded, plan), own)])
+        return
+    number, last = 0, None
+
+    def run_number(record: Record) -> int:
+        nonlocal number, last
+        if last is not None:
+            number += record.at - last.at >= RUN_GAP if last.ends_run is None else last.ends_run
+        last = record
+        return number
+
+    for _, run in groupby(records, run_number):
         yield run
 
 

@@ -5,52 +5,81 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 
 from hubbub import Plan
-from hubbub.core.marks import plain_marks
+from hubbub.core.marks import Marks, plain_marks
 from hubbub.core.periods import period_start
 from hubbub.core.seal import Upload, draw_reports, draw_symbols, segment_indexes
 from hubbub_analysis.arrays import Counts
 from hubbub_analysis.batches import BatchKey, batch_key
-from hubbub_analysis.counting import count_reports, selected_of, sources, tally_length
+from hubbub_analysis.counting import (
+    CountedStratum,
+    count_reports,
+    selected_of,
+    sources,
+    tally_length,
+)
 from hubbub_analysis.tallies import Selected
 from hubbub_lab.devices import Held
 
-Due = frozenset[str]
 _CHUNK = 2000  # uploads that are randomized, then counted together
 
 
+class Stratum(NamedTuple):
+    """What the uploads that are debiased together have in common."""
+
+    due: frozenset[str]
+    new: bool  # False for all uploads if the plan treats new and returning devices alike
+
+    @classmethod
+    def of(cls, plan: Plan, marks: Marks) -> "Stratum":
+        """Return the stratum of an upload. A later check-in has that of its first."""
+        return cls(marks.due, marks.new and bool(plan.budget or plan.followed_periods))
+
+
+class _InTheClear(NamedTuple):
+    due: frozenset[str]
+    new: bool
+    start: int
+    segments: tuple[int, ...]
+
+
 class UploadCounts:
-    """Counts uploads by what they say in the clear, which randomizing does not change."""
+    """Counts periods' own uploads by what they say in the clear, whether or not they are silent. No
+    draw changes these counts. A later check-in is not counted.
+    """
 
     def __init__(self, plan: Plan) -> None:
         self.plan = plan
-        self._uploads: Counter[tuple[Due, int, tuple[int, ...], bool]] = Counter()
+        self._uploads = Counter[_InTheClear]()
 
     def add(self, upload: Upload) -> None:
         """Count one upload. Its segments matter only in secure mode, where they split batches."""
-        segments = upload.segments if self.plan.secure else ()
-        self._uploads[upload.marks.due, upload.start, tuple(segments), upload.marks.new] += 1
+        marks, segments = upload.marks, upload.segments if self.plan.secure else ()
+        if marks.check_in == 1:
+            self._uploads[_InTheClear(marks.due, marks.new, upload.start, tuple(segments))] += 1
 
     @property
     def uploads(self) -> int:
-        """Return the number of uploads that were added."""
+        """Return the number of uploads that were counted."""
         return self._uploads.total()
 
-    def by_due(self, period: str) -> Counter[Due]:
-        """Count the uploads in which `period` is due, by the whole set of periods due in them."""
-        found = Counter[Due]()
-        for (due, *_), uploads in self._due(period):
-            found[due] += uploads
+    def by_stratum(self, period: str, only_new: bool = False) -> Counter[Stratum]:
+        """Count the uploads in which `period` is due, by their stratum."""
+        found = Counter[Stratum]()
+        for each, uploads in self._due(period):
+            if each.new or not only_new:
+                found[Stratum.of(self.plan, Marks(each.due, new=each.new))] += uploads
         return found
 
     def turnout(self, period: str) -> Counts:
         """Return the number of uploads in each period of this kind, such as in each month."""
         found = Counter[int]()
-        for (_, start, *_), uploads in self._due(period):
-            found[period_start(period, start)] += uploads
+        for each, uploads in self._due(period):
+            found[period_start(period, each.start)] += uploads
         return np.array(list(found.values()), np.int64)
 
     def batches(self, period: str) -> int:
@@ -60,27 +89,32 @@ class UploadCounts:
         combinations: dict[tuple[int, ...], int] = {}
         keys: set[BatchKey] = {
             batch_key(period, start, combinations.setdefault(segments, len(combinations)), new)
-            for (_, start, segments, new), _ in self._due(period)
+            for (_, new, start, segments), _ in self._due(period)
         }
         return len(keys)
 
     def effective_draw_probability(self, name: str) -> float:
-        """Return one probability of being drawn that stands for all of a metric's uploads.
+        """Return one probability of being reported that stands for all of a metric's uploads.
 
-        The metric is drawn with probability p[d] in the n[d] uploads whose due periods are d. Each
-        such stratum is estimated apart and weighted by n[d] / n, so the noise variance is
-        proportional to sum(n[d] / p[d]) / n**2. A single probability p gives 1 / (n * p). The two
-        are equal at the weighted harmonic mean:
+        The n[s] uploads of stratum s carry the metric with probability p[s]: the device must
+        answer, and then draw the metric. Each stratum is estimated apart and weighted by n[s] / n,
+        so the noise variance is proportional to sum(n[s] / p[s]) / n**2. A single probability p
+        gives 1 / (n * p). The two are equal at the weighted harmonic mean:
 
-            p = n / sum(n[d] / p[d])
+            p = n / sum(n[s] / p[s])
         """
-        index = list(self.plan.metrics).index(name)
-        by_due = self.by_due(self.plan.metrics[name].period)
-        weighted = (uploads / self.plan.draws[due].chance(index) for due, uploads in by_due.items())
-        return by_due.total() / sum(weighted)
+        plan, budget = self.plan, self.plan.budget
+        index = list(plan.metrics).index(name)
 
-    def _due(self, period: str) -> Iterator[tuple[tuple[Due, int, tuple[int, ...], bool], int]]:
-        return (entry for entry in self._uploads.items() if period in entry[0][0])
+        def probability(stratum: Stratum) -> float:
+            every = budget.every if budget and not (stratum.new and budget.new_answer) else 1
+            return plan.draws[stratum.due].chance(index) / every
+
+        strata = self.by_stratum(plan.metrics[name].period)
+        return strata.total() / sum(uploads / probability(s) for s, uploads in strata.items())
+
+    def _due(self, period: str) -> Iterator[tuple[_InTheClear, int]]:
+        return ((each, uploads) for each, uploads in self._uploads.items() if period in each.due)
 
 
 class SimulatedTallies:
@@ -90,16 +124,14 @@ class SimulatedTallies:
     """
 
     def __init__(
-        self,
-        upload_counts: UploadCounts,
-        uploads: Iterable[tuple[Due, Held]],
-        source: random.Random,
+        self, upload_counts: UploadCounts, uploads: Iterable[Upload], source: random.Random
     ) -> None:
         self._upload_counts, self._plan, self._source = upload_counts, upload_counts.plan, source
         self._metrics = list(self._plan.metrics.values())
         # By metric index and stratum. Shared reports have one stratum, as every upload has them.
-        self._reports: Counter[tuple[int, Due | None]] = Counter()
-        self._counts: dict[tuple[int, Due | None], Counts] = {}
+        self._first_reports: Counter[tuple[int, Stratum | None]] = Counter()
+        self._all_reports: Counter[tuple[int, Stratum | None]] = Counter()
+        self._counts: dict[tuple[int, Stratum | None], Counts] = {}
         rest = iter(uploads)
         while chunk := list(islice(rest, _CHUNK)):
             self._add(chunk)
@@ -108,39 +140,46 @@ class SimulatedTallies:
 
     def selected(self, name: str) -> Selected:
         """Return the tally of a metric that a query of all the uploads would read from a store."""
-        plan, period = self._plan, self._plan.metrics[name].period
+        plan, metric, counts = self._plan, self._plan.metrics[name], self._upload_counts
         indexes = {source: list(plan.metrics).index(source) for source in sources(plan, name)}
-        by_due = self._upload_counts.by_due(period)
-        strata: Sequence[tuple[Due | None, int, int]]
-        if plan.shared.keys() & indexes.values():
-            strata = [(None, by_due.total(), self._upload_counts.batches(period))]
-        else:
-            strata = [(due, uploads, 0) for due, uploads in by_due.items()]
-        rows = [
-            (uploads, {each: self._counted(at, due) for each, at in indexes.items()}, batches)
-            for due, uploads, batches in strata
-        ]
-        return replace(selected_of(plan, name, rows), turnout=self._upload_counts.turnout(period))
+        uploads, new = (counts.by_stratum(metric.period, only_new) for only_new in (False, True))
 
-    def _add(self, chunk: Iterable[tuple[Due, Held]]) -> None:
+        def row(stratum: Stratum | None, uploads: int, new: int, batches: int) -> CountedStratum:
+            counted = {each: self._counted(at, stratum) for each, at in indexes.items()}
+            followed = metric.followed and metric.sent
+            check_ins = self._all_reports[indexes[name], stratum] if followed else 0
+            return CountedStratum(uploads, counted, batches, new, check_ins)
+
+        if plan.shared.keys() & indexes.values():
+            rows = [row(None, uploads.total(), new.total(), counts.batches(metric.period))]
+        else:
+            rows = [row(stratum, uploads[stratum], new[stratum], 0) for stratum in uploads]
+        return replace(selected_of(plan, name, rows), turnout=counts.turnout(metric.period))
+
+    def _add(self, chunk: Iterable[Upload]) -> None:
         plan, below = self._plan, self._source.randrange
-        local: dict[tuple[int, Due], list[bytes]] = defaultdict(list)
+        local: dict[tuple[int, Stratum], list[bytes]] = defaultdict(list)
         shared: Counter[tuple[int, tuple[int, ...]]] = Counter()
-        for due, held in chunk:
-            if not plan.secure:
-                for at, report in draw_reports(plan, held, below, due).items():
-                    local[at, due].append(report)
-                continue
-            for at, symbols in draw_symbols(plan, held, below, due).items():
+        for upload in chunk:
+            stratum, is_first = Stratum.of(plan, upload.marks), upload.marks.check_in == 1
+            arguments = plan, upload.held, below, upload.marks.answered, upload.check_in
+            reports = {} if plan.secure else draw_reports(*arguments)
+            for at, symbols in draw_symbols(*arguments).items() if plan.secure else ():
                 if at in plan.shared:
                     shared[at, tuple(symbols)] += 1
+                    self._first_reports[at, None] += is_first
+                    self._all_reports[at, None] += 1
                 else:
-                    local[at, due].append(self._metrics[at].mechanism.report(symbols, below))
-        for (at, due), reports in local.items():
-            matrix = np.frombuffer(b"".join(reports), np.uint8).reshape(len(reports), -1)
-            self._count(at, due, len(reports), count_reports(self._metrics[at], matrix))
-        for (at, alike), devices in shared.items():
-            self._count(at, None, devices, devices * np.array(plan.shared[at].summand(alike)))
+                    reports[at] = self._metrics[at].mechanism.report(symbols, below)
+            for at, report in reports.items():
+                local[at, stratum].append(report)
+                self._first_reports[at, stratum] += is_first
+                self._all_reports[at, stratum] += 1
+        for (at, stratum), alike in local.items():
+            matrix = np.frombuffer(b"".join(alike), np.uint8).reshape(len(alike), -1)
+            self._count(at, stratum, count_reports(self._metrics[at], matrix))
+        for (at, held), devices in shared.items():
+            self._count(at, None, devices * np.array(plan.shared[at].summand(held)))
 
     def _add_noise(self) -> None:
         """Add the noise of both servers for every batch.
@@ -153,15 +192,14 @@ class SimulatedTallies:
         for at, mechanism in self._plan.shared.items():
             draws = 2 * self._upload_counts.batches(self._metrics[at].period)
             noise = generator.normal(0, mechanism.sigma * draws**0.5, mechanism.length)
-            self._count(at, None, 0, np.rint(noise).astype(np.int64))
+            self._count(at, None, np.rint(noise).astype(np.int64))
 
-    def _count(self, at: int, due: Due | None, reports: int, counts: Counts) -> None:
-        self._reports[at, due] += reports
-        self._counts[at, due] = self._counts.get((at, due), 0) + counts
+    def _count(self, at: int, stratum: Stratum | None, counts: Counts) -> None:
+        self._counts[at, stratum] = self._counts.get((at, stratum), 0) + counts
 
-    def _counted(self, at: int, due: Due | None) -> tuple[int, Counts]:
+    def _counted(self, at: int, stratum: Stratum | None) -> tuple[int, Counts]:
         zeros = np.zeros(tally_length(self._metrics[at]), np.int64)
-        return self._reports[at, due], self._counts.get((at, due), zeros)
+        return self._first_reports[at, stratum], self._counts.get((at, stratum), zeros)
 
 
 def draw_selected(
@@ -169,7 +207,8 @@ def draw_selected(
 ) -> dict[str, Selected]:
     """Return each metric's tally, if these devices each send one upload with all metrics due."""
     upload_counts, marks = UploadCounts(plan), plain_marks(plan)
-    for held in devices:
-        upload_counts.add(Upload(plan, 0, segment_indexes(plan, {}), marks, held))
-    tallies = SimulatedTallies(upload_counts, ((marks.due, held) for held in devices), source)
+    uploads = [Upload(plan, 0, segment_indexes(plan, {}), marks, held) for held in devices]
+    for upload in uploads:
+        upload_counts.add(upload)
+    tallies = SimulatedTallies(upload_counts, uploads, source)
     return {name: tallies.selected(name) for name in plan.metrics}

@@ -114,9 +114,9 @@ RELEASES = [plan_of(schema, str(at)) for at, schema in enumerate(SCHEMAS)]
 def test_the_model_seals_what_a_real_client_seals(runs):
     real, modelled = [], []
 
-    def spy(plan, held, segments, start, marks):
+    def spy(plan, held, segments, start, marks, check_in):
         real.append((plan, start, marks, held))
-        return seal_held(plan, held, segments, start, marks)
+        return seal_held(plan, held, segments, start, marks, check_in)
 
     clock, device, client = Clock(moment("11-03 09:00")), SimulatedDevice(), None
     with mock.patch("hubbub.core.seal.seal_held", spy):

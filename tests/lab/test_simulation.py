@@ -14,7 +14,7 @@ from hubbub_analysis.estimates import estimate
 from hubbub_analysis.planner import chance_drawn
 from hubbub_analysis.tallies import Options
 from hubbub_lab import simulation
-from hubbub_lab.devices import Record, SimulatedDevice, by_period
+from hubbub_lab.devices import Record
 from hubbub_lab.tallying import draw_selected
 from tests.support.plans import NOTES, SECURE, plan_of
 
@@ -23,12 +23,7 @@ ITEMS = [f"i{at}" for at in range(30)]
 
 def simulate_lives(plan, lives, runs, seed=0):
     """As `--json` gives it. A life is a list of records."""
-    uploads = (upload for life in lives for upload in SimulatedDevice().use(plan, life))
-
-    def recorded(period):
-        return (each.held for life in lives for each in by_period(plan, "", life, period))
-
-    return msgspec.to_builtins(simulation.simulate(plan, uploads, recorded, runs, seed))
+    return msgspec.to_builtins(simulation.simulate(plan, lambda: lives, runs, seed))
 
 
 def simulate(plan, devices, runs, seed):

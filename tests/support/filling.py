@@ -15,11 +15,14 @@ from hubbub_store._rows import layouts_by_marks
 
 
 async def fill(store, visits, seed=6):
-    """Publish, store and tally. A visit is an `Upload`, or holds the arguments of `seal`."""
+    """Publish, store and tally. A visit is an `Upload`, or holds the arguments of `seal`.
+
+    An `Upload` brings its own tickets, so give its `SimulatedDevice` a seeded source.
+    """
     below, published, rows = random.Random(seed).randrange, set(), defaultdict(dict)
     for visit in visits:
         upload = visit if isinstance(visit, Upload) else _upload(*visit)
-        plan, start, indexes, marks, held = vars(upload).values()
+        plan, start, indexes, marks, held, check_in = vars(upload).values()
         if plan not in published:
             await publish(store, plan)
             published.add(plan)
@@ -28,10 +31,10 @@ async def fill(store, visits, seed=6):
             upload_id, reports, envelope = sealed[2], sealed[5], sealed[7]
         else:
             upload_id, envelope = os.urandom(16), b""
-            reports = draw_reports(plan, held, below, marks.due)
+            reports = draw_reports(plan, held, below, marks.answered, check_in)
         layout = layouts_by_marks(plan)[marks.code]
         row = layout.pack(indexes, reports, marks, upload_id, envelope)
-        rows[plan, start, marks.due][upload_id] = row
+        rows[plan, start, layout][upload_id] = row
     for (plan, start, _), packed in rows.items():
         await store.append([NewUploads(plan, start, list(packed), list(packed.values()))], 35 * DAY)
     await tally_pending(store)

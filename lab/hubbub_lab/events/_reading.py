@@ -13,7 +13,7 @@ from hubbub.core.periods import period_start
 from hubbub.core.seal import Upload
 from hubbub_analysis.kinds import kind_of
 from hubbub_analysis.words import listed
-from hubbub_lab.devices import DevicePeriod, Held, Record, SimulatedDevice, by_period
+from hubbub_lab.devices import DevicePeriod, Record, SimulatedDevice, by_period
 from hubbub_lab.events._checking import Checker
 from hubbub_lab.events._columns import Columns
 from hubbub_lab.events._csv import read_csv
@@ -49,9 +49,9 @@ class Events:
         for device, records in self.histories():
             yield from by_period(self.plan, device, records, period or self.plan.period)
 
-    def recorded(self, period: str) -> Iterator[Held]:
-        """Yield the held values of each device in each period of this kind."""
-        return (each.held for each in self.periods(period))
+    def records_by_device(self) -> Iterator[Iterator[Record]]:
+        """Yield each device's records, as `histories` does."""
+        return (records for _, records in self.histories())
 
     def uploads(self) -> Iterator[Upload]:
         """Yield what the devices would send, if each began to use Hubbub at its first row."""
