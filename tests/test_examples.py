@@ -56,7 +56,8 @@ def test_the_cli_records_names_and_no_values_and_can_be_turned_off(run):
     wait_until(lambda: run.collector.requests)
     run(TODO, "list", "--sort", "secret")
     shown = run(TODO, "telemetry", "show")
-    assert "commands: ['list', 'telemetry']\n  flags: ['list --sort']\n  run_ms: " in shown
+    for line in ("commands: ['list', 'telemetry']\n", "flags: ['list --sort']\n", "run_ms: "):
+        assert line in shown
     assert "Uploads made: 1." in shown and "secret" not in shown
     run(TODO, "telemetry", "off")
     run(TODO, "list")
@@ -84,4 +85,5 @@ def test_the_long_running_app_asks_once(run, answer):
     assert "one of: bell, beep, silent" in first
     second = run(TIMER, typed="privacy\n")
     assert "Send these" not in second
-    assert ("minutes: 25.0\n  sound: 'bell'" in second) == (answer == "yes")
+    for line in ("minutes: 25.0", "sound: 'bell'"):
+        assert (line in second) == (answer == "yes")

@@ -18,6 +18,7 @@ from hubbub_analysis.noise import Noise
 from hubbub_analysis.trust_modes import trust_mode_of
 
 Sets = Iterable[Collection[str] | None]  # each upload's held value
+USUAL_CAP = 8  # for a long list, until real sets show a better one
 _STEPS = 200  # enough to try every cap up to 40, and beyond that steps of a few percent
 
 

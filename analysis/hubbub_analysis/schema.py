@@ -18,12 +18,13 @@ from hubbub_analysis.secure_schema import Read, read_secure
 from hubbub_analysis.yearly_schema import check_one_period, read_epsilons
 
 _KEYS = (
-    *("app", "formerly", "recipient", "privacy_url", "period"),
+    *("app", "formerly", "recipient", "privacy_url", "period", "parser"),
     *("epsilon", "yearly_epsilon", "lifetime_epsilon"),
     *("send", "count_devices", "min_crowd", "segments", "secure", "metrics"),
 )
 _METRIC_KEYS = ("type", "description", "sticky", "weight", "period")
 _DEFAULT_CROWD = 100
+_LONGEST_PARSER = 1000
 _WEIGHTS = (0.01, 100)
 _WEIGHT_RANGE = "from {} to {}".format(*_WEIGHTS)
 _ANY_ODDS = Fraction(2)
@@ -76,6 +77,7 @@ class Schema:
     auto_segments: tuple[str, ...]
     secure: Secure | None
     metrics: tuple[MetricSchema, ...]
+    parser: str  # where the app's command-line parser is, for `hubbub sync`; no lock has it
 
 
 class _SchemaFields(Fields):
@@ -92,6 +94,7 @@ def parse_schema(text: str | bytes, source: str, read: Read | None = None) -> Sc
     """
     fields = _SchemaFields(_parse_toml(text, source), source)
     fields.allow_only(_KEYS)
+    parser = fields.text("parser", _LONGEST_PARSER, "")
     period = fields.one_of("period", PERIODS, default="day")
     send, count_devices = plan.read_sending(fields)
     segments = _read_segments(fields)
@@ -116,6 +119,7 @@ def parse_schema(text: str | bytes, source: str, read: Read | None = None) -> Sc
         auto_segments=tuple(name for name in segments if fields.table["segments"][name] == "auto"),
         secure=secure,
         metrics=_read_metrics(fields, segments, period, send),
+        parser=parser,
     )
     if yearly_epsilon and not secure:
         check_one_period(fields, {metric.name: metric.period for metric in schema.metrics})
@@ -157,7 +161,8 @@ def _read_segments(fields: Fields) -> dict[str, tuple[str, ...]]:
         table.check_name(name, name)
         _refuse_unquoted_dot(table, name, 0, "{} = [...]")
         if given == "auto" and name not in AUTOMATIC:
-            known = " and ".join(AUTOMATIC)
+            *others, last = AUTOMATIC
+            known = f"{', '.join(others)} and {last}"
             raise table.error(name, f'only {known} can be "auto". List the values of this one.')
         values = AUTOMATIC[name] if given == "auto" else table.items(name)
         segments[name] = values if OTHER in values else (*values, OTHER)

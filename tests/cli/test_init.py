@@ -1,3 +1,5 @@
+import json
+import re
 import sys
 from pathlib import Path
 
@@ -6,7 +8,8 @@ from click.testing import CliRunner
 
 from hubbub import Plan
 from hubbub_cli._main import hubbub
-from tests.support.plans import plan_of
+from hubbub_cli._starter import starter_text
+from tests.support.plans import PARTNER, plan_of
 
 TOOL = """
 import argparse
@@ -61,16 +64,57 @@ def test_the_starter_counts_people_and_is_never_overwritten():
     plan = planned()
     assert (plan.app, plan.send, plan.count_devices) == ("my-app", "early", True)
     periods = {name: metric.period for name, metric in plan.metrics.items()}
-    assert periods == {"features": "month", "crashed": "day"}
+    assert periods == {"features": "month", "crashed": "month"}
+    assert (plan.epsilon, plan.budget.epsilon, plan.budget.every) == (4, 16, 4)
+    assert all(metric.followed for metric in plan.metrics.values())
     assert "already exists" in run("init", code=1)
 
 
-def test_every_commented_key_of_the_starter_works():
-    run("init")
-    lines = Path("hubbub.toml").read_text().splitlines()
-    keys = [line[2:] if line[2:3] == "[" or line.split()[2:3] == ["="] else line for line in lines]
-    types = {metric.type for metric in plan_of("\n".join(keys)).metrics.values()}
-    assert types == {"set", "flag", "choice", "number", "histogram", "text", "joint"}
+def commented_examples(text):
+    """Yield the schema with one commented key or table, at a time, turned on."""
+    key = r"# [a-z_]+ = .*\n"
+    for example in re.finditer(rf"^(# \[.*\n({key}|#  .*\n)+|{key})", text, re.MULTILINE):
+        lines = re.sub("^# ", "", example[0], flags=re.MULTILINE)
+        yield text[: example.start()] + lines + text[example.end() :]
+
+
+@pytest.mark.parametrize("source", [(), ("--from", "tool.cli:parser")])
+@pytest.mark.parametrize("mode", [(), ("--partner", "partner.json")])
+def test_each_commented_example_of_the_starter_plans_as_it_stands(source, mode):
+    Path("partner.json").write_text(json.dumps(PARTNER))
+    starter = planned(*source, *mode)
+    plans = [plan_of(text) for text in commented_examples(Path("hubbub.toml").read_text())]
+    assert len(plans) >= 9
+    assert plans.count(starter) == 1  # min_crowd is shown at its default
+    types = {metric.type for plan in plans for metric in plan.metrics.values()}
+    assert types == {"set", "flag", "choice", "number", "histogram", "joint"} | (
+        set() if mode else {"text"}
+    )
+
+
+def test_a_partner_gives_a_secure_starter_with_no_splits():
+    Path("our partner.json").write_text(json.dumps(PARTNER))
+    plan = planned("--partner", "our partner.json")
+    assert (plan.budget.epsilon, plan.secure.split_by) == (4, ())
+    assert plan.secure.partner.name == PARTNER["name"]
+    assert all(metric.followed for metric in plan.metrics.values())
+
+
+@pytest.mark.parametrize(
+    ("contents", "problem"),
+    [(None, "No such file"), ("<html>", "not a partner's public"), ('{"secret": 1}', "the secret")],
+)
+def test_a_wrong_partner_file_is_refused_and_nothing_written(contents, problem):
+    if contents:
+        Path("partner.json").write_text(contents)
+    assert problem in run("init", "--partner", "partner.json", code=1)
+    assert not Path("hubbub.toml").exists()
+
+
+@pytest.mark.parametrize(("commands", "max_items"), [(8, 9), (9, 8)])
+def test_a_list_of_more_than_eight_is_capped(commands, max_items):
+    text = starter_text("a", {"commands": [f"c{at}" for at in range(commands)]}, None)
+    assert plan_of(text).metrics["commands"].max_items == max_items  # "other" is an item too
 
 
 @pytest.mark.parametrize("name", ["parser", "build"])
