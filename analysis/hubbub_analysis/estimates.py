@@ -7,6 +7,7 @@ import numpy as np
 
 from hubbub_analysis._headings import SETTLING_DAYS, headings, is_provisional
 from hubbub_analysis._strata import merged, sample_of
+from hubbub_analysis.explaining import explain
 from hubbub_analysis.figures import LeftOut
 from hubbub_analysis.kinds import kind_of
 from hubbub_analysis.shapes import AnyAnswer, Itemized
@@ -51,4 +52,22 @@ def _answers(
     shown = np.flatnonzero([not answer.suppressed for answer in answers])
     if shown.size:
         kind.estimate(sample.of_groups(shown), [answers[group] for group in shown])
+    if options.items and not kind.open_ended:
+        _name_unlisted(selected, options.items, answers)
+    for answer in answers:
+        explain(answer)
     return answers
+
+
+def _name_unlisted(selected: Selected, items: Sequence[str], answers: list[AnyAnswer]) -> None:
+    """Say in each suppressed answer which of the `items` none of its releases lists.
+
+    More reports would not give those a figure, so the answer's own reason would be false of them.
+    """
+    kind, tally = kind_of(selected.latest), selected.tally
+    for group, answer in enumerate(answers):
+        if answer.suppressed and isinstance(answer, Itemized):
+            plans = [selected.plans[at] for at in np.unique(tally.plan[tally.group == group])]
+            lists = [kind.names(plan.metrics[selected.metric]) for plan in plans]
+            unlisted = [name for name in items if lists and all(name not in it for it in lists)]
+            answer.left_out = [LeftOut(name, "not_listed") for name in unlisted]

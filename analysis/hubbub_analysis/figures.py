@@ -14,12 +14,19 @@ Fraction = Annotated[float, Meta(ge=0, le=1)]
 Beyond = Literal["above", "below"] | None
 Reason = Literal[
     "no_uploads",  # nothing is selected
+    "not_collected",  # there are uploads, but their releases lack the metric
     "pending",  # secure mode has yet to reveal enough of the uploads
     "lost",  # there were enough, but too many can never be revealed
     "too_few_reports",  # fewer than min_crowd
     "not_listed",  # no release here has the item
     "too_few_devices",  # a string that fewer than ten devices may have sent
     "nobody_recorded",  # too few are known to have a value for there to be a mean or a quantile
+]
+Certainty = Literal[
+    "measured",  # the value and both bounds may be shown
+    "at_most",  # a share that can't be told from zero, so only its upper bound says anything
+    "beyond",  # a quantile in an open bucket, so its value is only that bucket's edge
+    "missing",  # there is no value
 ]
 
 
@@ -62,7 +69,7 @@ class Item(Struct, omit_defaults=True, gc=False):
     rank_low: Annotated[int | None, note("The best rank that it could have.")] = None
     rank_high: Annotated[int | None, note("The worst rank that it could have.")] = None
     above_zero: Annotated[
-        bool | None, note("Zero is ruled out, allowing for the number of items.")
+        bool | None, note("Zero is ruled out, allowing for the number of items or groups.")
     ] = None
     cut: Annotated[bool, note("It may be cut, and stands for all strings that start so.")] = False
     counted_as: Annotated[
@@ -123,3 +130,13 @@ class Figure(NamedTuple):
     is_share: bool = True
     item: Item | None = None
     beyond: Beyond = None
+
+    @property
+    def certainty(self) -> Certainty:
+        """How sure the figure is, which decides how any page, chart or export may show it."""
+        if self.value is None:
+            return "missing"
+        if self.beyond:
+            return "beyond"
+        is_seen = self.item.is_seen if self.item else not self.is_share or bool(self.low)
+        return "measured" if is_seen else "at_most"

@@ -57,6 +57,11 @@ def list_items(
         together = critical_scores(sample.confidence, crowded.sum(axis=1, keepdims=True))
         low, high = np.clip(shares.bounds(together), 0, 1)
         columns += [*_rank_ranges(low, high, crowded), low > 0]
+    elif sample.is_breakdown:
+        # Among many groups, or items picked from many, noise alone lifts a few intervals off zero.
+        searched = max(len(answers), len(sample.metric.items))
+        low, _ = shares.bounds(critical_score(sample.confidence, searched))
+        columns += [None, None, low > 0]
     order: Counts = np.broadcast_to(np.arange(shown.shape[1]), shown.shape)
     if isinstance(answers[0], Ranking):
         order = np.lexsort((-shares.unbiased, -shown))

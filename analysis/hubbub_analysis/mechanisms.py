@@ -15,9 +15,10 @@ from hubbub.core.laplace import Laplace
 from hubbub.core.metrics.text import RowAndSubset
 from hubbub.core.secure.shared import Shared
 from hubbub.core.subset import Subset
+from hubbub.core.token import Token
 from hubbub_analysis._statistics.subsets import rates
 from hubbub_analysis.arrays import Counts, Reports
-from hubbub_analysis.noise import LaplaceNoise, LocalNoise, Noise, SecureNoise
+from hubbub_analysis.noise import LaplaceNoise, LocalNoise, Noise, SecureNoise, TokenNoise
 
 T = TypeVar("T")
 Hits = NDArray[np.intp]
@@ -100,6 +101,21 @@ class _LaplaceModel(MechanismModel[Laplace]):
         return reports.astype(np.intp)
 
 
+class _TokenModel(MechanismModel[Token]):
+    """The tally has a count for each symbol, and a last one for check-ins that say nothing."""
+
+    def tally_length(self) -> int:
+        return self.mechanism.symbols + 1
+
+    def noise(self) -> Noise:
+        token = self.mechanism
+        return TokenNoise.of(token.symbols, token.ranks, token.odds[0] / token.odds[1])
+
+    def hits(self, reports: Reports) -> Hits:
+        place_values = 256 ** np.arange(self.mechanism.report_length)[::-1]
+        return (reports.astype(np.intp) @ place_values)[:, None]
+
+
 class _SharedModel(MechanismModel[Shared]):
     def tally_length(self) -> int:
         return self.mechanism.length
@@ -116,6 +132,7 @@ _MODELS: dict[type, Callable[[Any], MechanismModel[Any]]] = {
     Subset: _SubsetModel,
     RowAndSubset: _RowAndSubsetModel,
     Laplace: _LaplaceModel,
+    Token: _TokenModel,
     Shared: _SharedModel,
 }
 

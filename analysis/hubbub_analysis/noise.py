@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from hubbub.core.following import CHECK_INS
 from hubbub.core.laplace import Laplace
 from hubbub_analysis._statistics.scores import ScoreNoise, as_polynomial
 from hubbub_analysis.arrays import Floats
@@ -94,6 +95,10 @@ class Noise(ABC):
             return self.contrast_cumulants(np.ones(1), np.zeros(1), 0)[:, 0, ::-2]
         return coin_cumulants(np.array([self.other, self.held]))
 
+    def stratum_cumulants(self, counts: Floats, reports: Floats) -> Floats:
+        """Return [order, holder, stratum or 1, 1]: the `share_cumulants` of each stratum."""
+        return self.share_cumulants()[..., None, None]
+
     def contrast_cumulants(self, inside: Floats, outside: Floats, ratio: float) -> Floats:
         """Return [order, figure, held]: the cumulants that a report adds to a weighted sum.
 
@@ -151,6 +156,43 @@ class LaplaceNoise(LocalNoise):
         rows = list(map(Laplace(self.symbols, self.step_odds).weights, range(self.symbols)))
         total = sum(rows[0])
         return np.array([[weight / total for weight in row] for row in rows])
+
+
+@dataclass(frozen=True)
+class TokenNoise(LocalNoise):
+    """A device names at most one symbol in all of a period's check-ins. See the SDK's `Token`.
+
+    Each check-in names each symbol falsely with probability `other`, which is 1 / Z. A device that
+    holds a symbol names it with a further probability `gap`, which is (R - 1) / Z. The tally has
+    one more count, for "nothing", so its counts add up to the number of check-ins. `reports` are
+    the first check-ins, which is to say the devices that answered.
+    """
+
+    @classmethod
+    def of(cls, symbols: int, ranks: int, odds: float) -> "TokenNoise":
+        """Return the noise of a token over D `symbols`, with m `ranks` and `odds` R."""
+        total_weight = ranks * odds + CHECK_INS * symbols
+        return cls(symbols, held=odds / total_weight, other=1 / total_weight)
+
+    def report_variance(self, share: float, check_ins: float) -> float:
+        """Return n times the variance of a `share`, if n devices average so many `check_ins`."""
+        rate = check_ins * self.other + share * self.gap
+        return rate * (1 - rate) / self.gap**2
+
+    def unbiased_shares(self, counts: Floats, reports: Floats) -> Floats:
+        """Return (t - c / Z) Z / ((R - 1) n), for t tokens in the c check-ins of n devices."""
+        false_tokens = counts.sum(axis=1, keepdims=True) * self.other
+        return (counts - false_tokens) / (self.gap * np.maximum(reports, 1))
+
+    def stratum_cumulants(self, counts: Floats, reports: Floats) -> Floats:
+        """Treat every device as if it had made its stratum's mean number of check-ins.
+
+        A device's false rate is in proportion to its own check-ins. A sum of yes-or-no variables
+        has the most variance when their probabilities are equal, so this can only overstate it.
+        """
+        check_ins = counts.sum(axis=1, keepdims=True) / np.maximum(reports, 1)
+        false_rate = np.clip(check_ins, 1, CHECK_INS) * self.other
+        return coin_cumulants(np.array([false_rate, false_rate + self.gap]))
 
 
 @dataclass(frozen=True)

@@ -29,9 +29,10 @@ def unsampled(uploads: Floats, reports: Floats) -> Floats:
 class Strata(Generic[M]):
     """The strata whose plans ask a metric in the same way. Arrays are [stratum, 1 or symbol].
 
-    A stratum is the uploads of one plan and one set of due periods, in one group. Each is debiased
-    apart and then weighted by its exact number of uploads, however few of those carried a report:
-    the stratified estimator of Cochran, Sampling Techniques, chapter 5.
+    A stratum is a row of a `Tally`. Each is debiased apart and then weighted by its exact number of
+    uploads, however few of those carried a report: the stratified estimator of Cochran, Sampling
+    Techniques, chapter 5. A device whose turn it is not to answer is like one that did not draw the
+    metric, since neither depends on what it did.
     """
 
     metric: M

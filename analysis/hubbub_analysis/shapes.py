@@ -18,6 +18,7 @@ from hubbub_analysis.figures import (
 )
 
 Trust = Literal["local", "secure"]
+Covers = Literal["period", "first_run", "mixed"]
 _Optional = Interval | UnsetType | None  # absent where the metric has no such figure; always falsy
 
 
@@ -33,9 +34,23 @@ class Answer(Struct, tag_field="shape", kw_only=True):
     period: Annotated[str, note("How often a device reports this metric.")]
     of: Annotated[Literal["devices", "uploads"], note("Devices, if none has two uploads here.")]
     trust: Annotated[Trust, note("Secure if any of the plans merged is.")]
+    followed: Annotated[bool, note("Devices check in through the period, under any plan merged.")]
+    covers: Annotated[
+        Covers,
+        note("All that a device did in a period, a reading at its first run, or some of each."),
+    ]
+    whom: Annotated[str, note("Whom the figures are of, as a phrase.")] = ""
+    what: Annotated[str, note("What they cover of those devices' use, as a sentence.")] = ""
     uploads: Annotated[int, note("The uploads selected in which the metric was due.")]
+    new: Annotated[int, note("The uploads that are a device's first ever.")]
     reports: Annotated[int, note("The uploads that carried this metric.")]
-    spanning: Annotated[int, note("The uploads that span a change of release.")]
+    check_ins: Annotated[int, note("Those that carried it if followed, the first ones included.")]
+    unanswered: Annotated[
+        int, note("Uploads of a kind from which no report came. Intervals allow for any answer.")
+    ]
+    spanning: Annotated[
+        int, note("The uploads, or if followed the check-ins, that span a change of release.")
+    ]
     pending: Annotated[int, note("Uploads accepted and not yet revealed; not in `uploads`.")]
     lost: Annotated[int, note("Uploads accepted that can never be revealed; not in `uploads`.")]
     omitted: Annotated[int, note("Uploads in batches too small for their noise; not in `uploads`.")]
@@ -43,6 +58,8 @@ class Answer(Struct, tag_field="shape", kw_only=True):
     min_crowd: Annotated[int, note("The fewest reports from which estimates are given.")]
     suppressed: Annotated[bool, note("There are too few reports, so no estimate is given.")]
     reason: Annotated[Reason | None, note("Why there is no estimate, or no mean or quantile.")]
+    why_missing: Annotated[str | None, note("The `reason`, as a sentence.")] = None
+    so_far: Annotated[bool, note("The latest period is not over.")]
     provisional: Annotated[bool, note("Uploads for the latest period are still arriving.")]
     warnings: Annotated[list[str], note("What to know before relying on the figures.")]
     notes: Annotated[list[str], note("What the figures mean. Nothing is wrong.")]
@@ -80,7 +97,7 @@ class Ranking(Itemized, tag="ranking", kw_only=True):
     open_ended: Annotated[bool, note("Its items are found in the reports, not listed.")] = False
     max_length: Annotated[int | None, note("The bytes to which devices cut a string.")] = None
     max_items: Annotated[int | None, note("The lowest cap on a set among the plans.")] = None
-    at_cap: Annotated[_Optional, note("The share whose set had max_items or more.")] = UNSET
+    at_cap: Annotated[_Optional, note("The share whose set had more than max_items; unless followed, or just that many."),] = UNSET
     undiscovered: Annotated[_Optional, note("The share with a string not listed here.")] = UNSET
     unrecorded: Annotated[_Optional, note("The share with no value recorded.")] = UNSET
 

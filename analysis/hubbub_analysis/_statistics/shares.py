@@ -67,7 +67,7 @@ class Shares:
             sample.stack(lambda each: each.reports) * (uploads > 0),
             sample.stack(lambda each: each.shares[:, at[id(each)]]),
             sample.stack(lambda each: np.full((1, 1), 1 / each.noise.gap)),
-            sample.stack(lambda each: each.noise.share_cumulants()[..., None, None]),
+            sample.stack(lambda each: each.noise.stratum_cumulants(each.counts, each.reports)),
             sample.stack(lambda each: each.unsampled),
             sample.stack(lambda each: each.noise.added_variance(each.batches)),
             sample.devices(sample.groups.sum(uploads)),
@@ -104,6 +104,18 @@ class Shares:
         taken = {name: each[..., items] for name, each in arrays.items() if each.shape[-1] > 1}
         taken["stratum_shares"] = self.stratum_shares[:, items]
         return replace(self, **taken)
+
+    def complement(self, flipped: Mask) -> Self:
+        """Return the shares that lack each item in the `flipped` strata, and hold it in the rest.
+
+        `flipped` is [stratum, 1].
+        """
+        mirrored = self.noise[:, ::-1] * np.array([1, -1])[:, None, None, None]
+        return replace(
+            self,
+            stratum_shares=np.where(flipped, 1 - self.stratum_shares, self.stratum_shares),
+            noise=np.where(flipped, mirrored, self.noise),
+        )
 
     @cached_property
     def uploads(self) -> Floats:
