@@ -8,7 +8,8 @@ from typing import TypeVar
 
 from hubbub import Plan
 from hubbub.core.periods import DAY, period_start
-from hubbub_aggregator._counting import count_selected, uncounted_warnings
+from hubbub_aggregator._context import add_context
+from hubbub_aggregator._counting import count_selected
 from hubbub_aggregator._reading import GroupReader, find_groups, tallies
 from hubbub_aggregator._sharing import app_plans
 from hubbub_analysis import comparisons as comparing
@@ -51,8 +52,7 @@ async def answer(
         result = await _estimate_at_once(query, reader, now)
     if query.by:
         result.by = query.by
-    result.filters = query.selection.filters
-    result.warnings += await uncounted_warnings(store, query.selection)
+    await add_context(store, plans, query.selection, result)
     result.warnings += await _rejection_warnings(store, plans, now)
     return result
 
@@ -63,7 +63,8 @@ async def compare(
     """Compare one metric under two selections. `comparisons` is the number of comparisons that are
     searched together for a change, all of which a verdict must allow for.
     """
-    query, baseline = parse_comparison(await app_plans(store, app), metric, parameters)
+    plans = await app_plans(store, app)
+    query, baseline = parse_comparison(plans, metric, parameters)
     sides, options = (query.selection, baseline), replace(query.options, comparisons=comparisons)
     ours, theirs = [
         (await tallies(store, side, metric, omit_noisy=True)).selected for side in sides
@@ -72,8 +73,7 @@ async def compare(
         ours, options, lambda: comparing.compare(ours, theirs, options, now)
     )
     for side, selection in zip((result.current, result.baseline), sides, strict=True):
-        side.filters = selection.filters
-        side.warnings += await uncounted_warnings(store, selection)
+        await add_context(store, plans, selection, side)
     if _may_overlap(*sides) and _share_periods(ours, theirs):
         result.warnings.insert(
             0,

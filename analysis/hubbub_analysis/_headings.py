@@ -168,7 +168,10 @@ def _warnings(totals: _Totals, is_one_release: bool, suppressed: bool) -> Iterat
             f"{spanning / uploads:.0%} of these uploads span a change of release, so they also "
             "tell of what devices did under an earlier one."
         )
-    if is_one_release and totals.followed_spanning > _MANY_SPANNING_CHECK_INS * totals.check_ins > 0:
+    if (
+        is_one_release
+        and totals.followed_spanning > _MANY_SPANNING_CHECK_INS * totals.check_ins > 0
+    ):
         yield (
             f"{totals.followed_spanning / totals.check_ins:.0%} of these check-ins were made after "
             "a change of release, so they also tell of what devices did under a later one."

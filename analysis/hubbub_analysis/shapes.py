@@ -97,7 +97,10 @@ class Ranking(Itemized, tag="ranking", kw_only=True):
     open_ended: Annotated[bool, note("Its items are found in the reports, not listed.")] = False
     max_length: Annotated[int | None, note("The bytes to which devices cut a string.")] = None
     max_items: Annotated[int | None, note("The lowest cap on a set among the plans.")] = None
-    at_cap: Annotated[_Optional, note("The share whose set had more than max_items; unless followed, or just that many."),] = UNSET
+    at_cap: Annotated[
+        _Optional,
+        note("The share whose set had more than max_items; unless followed, or just that many."),
+    ] = UNSET
     undiscovered: Annotated[_Optional, note("The share with a string not listed here.")] = UNSET
     unrecorded: Annotated[_Optional, note("The share with no value recorded.")] = UNSET
 

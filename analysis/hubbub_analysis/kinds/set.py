@@ -63,22 +63,23 @@ class SetKind(ListedKind[SetMetric, Ranking]):
         metrics = [each.metric for each in sample.strata]
         if not any(map(_is_capped, metrics)):
             return
-        # The first blank is held exactly when a set is below its cap.
-        blanks = [np.array([len(each.items) if _is_capped(each) else -1]) for each in metrics]
-        below = Shares.of(sample, blanks)
-        low, high = below.bounds(critical_score(sample.confidence))
-        shares = intervals(1 - below.unbiased, 1 - high, 1 - low)
+        # The symbol after the items means "more than the cap" in a followed set. In any other it
+        # is the first blank, which is held exactly when the set is below its cap.
+        symbols = [np.array([len(each.items) if _is_capped(each) else -1]) for each in metrics]
+        is_blank = sample.stack(lambda each: np.array([[not each.metric.followed]], float)) > 0
+        full = Shares.of(sample, symbols).complement(is_blank)
+        shares = intervals(full.unbiased, *full.bounds(critical_score(sample.confidence)))
         caps = sample.stack(
             lambda each: np.array([[each.metric.max_items if _is_capped(each.metric) else np.inf]])
         )
         lowest = sample.groups.reduce(np.minimum, caps)[:, 0].tolist()
-        crowded = (below.reports >= np.maximum(sample.min_crowd, 1))[:, 0].tolist()
+        crowded = (full.reports >= np.maximum(sample.min_crowd, 1))[:, 0].tolist()
         for answer, at_cap, cap, is_shown in zip(answers, shares, lowest, crowded, strict=True):
             answer.max_items = int(cap) if cap < np.inf else None
             answer.at_cap = at_cap if is_shown else None
             if is_shown and at_cap.value > _MANY_AT_CAP and at_cap.low > _MANY_AT_CAP / 5:
                 answer.warnings.append(
-                    f"{at_cap.low:.0%} to {at_cap.high:.0%} of devices are at the max_items "
+                    f"{at_cap.low:.0%} to {at_cap.high:.0%} of {answer.of} are at the max_items "
                     "cap. Larger sets are cut, so the shares understate use. Raise max_items."
                 )
 
@@ -89,7 +90,7 @@ class SetKind(ListedKind[SetMetric, Ranking]):
 
     def held_figures(self, metric: SetMetric, held: frozenset[str] | None) -> list[tuple[str, str]]:
         items = [("item", name) for name in held or ()]
-        is_full = len(items) >= metric.max_items and _is_capped(metric)
+        is_full = len(items) >= metric.max_items + metric.followed and _is_capped(metric)
         return [*items, ("at_cap", "at_cap")] if is_full else items
 
     def variables(self, metric: SetMetric, answer: Ranking) -> list[Variable]:
