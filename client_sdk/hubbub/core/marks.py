@@ -119,15 +119,28 @@ def plain_marks(plan: Plan) -> Marks:
     return marks_for(plan, everything, everything, frozenset(), False, UNKNOWN_AGE)
 
 
+def without_history(plan: Plan, marks: Marks) -> Marks:
+    """Return `marks` as they are sent by what keeps no history: `hubbub.seal`, or an ephemeral run.
+
+    It can't know whether it has sent before, so it is never new, nor the first of a week or month.
+    Formats 1 and 2 have no such marks, and their collectors would refuse them.
+    """
+    if plan.upload_version < 3:
+        return marks
+    return Marks(marks.due, first=marks.first & {"day"}, silent=marks.silent)
+
+
 def possible_marks(plan: Plan) -> Mapping[int, Marks]:
     """Return all that an honest device can send under this plan, by code. Any other code is
     invalid.
     """
     # These are alike in most releases.
-    key = (plan.send, plan.period, plan.metric_periods, plan.count_devices, plan.followed_periods)
     has_budget = plan.budget is not None
-    if (key, has_budget) not in _possible:
+    key = (plan.upload_version, plan.send, plan.count_devices, has_budget)
+    periods = (plan.period, plan.metric_periods, plan.followed_periods)
+    if (key, periods) not in _possible:
         firsts = set(_honest_marks(plan))
+        firsts |= {without_history(plan, marks) for marks in firsts}
         silent = [marks.silenced() for marks in firsts if marks.due and has_budget]
         later = [
             marks.of_check_in(period, number, spanning)
@@ -136,8 +149,8 @@ def possible_marks(plan: Plan) -> Mapping[int, Marks]:
             for number, spanning in product(range(2, CHECK_INS + 1), (False, True))
         ]
         by_code = {marks.code: marks for marks in (*firsts, *silent, *later)}
-        _possible[key, has_budget] = dict(sorted(by_code.items()))
-    return _possible[key, has_budget]
+        _possible[key, periods] = dict(sorted(by_code.items()))
+    return _possible[key, periods]
 
 
 def _honest_marks(plan: Plan) -> Iterator[Marks]:

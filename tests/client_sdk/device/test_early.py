@@ -251,9 +251,9 @@ def test_a_damaged_ledger_is_never_new_and_waits_for_the_next_month(app, collect
     assert not any(seals.values())
 
 
-def test_an_ephemeral_device_is_never_new(app, collector):
+def test_an_ephemeral_run_is_neither_new_nor_a_weeks_or_months_device(app, collector):
     app.visit(ephemeral=True)
-    assert collector.marks() == [Marks(("day", "month"), first=FIRSTS, age="unknown")]
+    assert collector.marks() == [Marks(("day", "month"), first=["day"])]
 
 
 def test_a_month_is_not_due_again_when_the_clock_goes_back(app, collector):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from hubbub.core.marks import without_history
 from hubbub.core.periods import LONGEST_CARRY, PERIODS, months_between, period_end
 from hubbub.core.rule.followed import FollowedPeriod
 from hubbub.core.rule.history import History, first_periods, next_upload
@@ -168,6 +169,8 @@ class State:
         partial = [kind for kind in first if not self._can_report(plan, kind, start)]
         others_wait = bool(self.open or self.outbox.uploads)
         marks, self.history = next_upload(plan, start, self.history, spans, partial, others_wait)
+        if not self.is_kept:
+            marks = without_history(plan, marks)
         if marks.due and not self.spending.may_answer(plan, marks, start):
             marks = marks.silenced()
         self.spending.charge(plan, marks.answered, start)
