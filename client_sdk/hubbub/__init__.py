@@ -6,18 +6,20 @@ The core loads when a client or a plan is first made, so an app that only import
 from hubbub._device.client import Client
 from hubbub.core.fields import PlanError
 
-__all__ = ["Client", "Plan", "PlanError", "seal"]
+__all__ = ["Client", "Plan", "PlanError", "answer", "seal"]
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from hubbub._device.notebook import answer
     from hubbub._plan import Plan
     from hubbub._seal import seal
 else:
 
     def __getattr__(name: str) -> object:
-        global Plan, seal
+        global Plan, answer, seal
         if name not in __all__:
             raise AttributeError(f"module 'hubbub' has no attribute {name!r}")
+        from hubbub._device.notebook import answer
         from hubbub._plan import Plan
         from hubbub._seal import seal
 

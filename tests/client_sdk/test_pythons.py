@@ -52,7 +52,7 @@ def run(request, tmp_path):
     def run(code, status=0):
         (tmp_path / "app.py").write_text(run.app.source(code), encoding="utf-8")
         sdk = str(Path(hubbub.__file__).parents[1])
-        command = [request.param, "-W", "error", "-W", "ignore:This process", "app.py"]
+        command = [request.param, "-W", "error", "app.py"]
         options = {"capture_output": True, "text": True, "timeout": 120}
         done = subprocess.run(command, cwd=tmp_path, env={"PYTHONPATH": sdk}, **options)
         assert (done.returncode, done.stderr) == (status, "")
@@ -111,3 +111,25 @@ def test_the_command_says_which_python_it_needs(run):
             print(refusal)
     """)
     assert "needs Python 3.11 or later" in said
+
+
+FORKS = """
+    import threading, warnings
+    def is_warned():
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always")
+            os.fork() or os._exit(0)
+            if sys.version_info < (3, 12):  # do as later versions do
+                text = "This process (pid=%d) is multi-threaded, use of fork() may" % os.getpid()
+                warnings.warn(text, DeprecationWarning)
+        os.wait()
+        return bool(caught)
+    telemetry = client()
+    print(is_warned())
+    threading.Thread(target=time.sleep, args=(60,), daemon=True).start()
+    print(is_warned())
+"""
+
+
+def test_a_fork_is_warned_of_only_if_the_app_has_threads_of_its_own(run):
+    assert run(FORKS).split() == ["False", "True"]

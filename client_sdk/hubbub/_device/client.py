@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from hubbub._device.worker import Worker
     from hubbub._plan import Plan
     from hubbub.core.metrics.base import Metric
+    from hubbub.core.metrics.listed import MetricWithItems
     from hubbub.core.rule.events import Run
 
 _LONGEST_TIMEOUT = 3600
@@ -73,20 +74,46 @@ class Client:
         commands: str = "commands",
         flags: str = "flags",
     ) -> None:
-        """Record which commands and flags of an argparse parser or a Click command this run's
-        command line names, never their values, in the sets that are called `commands` and `flags`.
-        None of the app's code runs. While the client is off, only a strict one reads the parser.
+        """Record which commands and flags of an argparse parser, a Click command or a Typer app
+        this run's command line names, never their values, in the sets that are called `commands`
+        and `flags`. What the schema leaves out is no mistake, be it an item or one of those sets.
+        No command or callback runs. While the client is off, only a strict one reads the parser.
         """
         try:
             if self._off_because() and not self._options["strict"]:
                 return
             from hubbub.usage import is_flag, used
 
-            items = used(parser, sys.argv[1:] if argv is None else argv)
+            for name in {commands, flags} - {"commands", "flags"}:
+                self._listing(name)
+            for item in used(parser, sys.argv[1:] if argv is None else argv):
+                name = flags if is_flag(item) else commands
+                if name in self._metrics and self._listing(name).item(item):
+                    self.record(name, item)
+        except Exception as error:
+            self._mistake(error)
+
+    def record_crashes(self, metric: str = "crashed", types: str | None = None) -> None:
+        """From now on, record the flag `metric` when an uncaught exception ends a thread or the
+        app. The traceback and the exit status stay as they were.
+
+        `types` names a set that takes the exception's class, if the set lists it. A message or a
+        frame is never looked at.
+        """
+        try:
+            from hubbub._device.crashes import listed_name, watch
+
+            self._metric(metric, "flag")
+            listed = self._listing(types).items if types else ()
         except Exception as error:
             return self._mistake(error)
-        for item in items:
-            self.record(flags if is_flag(item) else commands, item)
+
+        def record(kind: type) -> None:
+            self.record(metric)
+            if types and (name := listed_name(kind, listed)):
+                self.record(types, name)
+
+        watch(record)
 
     def timed(self, metric: str) -> Timed:
         """Return a context manager and decorator that records its code's milliseconds."""
@@ -141,8 +168,10 @@ class Client:
         """Ask for consent, if the user has yet to answer and is at a terminal. `refuse` is the
         command that turns telemetry off later. Returns whether telemetry is on.
 
-        Without an answer in `timeout` seconds, none is saved and this run sends nothing.
+        Without an answer in `timeout` seconds, none is saved and this run sends nothing. In a
+        notebook this prints the question and returns at once, and `hubbub.answer` takes the answer.
         """
+        from hubbub._device.surroundings import is_notebook
         from hubbub._device.terminal import is_at_terminal
 
         try:
@@ -150,9 +179,9 @@ class Client:
         except ValueError as error:
             self._mistake(error)
             timeout = 60
-        if not self._asked and is_at_terminal() and self._should_ask():
+        if not self._asked and (is_notebook() or is_at_terminal()) and self._should_ask():
             self._asked = True
-            self._prompt(refuse, timeout)
+            self._show_question(refuse) if is_notebook() else self._prompt(refuse, timeout)
         return self._off_because() is None
 
     def command(self, word: str | None = None) -> str:
@@ -298,11 +327,11 @@ class Client:
         return Worker(uploader, self._options["exit_timeout"], detach)
 
     def _segment_indexes(self, plan: Plan, given: Mapping[str, str]) -> list[int]:
-        from hubbub._device.environment import automatic_segments
+        from hubbub._device.environment import automatic_segment
         from hubbub.core.seal import segment_indexes
         from hubbub.core.segments import listed_value
 
-        segments = {**{name: automatic_segments()[name] for name in plan.auto_segments}, **given}
+        segments = {**{name: automatic_segment(name) for name in plan.auto_segments}, **given}
         for name, values in plan.segments.items():
             value = segments.get(name)
             if listed_value(values, value) is None:
@@ -325,6 +354,23 @@ class Client:
             except KeyboardInterrupt as interrupt:
                 hide_traceback(interrupt)
                 raise
+
+    def _show_question(self, refuse: str | None) -> None:
+        from hubbub._device.notebook import show_question
+
+        if self._plan and self._consent:
+            show_question(self._plan, self._consent, refuse, self.command)
+
+    def _metric(self, name: str, *types: str) -> Metric:
+        """Return the metric that the app names, or raise ValueError unless it has such a type."""
+        if not self._metrics:  # the broken lock is the mistake to report
+            raise ValueError(self._last_mistake)
+        if name not in self._metrics or self._metrics[name].type not in types:
+            raise ValueError(f"the plan has no {' or '.join(types)} named {name!r:.80}")
+        return self._metrics[name]
+
+    def _listing(self, name: str) -> MetricWithItems:
+        return self._metric(name, "set", "choice")  # type: ignore[return-value]
 
     def _should_ask(self) -> bool:
         return self._veto is None and self._consent is not None and self._consent.should_ask()

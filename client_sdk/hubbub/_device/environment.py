@@ -10,9 +10,12 @@ from contextlib import suppress
 
 from hubbub._device.automation import automation, is_set
 from hubbub._device.folder import Folder, MemoryFolder
+from hubbub._device.surroundings import environment
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
     from hubbub.core.plan import Plan
 
 TESTING = "HUBBUB_TESTING"
@@ -28,12 +31,14 @@ def veto(count_ci: bool) -> str | None:
     return None if count_ci else automation()
 
 
-def automatic_segments() -> dict[str, str]:
-    """Return the values of the segments that the SDK can fill in by itself."""
-    return {
-        "os": _SYSTEMS.get(sys.platform, sys.platform),
-        "python": f"{sys.version_info[0]}.{sys.version_info[1]}",
+def automatic_segment(name: str) -> str:
+    """Return the value of a segment that the SDK fills in by itself."""
+    finders: dict[str, Callable[[], str]] = {
+        "os": lambda: _SYSTEMS.get(sys.platform, sys.platform),
+        "python": lambda: f"{sys.version_info[0]}.{sys.version_info[1]}",
+        "environment": environment,
     }
+    return finders[name]()
 
 
 def missing_libraries(plan: Plan) -> str | None:

@@ -9,6 +9,7 @@ import sys
 import threading
 from contextlib import suppress
 
+from hubbub._device.fork_warning import hide_if_only_ours
 from hubbub._device.mutex import close_inherited
 
 TYPE_CHECKING = False
@@ -120,6 +121,7 @@ def _before_fork() -> None:
     for listener in registered():
         listener.save()  # a parent that makes a daemon often leaves by os._exit
     _importing.acquire(timeout=_LONGEST_IMPORT)
+    hide_if_only_ours("hubbub-")
 
 
 def _after_fork_in_parent() -> None:

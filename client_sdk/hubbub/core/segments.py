@@ -17,6 +17,7 @@ MAX_COMBINATIONS = 1000
 AUTOMATIC = {
     "os": ("linux", "macos", "windows"),
     "python": tuple(f"3.{minor}" for minor in range(9, 18)),
+    "environment": ("machine", "container", "notebook"),
 }
 
 

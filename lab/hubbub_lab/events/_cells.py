@@ -43,7 +43,7 @@ NumberReader = Callable[[str], float | None]
 def segment_reader(plan: Plan, name: str) -> Reader:
     """Return a function that reads a cell of a segment's column. An unlisted value is "other"."""
     match = _item_matcher(plan.segments[name])
-    spellings = _AUTOMATIC[name] if name in plan.auto_segments else []
+    spellings = _AUTOMATIC.get(name, []) if name in plan.auto_segments else []
 
     def read(cell: str) -> Content:
         found = ((pattern.fullmatch(_loosely(cell)), value) for pattern, value in spellings)

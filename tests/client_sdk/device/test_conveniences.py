@@ -171,6 +171,20 @@ def test_record_usage_keeps_names_and_no_value(app, monkeypatch):
     assert telemetry.recorded == {"flags": ["add --tag", "other"]}
 
 
+def test_record_usage_is_quiet_about_what_the_schema_leaves_out():
+    parser = argparse.ArgumentParser()
+    commands = parser.add_subparsers()
+    for name in ("add", "new"):
+        commands.add_parser(name).add_argument("--urgent", action="store_true")
+    schema = 'app = "a"\nepsilon = 1\n[metrics.commands]\ntype = "set"\nitems = ["add", "list"]'
+    telemetry = FakeClient(plan_of(schema))
+    telemetry.record_usage(parser, ["add", "--urgent"])
+    telemetry.record_usage(parser, ["new"])
+    assert (telemetry.recorded, telemetry.status().last_error) == ({"commands": ["add"]}, None)
+    with pytest.raises(ValueError, match="no set or choice named 'watched'"):
+        telemetry.record_usage(parser, ["add"], flags="watched")
+
+
 def test_record_usage_of_what_is_no_parser_is_a_mistake(app):
     client = app.client(strict=False)
     client.record_usage("parser", [])
