@@ -1,60 +1,41 @@
-"""Putting the partner together: its files, store, workers and routes."""
+"""Putting the partner together: its makers, workers and routes."""
 
 import asyncio
 import contextlib
 import time
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from pathlib import Path
 from typing import NamedTuple
 
 from aiohttp import web
+from aiohttp.typedefs import Handler
 
-from hubbub.core.secure.trust import fingerprint
 from hubbub.exchange.messages import MAX_BODY
-from hubbub.exchange.pairing import Pairing, checked_name, checked_url
+from hubbub.exchange.pairing import Pairing
 from hubbub.exchange.workers import Workers
-from hubbub_partner import _tables
-from hubbub_partner._clock import watch_on
-from hubbub_partner._folder import (
-    STORE,
-    claim_folder,
-    holding_keys,
-    make_private,
-    write_keys,
-)
-from hubbub_partner._guards import RateLimit, guards
-from hubbub_partner._metrics import Metrics
+from hubbub_partner._folder import locked
+from hubbub_partner._guards import MAKER, guards
+from hubbub_partner._limits import PartnerLimits
+from hubbub_partner._maker import Shared
+from hubbub_partner._makers import Makers
+from hubbub_partner._metrics import PartnerMetrics
+from hubbub_partner._pages import public_pages
+from hubbub_partner._places import identity_of
+from hubbub_partner._refusals import Refused
 from hubbub_partner._routes import Routes
-from hubbub_partner._upkeep import Upkeep
+from hubbub_partner._turns import Turns
 from hubbub_store.clock import Uptime, machine_uptime
-from hubbub_store.database import Database
 
-
-class PartnerLimits(NamedTuple):
-    keep_days: int = 100  # a month, the 40 days that a small batch may be held, and time to spare
-    rate_limit: int = 600_000  # uploads and requests a minute; 0 is off
-    workers: int | None = None
+_LOCK = "/v1/locks/{sha256:[0-9a-f]{64}}"
 
 
 class PartnerApps(NamedTuple):
-    """The web applications to serve. `public` has /metrics too, behind the pairing secret."""
+    """The web applications to serve. On `public`, /metrics shows a maker only its own."""
 
     public: web.Application
     metrics: web.Application
-    pairing: Pairing
-
-
-async def create_partner(folder: Path, name: str, url: str, store: Path | None = None) -> Pairing:
-    """Write a new partner's files. Raises `FolderError`, `StoreError` or `ValueError`."""
-    name, url, store = checked_name(name), checked_url(url), store or folder / STORE
-    claim_folder(folder, store)
-    await (await _open_store(store)).close()
-    return write_keys(folder, name, url)
-
-
-async def _open_store(path: Path) -> Database:
-    make_private(path)
-    return await Database.open(str(path), _tables.SCHEMA)
+    name: str
+    pairings: dict[str, Pairing]  # of the makers that were served at the start, by name
 
 
 @contextlib.asynccontextmanager
@@ -65,49 +46,71 @@ async def serving_partner(
     clock: Callable[[], float] = time.time,
     uptime: Callable[[], Uptime] = machine_uptime,
 ) -> AsyncIterator[PartnerApps]:
-    """Open the partner's folder and store, start its workers, and yield what to serve.
+    """Open the makers in the partner's folder, start the workers, and yield what to serve.
 
-    Raises `FolderError`, `PairingError` or `StoreError`.
+    Raises `FolderError`, `PairingError` or `StoreError` if the folder has makers, and none opens.
     """
-    store = store or folder / STORE
+    identity = identity_of(folder)
     async with contextlib.AsyncExitStack() as stack:
-        keys = stack.enter_context(holding_keys(folder))
-        database = await _open_store(store)
-        stack.push_async_callback(database.close)
+        stack.enter_context(locked(folder))
         workers = await stack.enter_async_context(Workers(limits.workers))
-        metrics, pace = Metrics(), RateLimit(limits.rate_limit)
-        watch = watch_on(database, clock, uptime)
-        upkeep = Upkeep(folder, database, limits.keep_days, watch)
-        metrics.clock_in_doubt.set_function(lambda: watch.read().in_doubt)
-        metrics.store_up.set_function(lambda: upkeep.is_ready)
-        await upkeep.check()
-        stack.callback(asyncio.create_task(upkeep.run()).cancel)
+        turns = Turns(max(workers.count, 1))
+        makers = Makers(folder, store, Shared(limits, workers, turns, clock, uptime))
+        stack.push_async_callback(makers.close)
+        await makers.refresh()
+        opened = makers.by_name
+        troubles = [maker.trouble for maker in opened.values() if maker.trouble]
+        if troubles and len(troubles) == len(opened):
+            raise troubles[0]
+        stack.callback(asyncio.create_task(makers.keep_refreshing()).cancel)
 
-        public = web.Application(
-            client_max_size=MAX_BODY, middlewares=[guards(keys.pairing, pace, metrics)]
+        metrics = PartnerMetrics(lambda: {name: each.metrics for name, each in opened.items()})
+        public = web.Application(client_max_size=MAX_BODY, middlewares=[guards(makers, metrics)])
+        public.add_routes(
+            [
+                web.put(_LOCK, _for_its_maker(Routes.take_lock)),
+                web.post(f"{_LOCK}/verify", _for_its_maker(Routes.verify)),
+                web.post(f"{_LOCK}/parts", _for_its_maker(Routes.sum_part)),
+                web.post(f"{_LOCK}/batches", _for_its_maker(Routes.reveal)),
+                web.get("/metrics", _own_metrics),
+                web.get("/healthz", _alive),
+                web.get("/readyz", _readiness(makers)),
+                *public_pages(identity, makers),
+            ]
         )
-        public.add_routes(Routes(folder, keys, database, workers, pace, metrics, watch).table())
-        public.add_routes([*_identity(keys.pairing), web.get("/readyz", upkeep.reply)])
         private = web.Application()
-        for app in (public, private):
-            app.add_routes([web.get("/metrics", metrics.reply), web.get("/healthz", _alive)])
-        yield PartnerApps(public, private, keys.pairing)
+        private.add_routes([web.get("/metrics", metrics.reply), web.get("/healthz", _alive)])
+        served = {name: each.routes.keys.pairing for name, each in opened.items() if each.routes}
+        yield PartnerApps(public, private, identity.name, served)
+
+
+def _for_its_maker(route: Callable[[Routes, web.Request], Awaitable[web.Response]]) -> Handler:
+    """Make a handler that can reach only the maker whose secret the request has."""
+
+    async def handle(request: web.Request) -> web.Response:
+        maker = request[MAKER]
+        if maker.routes is None:
+            raise Refused(503, "store", "The partner can't open this maker's files.")
+        maker.note_request()
+        return await route(maker.routes, request)
+
+    return handle
+
+
+async def _own_metrics(request: web.Request) -> web.Response:
+    return request[MAKER].metrics.reply()
 
 
 async def _alive(request: web.Request) -> web.Response:
     return web.Response(text="ok\n")
 
 
-def _identity(pairing: Pairing) -> list[web.RouteDef]:
-    """Anyone can check here that a lock's partner is who it claims to be."""
-    about = {**pairing.public(), "fingerprint": fingerprint(pairing.public_key)}
+def _readiness(makers: Makers) -> Handler:
+    """One working store is enough, or a load balancer would cut off every maker for one's fault."""
 
-    async def in_words(request: web.Request) -> web.Response:
-        return web.Response(
-            text=f"Hubbub partner: {pairing.name}\nKey fingerprint: {about['fingerprint']}\n"
-        )
+    async def reply(request: web.Request) -> web.Response:
+        if makers.by_name and not any(maker.is_ready for maker in makers.by_name.values()):
+            raise Refused(503, "store", "The partner can't write to its store.")
+        return web.Response(text="ok\n")
 
-    async def in_json(request: web.Request) -> web.Response:
-        return web.json_response(about)
-
-    return [web.get("/", in_words), web.get("/partner.json", in_json)]
+    return reply

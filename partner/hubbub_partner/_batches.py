@@ -13,6 +13,7 @@ from hubbub import Plan
 from hubbub.exchange.messages import OVERLAP, UNKNOWN_PART, Batch, NoisyShare
 from hubbub.exchange.sums import add, with_noise
 from hubbub_partner import _counter
+from hubbub_partner._limits import DiskLimit
 from hubbub_partner._refusals import Refused
 from hubbub_partner._tables import batch_containing, fault_of_period
 from hubbub_store.database import Db
@@ -20,7 +21,9 @@ from hubbub_store.database import Db
 _DEPOSIT_OVERHEAD = 256  # bytes by which a deposit may be longer than the share that it encrypts
 
 
-def reveal(db: Db, folder: Path, lock: int, plan: Plan, batch: Batch, now: float) -> bytes:
+def reveal(
+    db: Db, folder: Path, disk: DiskLimit, lock: int, plan: Plan, batch: Batch, now: float
+) -> bytes:
     """Return a batch's encoded `NoisyShare`. Noise is drawn once, and later calls get the same
     bytes.
 
@@ -34,6 +37,8 @@ def reveal(db: Db, folder: Path, lock: int, plan: Plan, batch: Batch, now: float
         # A restored store may hold an answer that was never sent, beside another that was.
         if earlier and (fault := fault_of_period(db, earlier[0])):
             raise Refused.because(fault)
+        if not earlier:
+            disk.check_revealing(db)
         answer: bytes = earlier[1] if earlier else _first_answer(db, lock, plan, batch)
     _counter.reconcile(db, folder, now)
     return answer

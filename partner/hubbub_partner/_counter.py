@@ -38,7 +38,7 @@ def reconcile(db: Db, folder: Path, now: float) -> None:
     """
     filed, stored = read_counter(folder), stored_counter(db)
     if filed is None or filed.token not in (stored.token, _previous_token(db)):
-        _refuse_begun_periods(db, filed, stored, now)
+        _refuse_begun_periods(db, folder, filed, stored, now)
     if filed != (counter := stored_counter(db)):
         write_counter(folder, counter)
 
@@ -48,7 +48,7 @@ def _previous_token(db: Db) -> object:
 
 
 def _refuse_begun_periods(
-    db: Db, filed: RevealCounter | None, stored: RevealCounter, now: float
+    db: Db, folder: Path, filed: RevealCounter | None, stored: RevealCounter, now: float
 ) -> None:
     latest = max(stored.latest_start, filed.latest_start if filed else -1)
     until = max(int(now) + CLOCK_SLACK, latest)  # the clock may have gone back as well
@@ -69,7 +69,7 @@ def _refuse_begun_periods(
         "that begin before %s UTC are refused. If --store names the wrong file, stop now and "
         "correct it.",
         stored.reveals,
-        COUNTER,
+        folder / COUNTER,
         f"has counted {filed.reveals}" if filed else "is missing or damaged",
         f"{datetime.fromtimestamp(until, UTC):%Y-%m-%d %H:%M}",
     )

@@ -1,4 +1,4 @@
-"""The partner's files: its key, the counter beside it, and the two that the maker gets."""
+"""The files kept for one maker: a key, the counter beside it, and the two that the maker gets."""
 
 import contextlib
 import json
@@ -17,12 +17,17 @@ from hubbub.exchange.pairing import Pairing
 from hubbub_store.files import replace_durably
 
 KEY, COUNTER, PUBLIC, PAIRING = "partner.key", "partner.counter", "partner.json", "pairing.json"
-STORE = "partner.db"
+STORE, LIMITS = "partner.db", "limits.json"
+REMOVING = "removing"  # an empty file that tells a running partner to let go of the maker
 _PRIVATE = 0o600
 
 
 class FolderError(Exception):
     """A file of the partner's is missing or unusable. The message names it and the fix."""
+
+
+class InUse(FolderError):
+    """A running partner holds the folder or the key."""
 
 
 class PartnerKeys(NamedTuple):
@@ -55,7 +60,7 @@ def claim_folder(folder: Path, store: Path) -> None:
                 f"{path} exists, and apps may rely on it. To make another partner, use an empty "
                 "folder."
             )
-    with _naming_the_file():
+    with naming_the_file():
         folder.mkdir(0o700, parents=True, exist_ok=True)
 
 
@@ -64,11 +69,11 @@ def write_keys(folder: Path, name: str, url: str) -> Pairing:
     private_key = new_private_key()
     secret, verify_key = secrets.token_bytes(32), secrets.token_bytes(VERIFY_KEY_LENGTH)
     pairing = Pairing(name, url, public_key(private_key), secret, verify_key)
-    with _naming_the_file():
+    with naming_the_file():
         write_counter(folder, FIRST_COUNTER)
-        _write(folder / PAIRING, pairing.stored())
-        _write(folder / PUBLIC, pairing.public(), 0o644)
-        _write(folder / KEY, _KeyFile(1, private_key.hex()))
+        write_file(folder / PAIRING, pairing.stored())
+        write_file(folder / PUBLIC, pairing.public(), 0o644)
+        write_file(folder / KEY, _KeyFile(1, private_key.hex()))
     return pairing
 
 
@@ -77,22 +82,12 @@ def holding_keys(folder: Path) -> Iterator[PartnerKeys]:
     """Read the keys, and keep any other server out of the folder until the block ends."""
     path = folder / KEY
     if not os.path.lexists(path):
-        raise FolderError(
-            f"There is no {KEY} in {folder.absolute()}. Run this in the partner's folder, or make "
-            "one with `hubbub partner init`."
-        )
-    with _naming_the_file():
-        file = path.open("rb")
-    with file:
-        if sys.platform != "win32":
-            import fcntl
-
-            try:
-                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                raise FolderError(f"Another partner is running in {folder.absolute()}.") from None
+        raise FolderError(f"There is no {KEY} in {folder.absolute()}. Put its backup there.")
+    with locked(path):
+        with naming_the_file():
+            text = path.read_bytes()
         try:
-            private_key = bytes.fromhex(msgspec.json.decode(file.read(), type=_KeyFile).private_key)
+            private_key = bytes.fromhex(msgspec.json.decode(text, type=_KeyFile).private_key)
         except msgspec.DecodeError:
             raise FolderError(f"{path} is damaged, or from a newer release of Hubbub.") from None
         pairing = Pairing.load(folder / PAIRING)
@@ -101,15 +96,32 @@ def holding_keys(folder: Path) -> Iterator[PartnerKeys]:
         yield PartnerKeys(private_key, pairing)
 
 
+@contextlib.contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Hold the lock on a key or a folder until the block ends, or raise `InUse`."""
+    with contextlib.ExitStack() as stack:
+        if sys.platform != "win32":
+            import fcntl
+
+            with naming_the_file():
+                descriptor = os.open(path, os.O_RDONLY)
+            stack.callback(os.close, descriptor)
+            try:
+                fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                raise InUse(f"Another partner is running, and uses {path.absolute()}.") from None
+        yield
+
+
 def make_private(path: Path) -> None:
     """Make an empty file if there is none. SQLite gives its log the same mode."""
-    with _naming_the_file():
+    with naming_the_file():
         os.close(os.open(path, os.O_CREAT | os.O_RDONLY, _PRIVATE))
 
 
 def read_counter(folder: Path) -> RevealCounter | None:
     """Read the counter file, or return None if it is missing or damaged."""
-    with _naming_the_file():
+    with naming_the_file():
         try:
             return msgspec.json.decode((folder / COUNTER).read_bytes(), type=RevealCounter)
         except (FileNotFoundError, msgspec.DecodeError):
@@ -118,11 +130,11 @@ def read_counter(folder: Path) -> RevealCounter | None:
 
 def write_counter(folder: Path, counter: RevealCounter) -> None:
     """Replace the counter file, and return once the disk has it."""
-    with _naming_the_file():
-        _write(folder / COUNTER, counter)
+    with naming_the_file():
+        write_file(folder / COUNTER, counter)
 
 
-def _write(path: Path, contents: object, mode: int = _PRIVATE) -> None:
+def write_file(path: Path, contents: object, mode: int = _PRIVATE) -> None:
     """Replace a file whole, and return only once the disk has it."""
     draft = path.with_name(f"{path.name}.new")
     draft.unlink(missing_ok=True)
@@ -133,7 +145,8 @@ def _write(path: Path, contents: object, mode: int = _PRIVATE) -> None:
 
 
 @contextlib.contextmanager
-def _naming_the_file() -> Iterator[None]:
+def naming_the_file() -> Iterator[None]:
+    """Turn an `OSError` in the block into a `FolderError` that names the file."""
     try:
         yield
     except OSError as error:

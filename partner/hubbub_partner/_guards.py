@@ -1,75 +1,66 @@
 """Who may ask, how much and how often. A sender's address plays no part, and is never read."""
 
 import asyncio
-import hmac
 import logging
-import math
-import time
 
 import msgspec
 from aiohttp import hdrs, web
 from aiohttp.typedefs import Handler, Middleware
 
 from hubbub.exchange.messages import BUSY, MAX_BODY, RATE_LIMITED
-from hubbub.exchange.pairing import Pairing
 from hubbub_partner._folder import FolderError
-from hubbub_partner._metrics import Metrics
+from hubbub_partner._limits import RateLimit
+from hubbub_partner._maker import AT_ONCE, Maker
+from hubbub_partner._makers import Makers
+from hubbub_partner._metrics import PartnerMetrics
 from hubbub_partner._refusals import Refused
 from hubbub_store import StoreError
 
 log = logging.getLogger("hubbub.partner")
 
-AT_ONCE = 32
+MAKER = web.RequestKey("maker", Maker)  # whose secret the request has
 _STRANGERS_PER_MINUTE = 600
 _BODY_TIMEOUT = 60.0
 _HEADERS = {401: {hdrs.WWW_AUTHENTICATE: "Bearer"}, 503: {hdrs.RETRY_AFTER: "1"}}
 
 
-class RateLimit:
-    """Allows a minute's worth at once, and then `per_minute`. One request may overdraw it."""
-
-    def __init__(self, per_minute: int) -> None:
-        self._seconds_each = 60 / per_minute if per_minute else 0.0
-        self._paid_until = -math.inf
-
-    def charge(self, count: int) -> None:
-        """Count this many requests or uploads against the limit."""
-        self._paid_until = max(self._paid_until, time.monotonic()) + count * self._seconds_each
-
-    def wait(self) -> int:
-        """Return the seconds until another request is allowed, or 0 if it is now."""
-        return math.ceil(max(0.0, self._paid_until - time.monotonic() - 60))
-
-
-def guards(pairing: Pairing, maker: RateLimit, metrics: Metrics) -> Middleware:
+def guards(makers: Makers, metrics: PartnerMetrics) -> Middleware:
     """Make the middleware that checks the secret and the limits, and turns errors into replies.
 
-    Requests without the secret have a rate limit of their own, so they can't use up the maker's.
+    Each maker has its own limits. Requests without a secret share one of their own.
     """
     strangers = RateLimit(_STRANGERS_PER_MINUTE)
-    under_way = asyncio.Semaphore(AT_ONCE)
 
     async def admit(request: web.Request, handler: Handler) -> web.StreamResponse:
-        given = request.headers.get(hdrs.AUTHORIZATION, "").encode(errors="replace")
-        is_maker = hmac.compare_digest(given, pairing.authorization.encode())
-        pace = maker if is_maker else strangers
+        given = request.headers.get(hdrs.AUTHORIZATION, "")
+        maker = makers.with_secret(given)
+        if maker is None and given and not strangers.wait():
+            strangers.charge(1)
+            await makers.refresh()  # its maker may have been added this second
+            maker = makers.with_secret(given)
+        if maker:
+            request[MAKER] = maker
+        pace = maker.pace if maker else strangers
         if wait := pace.wait():
-            reply = refuse(Refused(429, RATE_LIMITED, "Too many requests."))
+            whose = "This maker is over its" if maker else "Requests with no secret are over their"
+            message = f"{whose} rate limit of {pace.per_minute:,} a minute."
+            reply = refuse(request, Refused(429, RATE_LIMITED, message))
             reply.headers[hdrs.RETRY_AFTER] = str(wait)
             return reply
         pace.charge(1)
         if not request.path.startswith(("/v1/", "/metrics")):
             return await handler(request)
-        if not is_maker:
+        if maker is None:
             raise Refused(401, "unauthorized", "This needs the secret from pairing.json.")
-        if under_way.locked():
-            raise Refused(503, BUSY, "Too many requests are under way.")
-        async with under_way:
+        if maker.under_way.locked():
+            raise Refused(503, BUSY, f"This maker is at its limit of {AT_ONCE} requests at once.")
+        async with maker.under_way:
             await _receive(request)
             return await handler(request)
 
-    def refuse(refused: Refused) -> web.Response:
-        metrics.refusals.labels(refused.refusal.reason).inc()
+    def refuse(request: web.Request, refused: Refused) -> web.Response:
+        maker = request.get(MAKER)
+        (maker.metrics if maker else metrics).refusals.labels(refused.refusal.reason).inc()
         return web.json_response(
             body=msgspec.json.encode(refused.refusal),
             status=refused.status,
@@ -82,12 +73,12 @@ def guards(pairing: Pairing, maker: RateLimit, metrics: Metrics) -> Middleware:
             is_probe = request.path in ("/healthz", "/readyz")
             return await (handler(request) if is_probe else admit(request, handler))
         except Refused as refused:
-            return refuse(refused)
+            return refuse(request, refused)
         except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
-            return refuse(Refused(400, "malformed", f"The body is malformed: {error}"))
+            return refuse(request, Refused(400, "malformed", f"The body is malformed: {error}"))
         except (StoreError, FolderError) as error:
             log.error("%s", error)
-            return refuse(Refused(503, "store", "The partner can't write to its store."))
+            return refuse(request, Refused(503, "store", "The partner can't write to its store."))
 
     return guard
 

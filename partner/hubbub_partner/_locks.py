@@ -1,17 +1,19 @@
 """The locks that the maker has shown. Each is known by its whole SHA-256, as envelopes bind it."""
 
 import asyncio
-from functools import lru_cache
+from collections.abc import Callable
+from contextlib import AbstractAsyncContextManager
 from typing import NamedTuple
 
 from hubbub import Plan, PlanError
 from hubbub.core.secure.trust import MAX_SECURE_UPLOAD
 from hubbub.exchange.messages import UNKNOWN_LOCK
+from hubbub_partner._limits import DiskLimit
 from hubbub_partner._refusals import Refused
 from hubbub_store.database import Database, Db, one
 
-MAX_LOCKS = 10_000
-_parse = lru_cache(maxsize=16)(Plan)
+_PLANS_KEPT = 16
+TakeTurn = Callable[[], AbstractAsyncContextManager[None]]
 
 
 class StoredLock(NamedTuple):
@@ -19,35 +21,58 @@ class StoredLock(NamedTuple):
     plan: Plan
 
 
-async def add_lock(database: Database, public_key: bytes, sha256: bytes, text: bytes) -> None:
-    """Store a lock that the maker sent, or raise `Refused`.
+class Locks:
+    """One maker's locks. Parsing a lock is work that the maker must wait its turn for."""
 
-    Parsing a lock works out its privacy loss from its noise, and fails if it claims less.
-    """
-    try:
-        plan = await asyncio.to_thread(_parse, text)
-    except PlanError as error:
-        raise Refused(400, "bad_lock", f"The lock is refused: {error}") from None
-    if plan.sha256 != sha256:
-        raise Refused(400, "bad_lock", "The lock does not have the hash that names it.")
-    if plan.secure is None or plan.secure.partner.public_key != public_key:
-        raise Refused(400, "bad_lock", "The lock does not name this partner's key.")
-    if plan.largest_upload > MAX_SECURE_UPLOAD:
-        limit = f"{MAX_SECURE_UPLOAD // 1024} KiB"
-        raise Refused(400, "bad_lock", f"The lock's uploads are larger than {limit}.")
-    await database.write(_insert, sha256, bytes(plan))
+    def __init__(self, database: Database, public_key: bytes, limit: int, disk: DiskLimit) -> None:
+        self._database, self._public_key = database, public_key
+        self._limit, self._disk = limit, disk
+        self._plans: dict[bytes, Plan] = {}  # those parsed last, by their text
 
+    async def add(self, sha256: bytes, text: bytes, turn: TakeTurn) -> None:
+        """Store a lock that the maker sent, or raise `Refused`.
 
-def _insert(db: Db, sha256: bytes, text: bytes) -> None:
-    db.execute("INSERT OR IGNORE INTO locks VALUES (NULL, ?, ?)", (sha256, text))
-    if one(db, "SELECT max(number) > ? FROM locks", MAX_LOCKS):
-        raise Refused(400, "too_many_locks", f"A partner keeps {MAX_LOCKS:,} locks at most.")
+        Parsing a lock works out its privacy loss from its noise, and fails if it claims less.
+        """
+        try:
+            plan = await self._parse(text, turn)
+        except PlanError as error:
+            raise Refused(400, "bad_lock", f"The lock is refused: {error}") from None
+        if plan.sha256 != sha256:
+            raise Refused(400, "bad_lock", "The lock does not have the hash that names it.")
+        if plan.secure is None or plan.secure.partner.public_key != self._public_key:
+            message = "The lock does not name this partner's key for this maker."
+            raise Refused(400, "bad_lock", message)
+        if plan.largest_upload > MAX_SECURE_UPLOAD:
+            limit = f"{MAX_SECURE_UPLOAD // 1024} KiB"
+            raise Refused(400, "bad_lock", f"The lock's uploads are larger than {limit}.")
+        await self._database.write(self._insert, sha256, bytes(plan))
 
+    async def find(self, sha256: bytes, turn: TakeTurn) -> StoredLock:
+        """Return the stored lock that has this hash, or raise `Refused`."""
+        query = "SELECT number, lock FROM locks WHERE sha256 = ?"
+        found = await self._database.run(lambda db: db.execute(query, (sha256,)).fetchone())
+        if found is None:
+            raise Refused(404, UNKNOWN_LOCK, "Send the lock first.")
+        return StoredLock(found[0], await self._parse(found[1], turn))
 
-async def find_lock(database: Database, sha256: bytes) -> StoredLock:
-    """Return the stored lock that has this hash, or raise `Refused`."""
-    query = "SELECT number, lock FROM locks WHERE sha256 = ?"
-    found = await database.run(lambda db: db.execute(query, (sha256,)).fetchone())
-    if found is None:
-        raise Refused(404, UNKNOWN_LOCK, "Send the lock first.")
-    return StoredLock(found[0], await asyncio.to_thread(_parse, found[1]))
+    def forget_plans(self) -> None:
+        """Free the memory of the parsed locks."""
+        self._plans.clear()
+
+    async def _parse(self, text: bytes, turn: TakeTurn) -> Plan:
+        if (plan := self._plans.get(text)) is None:
+            async with turn():
+                plan = self._plans[text] = await asyncio.to_thread(Plan, text)
+            if len(self._plans) > _PLANS_KEPT:
+                del self._plans[next(iter(self._plans))]
+        return plan
+
+    def _insert(self, db: Db, sha256: bytes, text: bytes) -> None:
+        if one(db, "SELECT 1 FROM locks WHERE sha256 = ?", sha256):
+            return
+        if self._limit and one(db, "SELECT max(number) >= ? FROM locks", self._limit):
+            message = f"This maker has reached its limit of {self._limit:,} locks."
+            raise Refused(400, "too_many_locks", message)
+        self._disk.check_intake(db)
+        db.execute("INSERT INTO locks VALUES (NULL, ?, ?)", (sha256, text))

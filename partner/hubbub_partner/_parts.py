@@ -6,6 +6,7 @@ from hubbub import Plan
 from hubbub.core.secure.verify import partner_output
 from hubbub.exchange.messages import BatchPart, Verdict
 from hubbub.exchange.sums import add, as_sum, shared_by_period
+from hubbub_partner._limits import DiskLimit
 from hubbub_partner._refusals import Refused
 from hubbub_partner._tables import batch_containing, fault_of_period
 from hubbub_store.database import Db, one
@@ -31,25 +32,28 @@ def read_seeds(db: Db, lock: int, name: bytes, part: BatchPart) -> list[bytes] |
     return [seeds for (seeds,) in rows]
 
 
-def add_up(plan: Plan, period: str, reports: Sequence[bytes]) -> bytes:
-    """Expand each report's seeds into the partner's shares, and return their sum. Runs in a
-    worker.
+def add_up(plan: Plan, period: str, reports: Sequence[bytes], so_far: bytes | None) -> bytes:
+    """Expand each report's seeds into the partner's shares, and add them to the sum `so_far`.
+
+    Runs in a worker.
     """
     indexes = shared_by_period(plan)[period]
     length = len(reports[0]) // len(indexes)
-    return add(
+    total = add(
         as_sum(
             partner_output(plan, index, seeds[at * length : (at + 1) * length])
             for at, index in enumerate(indexes)
         )
         for seeds in reports
     )
+    return total if so_far is None else add((so_far, total))
 
 
-def spend(db: Db, lock: int, name: bytes, part: BatchPart, total: bytes) -> None:
+def spend(db: Db, disk: DiskLimit, lock: int, name: bytes, part: BatchPart, total: bytes) -> None:
     """Store a part with its sum, and delete its reports so that no other part can use them."""
     # Checked again, as another request may have spent them while they were added up.
     if seeds := read_seeds(db, lock, name, part):
+        disk.check_revealing(db)
         db.executemany(f"DELETE {_REPORT}", _keys(lock, part))
         values = (name, part.start, lock, part.period, len(seeds), total)
         db.execute("INSERT INTO parts VALUES (?, ?, ?, ?, ?, NULL, ?)", values)

@@ -1,18 +1,15 @@
-"""The partner's regular work: checking its clock and its store, and forgetting old periods."""
+"""The regular work for one maker: checking the clock and the store, and forgetting old periods."""
 
 import asyncio
+import contextlib
 import logging
 import time
+from collections.abc import Callable
 from pathlib import Path
-
-from aiohttp import web
 
 from hubbub.core.periods import DAY
 from hubbub_partner import _counter, _tables
-from hubbub_partner._folder import (
-    FolderError,
-)
-from hubbub_partner._refusals import Refused
+from hubbub_partner._folder import FolderError
 from hubbub_store import StoreError
 from hubbub_store.clock import Watch
 from hubbub_store.database import Database, scrub
@@ -20,16 +17,32 @@ from hubbub_store.database import Database, scrub
 log = logging.getLogger("hubbub.partner")
 
 _UPKEEP_EVERY = 5.0
+_IDLE_AFTER = 60.0  # seconds without a request; an idle maker is checked only this often
 _SWEEP_EVERY = 600.0
 
 
 class Upkeep:
     """Proves every few seconds that the store takes writes, and forgets old periods."""
 
-    def __init__(self, folder: Path, database: Database, keep_days: int, watch: Watch) -> None:
+    def __init__(
+        self,
+        folder: Path,
+        database: Database,
+        keep_days: int,
+        watch: Watch,
+        on_idle: Callable[[], None],
+    ) -> None:
         self._folder, self._database, self._watch = folder, database, watch
         self._keep = keep_days * DAY
+        self._on_idle = on_idle
+        self._last_request = time.monotonic()
+        self._requested = asyncio.Event()
         self.is_ready = True
+
+    def note_request(self) -> None:
+        """Count the maker as busy for the next minute."""
+        self._last_request = time.monotonic()
+        self._requested.set()
 
     async def check(self) -> None:
         """Check the clock and the counter, and stop accepting periods that are too old."""
@@ -55,9 +68,15 @@ class Upkeep:
                     log.error("%s", error)
                 self.is_ready = False
             await asyncio.sleep(_UPKEEP_EVERY)
+            if self.is_ready and time.monotonic() - self._last_request > _IDLE_AFTER:
+                await self._rest()
 
-    async def reply(self, request: web.Request) -> web.Response:
-        """Answer `/readyz` from the last check."""
-        if not self.is_ready:
-            raise Refused(503, "store", "The partner can't write to its store.")
-        return web.Response(text="ok\n")
+    async def _rest(self) -> None:
+        """Give back the maker's caches, and wait for its next request or its next check."""
+        self._requested.clear()
+        self._on_idle()
+        with contextlib.suppress(StoreError):  # the next check reports it
+            await self._database.look(lambda db: db.execute("PRAGMA shrink_memory").fetchall())
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(_IDLE_AFTER):
+                await self._requested.wait()

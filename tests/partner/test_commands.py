@@ -84,7 +84,7 @@ async def test_serve_runs_alone_in_its_folder_and_keeps_no_address(partner, tmp_
             async with session.get(f"{partner.url}/v1/locks", headers={"X": "x" * 9000}) as reply:
                 assert reply.status == 400
             async with session.get(server.metrics_url) as reply:
-                assert "hubbub_store_up 1.0" in await reply.text()
+                assert 'hubbub_store_up{maker="default"} 1.0' in await reply.text()
         assert maker.plan.secure.partner.fingerprint in server.output()
         for folder, message in ((partner.folder, "Another partner"), (tmp_path, "no partner.key")):
             with (

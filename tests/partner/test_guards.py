@@ -30,7 +30,8 @@ async def test_anyone_may_see_its_health_and_its_fingerprint(partner, maker, ask
         replies = [await ask(path, None, "") for path in ("/healthz", "/readyz", "/")]
         about = await (await ask("/partner.json", None, "")).json()
     assert [reply.status for reply in replies] == [200] * 3
-    assert await replies[2].text() == f"Hubbub partner: {NAME}\nKey fingerprint: {fingerprint}\n"
+    page = await replies[2].text()
+    assert page.startswith(f"Hubbub partner: {NAME}\nKey fingerprint: {fingerprint}\n")
     assert about == {**partner.pairing.public(), "fingerprint": fingerprint}
 
 
@@ -45,7 +46,7 @@ async def test_all_else_needs_the_pairing_secret(partner, maker, ask):
                     assert (await ask(path, b"x", wrong)).status == 401
         metrics = await (await ask("/metrics")).text()
     assert 'hubbub_partner_uploads_total{verdict="valid"} 1.0' in metrics
-    assert 'hubbub_partner_refusals_total{reason="unauthorized"} 35.0' in metrics
+    assert "unauthorized" not in metrics  # those requests were not this maker's
     assert "hubbub_partner_batches_total 1.0" in metrics
 
 
