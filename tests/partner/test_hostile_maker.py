@@ -186,6 +186,7 @@ async def test_a_lock_must_have_its_hash_its_noise_and_this_key(partner, session
     anothers, local = plan_of(SCHEMA + SECURE), plan_of(SCHEMA)
     huge = json.loads(bytes(partner.plan(SCHEMA + VECTOR)))
     huge["metrics"] = [huge["metrics"][-1] | {"name": name} for name in "ab"]
+    del huge["check_in_gaps"]
     huge = Plan(json.dumps(huge | {"epsilon": "2"}))
     for sha256, lock, why in (
         (huge.sha256, bytes(huge), b"larger than 256 KiB"),

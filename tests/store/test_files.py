@@ -46,7 +46,7 @@ def test_the_partners_key_and_counter(tmp_path, flushed):
     _folder.write_keys(tmp_path, "Example Foundation", "https://partner.example")
     assert_flushed_before_their_folder(flushed, list(tmp_path.iterdir()))
     flushed.clear()
-    _folder.write_counter(tmp_path, _folder.Counter(reveals=1, token="a", latest_start=0))
+    _folder.write_counter(tmp_path, _folder.RevealCounter(reveals=1, token="a", latest_start=0))
     assert_flushed_before_their_folder(flushed, [tmp_path / _folder.COUNTER])
 
 
