@@ -25,7 +25,7 @@ async def count_uploads(store: Store, plans: Sequence[Plan], ended_by: float | N
     uploads = 0
     for plan in plans:
         counts = []
-        for census in cells.censuses(plan):
+        for census in (each for each in cells.censuses(plan) if not each.is_of_check_ins):
             selection = cells.ended_selection(plan, census, ended_by)
             found = await cells.read_census(store, selection, [census])
             # A delete that was cut short can leave a mixed batch without its uploads.

@@ -8,6 +8,7 @@ import numpy as np
 
 from hubbub import Plan
 from hubbub.core.periods import PERIODS
+from hubbub.core.secure.trust import DEVICES
 from hubbub_aggregator import _cells as cells
 from hubbub_aggregator._arrays import (
     Indexes,
@@ -18,10 +19,12 @@ from hubbub_aggregator._arrays import (
     period_starts,
     summed,
 )
-from hubbub_aggregator._cells import Field, PeriodCounts
+from hubbub_aggregator._cells import PeriodCounts, StratumColumns
+from hubbub_aggregator._check_ins import CheckInReader, is_followed
 from hubbub_aggregator._omitting import GroupedPeriods, omit_noisy_batches, omit_nothing
-from hubbub_analysis.arrays import Counts, Mask
-from hubbub_analysis.counting import sources
+from hubbub_aggregator._upload_counts import count_uploads
+from hubbub_analysis.arrays import Mask
+from hubbub_analysis.batches import is_split_by
 from hubbub_analysis.query import SEGMENT, BadQuery, Selection, period_name
 from hubbub_analysis.releases import numbered_releases
 from hubbub_analysis.tallies import Selected, Tally
@@ -38,35 +41,49 @@ class Grouped(NamedTuple):
 
 
 async def tallies(
-    store: Store, selection: Selection, metric: str, by: str | None = None, omit_noisy: bool = False
+    store: Store,
+    selection: Selection,
+    metric: str,
+    by: str | None = None,
+    omit_noisy: bool = False,
+    by_check_in: bool = False,
 ) -> Grouped:
     """Read a metric that every selected plan has. `by` is as in a query. With `omit_noisy`, each
-    group goes without the secure batches that would add far more noise than uploads to it.
+    group goes without the secure batches that would add far more noise than uploads to it. With
+    `by_check_in`, a followed metric also gets `Selected.by_check_in`.
     """
-    return await (await find_groups(store, selection, metric, by, omit_noisy)).read()
+    reader = await find_groups(store, selection, metric, by, omit_noisy)
+    return await reader.read(by_check_in=by_check_in)
 
 
 async def find_groups(
-    store: Store, selection: Selection, metric: str, by: str | None, omit_noisy: bool
+    store: Store, selection: Selection, metric: str, by: str | None = None, omit_noisy: bool = False
 ) -> "GroupReader":
-    """Take the first step of `tallies`: read the census, and give each period its group."""
+    """Find the groups that `tallies` would give, without yet reading any tally."""
     plans = selection.plans
     period = plans[0].metrics[metric].period
     by = period if by == "period" else by
     split = by.removeprefix(SEGMENT) if by and by.startswith(SEGMENT) else None
     censuses = [cells.due_census(plan, period) for plan in plans]
     periods = await cells.read_census(store, selection, censuses, split)
-    names, group = _groups(periods, plans, by, split)
+    check_ins = None
+    if is_followed(plans, metric):
+        censuses = [cells.check_in_census(plan, metric) for plan in plans]
+        later = await cells.read_census(store, selection, censuses, split)
+        names, group = _groups(periods.followed_by(later), plans, by, split)
+        group, later_group = np.split(group, [len(periods.start)])
+        whole = _whole_months(later, selection, by)
+        check_ins = CheckInReader(store, selection, metric, later, later_group, whole)
+    else:
+        names, group = _groups(periods, plans, by, split)
     if omit_noisy:
         found = await omit_noisy_batches(store, plans, metric, periods, group)
     else:
         found = omit_nothing(periods, group)
 
-    month = found.periods.cells.month
-    whole = (selection.start <= month) & (month_starts(month_numbers(month) + 1) <= selection.end)
-    whole &= by not in ("hour", "day", "week")
+    whole = _whole_months(found.periods, selection, by)
     whole[found.partial_cells] = False
-    (rows, _, _), _ = _tally_rows(found.periods, found.group)
+    (rows, _, _), _ = _tally_rows(plans, metric, found.periods, found.group)
     count_total = len(rows) * cells.tally_width(plans, metric)
     if by and count_total > MAX_COUNTS:
         raise BadQuery(
@@ -75,7 +92,7 @@ async def find_groups(
             f"{len(names):,} groups of this metric are too much to read at once. Narrow the range, "
             "or use fewer groups.",
         )
-    return GroupReader(store, selection, metric, names, count_total, found, whole)
+    return GroupReader(store, selection, metric, names, count_total, found, whole, check_ins)
 
 
 @dataclass(frozen=True)
@@ -89,30 +106,34 @@ class GroupReader:
     count_total: int  # in the tallies of all the groups
     found: GroupedPeriods
     whole_months: Mask  # as `cells.read_tallies` takes it
+    check_ins: CheckInReader | None  # if a selected plan follows the metric
 
-    async def read(self, groups: Indexes | None = None) -> Grouped:
+    async def read(self, groups: Indexes | None = None, by_check_in: bool = False) -> Grouped:
         """Read the groups with these indexes into `names`, or by default all of them."""
-        plans, (periods, group, omitted, _) = self.selection.plans, self.found
+        plans, metric, (periods, group, omitted, _) = self.selection.plans, self.metric, self.found
         if groups is not None:
             wanted = np.isin(group, groups)
             periods, group, omitted = periods.where(wanted), group[wanted], omitted[wanted]
-        (group, plan_index, stratum), row = _tally_rows(periods, group)
-        kept, rows = periods.where(~omitted), len(group)
-        sums, kept, kept_row = await cells.read_tallies(
-            self.store, plans, self.metric, kept, row[~omitted], rows, self.whole_months
+        (row_group, plan_index, stratum), row = _tally_rows(plans, metric, periods, group)
+        kept, rows = periods.where(~omitted), len(row_group)
+        sums, current, current_row = await cells.read_tallies(
+            self.store, plans, metric, kept, row[~omitted], rows, self.whole_months
         )
 
-        is_secure = np.array([_is_secure(plan, self.metric) for plan in plans])
-        columns, per_period = _count_uploads(kept, is_secure[kept.plan_index], kept_row, rows)
-        all_secure = np.ones(omitted.sum(), np.bool_)
-        left_out, _ = _count_uploads(periods.where(omitted), all_secure, row[omitted], rows)
-        columns["omitted"] = left_out["uploads"]
-        for name in ("pending", "lost"):
-            columns[name] += left_out[name]
-        tally = Tally.of(sums, group=group, plan=plan_index, stratum=stratum, **columns)
+        both = current.followed_by(periods.where(omitted))
+        is_omitted = np.arange(len(both.start)) >= len(current.start)
+        both_rows = np.append(current_row, row[omitted])
+        counted = count_uploads(plans, metric, both, is_omitted, both_rows, rows)
+        tally = Tally.of(sums, group=row_group, plan=plan_index, stratum=stratum, **counted.columns)
+        apart = None
+        if self.check_ins:
+            reader = self.check_ins.following(kept, group[~omitted])
+            later_strata = _tally_strata(plans, metric, reader.later)
+            tally = await reader.add_to(tally, later_strata, counted.revealed)
+            apart = await reader.by_check_in(kept, self.whole_months) if by_check_in else None
         tally, names = _without_empty_rows(tally, self.names)
         only_new = self.selection.devices == "new"
-        return Grouped(Selected(plans, self.metric, tally, per_period, only_new), names)
+        return Grouped(Selected(plans, metric, tally, counted.per_period, only_new, apart), names)
 
     def slices(self, max_counts: int) -> list[Indexes]:
         """Divide the groups into slices whose tallies have about `max_counts` counts.
@@ -147,43 +168,32 @@ def _groups(
     return cells.split_values(plans, split), periods.split_index
 
 
-def _tally_rows(periods: PeriodCounts, group: Indexes) -> tuple[list[Integers], Indexes]:
-    """Return the group, plan and stratum of each row of a `Tally`, and each period's row.
+def _whole_months(periods: PeriodCounts, selection: Selection, by: str | None) -> Mask:
+    """Say of each census cell whether all of its month is selected, and is in one group."""
+    month = periods.cells.month
+    whole = (selection.start <= month) & (month_starts(month_numbers(month) + 1) <= selection.end)
+    return whole & (by not in ("hour", "day", "week"))
 
-    New and returning devices answer with the same probability, so they share a row.
+
+def _tally_rows(
+    plans: Sequence[Plan], metric: str, periods: PeriodCounts, group: Indexes
+) -> tuple[list[Integers], Indexes]:
+    """Return the group, plan and stratum of each row of a `Tally`, and each period's row."""
+    return distinct_rows(group, periods.plan_index, _tally_strata(plans, metric, periods))
+
+
+def _tally_strata(plans: Sequence[Plan], metric: str, periods: PeriodCounts) -> Integers:
+    """Return the code that the stratum of each of `periods` has in a `Tally`.
+
+    New and returning devices are estimated apart where they answer or check in at different rates,
+    unless a secure batch has added them up. Otherwise they share a row.
     """
-    return distinct_rows(group, periods.plan_index, cells.without_newness(periods.stratum))
-
-
-def _is_secure(plan: Plan, metric: str) -> bool:
-    return bool(plan.shared) and list(plan.metrics).index(sources(plan, metric)[0]) in plan.shared
-
-
-def _count_uploads(
-    periods: PeriodCounts, is_secure: Mask, row: Indexes, row_count: int
-) -> tuple[dict[str, Integers], Counts]:
-    """Return the columns of a `Tally` that come from the census, and the uploads of each period."""
-    due, spanning, revealed, lost, batches = (periods.counts[:, field] for field in Field)
-    uploads = np.where(is_secure, revealed, due)
-    # A reveal may be read before the shard that counted its uploads.
-    pending = np.maximum(due - revealed - lost, 0) * is_secure
-    counts = {
-        "uploads": uploads,
-        "spanning": spanning * uploads // np.maximum(due, np.maximum(uploads, 1)),
-        "pending": pending,
-        # Below 0 where a batch that came back after a restore has more uploads than the backup.
-        "lost": np.maximum(lost, 0) * is_secure,
-        "batches": batches * is_secure,
-    }
-    columns = {name: summed(row, column, row_count) for name, column in counts.items()}
-    # A row's dates are those of its revealed uploads, unless it has none.
-    dated = (uploads > 0) | (columns["uploads"][row] == 0)
-    first, last = np.full(row_count, np.iinfo(np.int64).max), np.zeros(row_count, np.int64)
-    np.minimum.at(first, row[dated], periods.start[dated])
-    np.maximum.at(last, row[dated], periods.start[dated])
-    starts, start_index = np.unique(periods.start, return_inverse=True)
-    per_period = summed(start_index, uploads, len(starts))
-    return columns | {"first_period": first, "last_period": last}, per_period[per_period > 0]
+    apart = [
+        (plan.budget is not None or plan.metrics[metric].followed)
+        and is_split_by(plan, metric, DEVICES)
+        for plan in plans
+    ]
+    return StratumColumns(periods.stratum).merged(np.array(apart)[periods.plan_index])
 
 
 def _without_empty_rows(
@@ -191,6 +201,6 @@ def _without_empty_rows(
 ) -> tuple[Tally, list[str | None]]:
     kept = tally.uploads + tally.pending + tally.lost + tally.omitted > 0
     if not kept.all():
-        tally = Tally(*(column[kept] for column in tally))
+        tally = tally.where(kept)
     used, group = np.unique(tally.group, return_inverse=True)
     return tally._replace(group=group), [names[at] for at in used.tolist()]

@@ -17,7 +17,7 @@ from hubbub_aggregator._arrays import Indexes, Times, distinct_rows, period_star
 from hubbub_aggregator._cells import Additions, Census, Field, Places, due_census
 from hubbub_analysis.arrays import Counts, Reports
 from hubbub_analysis.counting import count_reports, hits, tally_length
-from hubbub_store import COMBINATION_LENGTH, QueueEntry, RowLayout, layouts_by_marks
+from hubbub_store import COMBINATION_LENGTH, NO_METRIC, QueueEntry, RowLayout, layouts_by_marks
 
 _Rows = NDArray[np.uint8]
 _RowIndexes = Indexes | slice
@@ -49,14 +49,17 @@ def additions_of(
     rows = rows.reshape(-1, layout.width)
     groups = _group_uploads(layout, entries, rows)
 
-    due_places = {}  # by a metric's period
+    tally_places = {}  # by a metric's period
     for census in censuses:
         places = _places_in(census, groups)
         counted = np.flatnonzero(places.stratum != _NOT_COUNTED)
         uploads = groups.uploads[counted]
         additions.add_to_census(plan, census, places.take(counted), Field.UPLOADS, uploads)
-        if census.period in layout.due and census is due_census(plan, census.period):
-            due_places[census.period] = _distinct_places(places)
+        if layout.follows:
+            if census.is_of_check_ins and census.period == layout.follows:
+                tally_places[census.period] = _distinct_places(places)
+        elif census.period in layout.due and census is due_census(plan, census.period):
+            tally_places[census.period] = _distinct_places(places)
             spans = [census.period in Marks.of(code).spanning for code in groups.marks_codes]
             if len(spanning := np.flatnonzero(np.array(spans)[groups.marks_index])):
                 uploads = groups.uploads[spanning]
@@ -66,9 +69,9 @@ def additions_of(
 
     metrics, tallies = list(plan.metrics.values()), []
     for index, members, reports in _reports(layout, rows):
-        if metrics[index].period not in due_places:
+        if metrics[index].period not in tally_places:
             continue
-        places, place_of_group = due_places[metrics[index].period]
+        places, place_of_group = tally_places[metrics[index].period]
         group_of_report = groups.of_upload[members]
         place, position, counts = _count(metrics[index], reports, group_of_report, place_of_group)
         tallies.append((np.full(len(place), index), *places.take(place), position, counts))
@@ -123,9 +126,10 @@ def _count_distinct(keys: NDArray[np.integer[Any]]) -> tuple[Indexes, Counts, In
     return distinct, sizes[distinct], ((sizes > 0).cumsum() - 1).take(wide)
 
 
-def _numbers_at(rows: _Rows, part: slice) -> NDArray[np.uint16]:
-    """Read the big-endian number of two bytes that each row has at `part`."""
-    return rows[:, part].view(">u2")[:, 0].astype(np.uint16)
+def _numbers_at(rows: _Rows, part: slice) -> NDArray[np.unsignedinteger[Any]]:
+    """Read the big-endian number of two or four bytes that each row has at `part`."""
+    columns = rows[:, part]
+    return columns.view(f">u{columns.shape[1]}")[:, 0].astype(f"u{columns.shape[1]}")
 
 
 def _places_in(census: Census, groups: _Groups) -> Places:
@@ -146,7 +150,7 @@ def _distinct_places(places: Places) -> tuple[Places, Indexes]:
 def _reports(layout: RowLayout, rows: _Rows) -> Iterator[tuple[int, _RowIndexes, Reports]]:
     """Yield the index of each local metric that has reports, their rows, and the reports."""
     indexes, draw = rows[:, layout.indexes], layout.draw
-    if draw.count == len(draw.indexes):  # every row has every metric, in the same columns
+    if draw.fewest == len(draw.indexes):  # every row has every metric, in the same columns
         if (indexes != np.array(draw.indexes, np.uint8)).any():
             raise ValueError("a row names a metric that is not due")
         end = layout.reports_at
@@ -157,13 +161,18 @@ def _reports(layout: RowLayout, rows: _Rows) -> Iterator[tuple[int, _RowIndexes,
                 reports = rows[:, start:end].view(f"V{end - start}").copy()
                 yield index, slice(None), reports.view(np.uint8)
         return
-    if not np.isin(np.arange(256), draw.indexes)[indexes].all():
+    is_due = np.isin(np.arange(NO_METRIC + 1), draw.indexes)[indexes]
+    if not (is_due[:, : draw.fewest].all() and (is_due | (indexes == NO_METRIC)).all()):
         raise ValueError("a row names a metric that is not due")
-    lengths = np.array(layout.report_lengths)[indexes]
+    report_lengths = np.zeros(NO_METRIC + 1, np.int64)
+    report_lengths[: len(layout.report_lengths)] = layout.report_lengths
+    lengths = report_lengths[indexes]
     row_starts = np.arange(len(rows))[:, None] * layout.width + layout.reports_at
     starts = (row_starts + lengths.cumsum(axis=1) - lengths).ravel()
     flat = rows.ravel()
     for index, members in _members(indexes.ravel()):
+        if index == NO_METRIC:
+            continue
         windows = np.lib.stride_tricks.sliding_window_view(flat, layout.report_lengths[index])
         yield index, members // draw.count, windows[starts[members]]
 

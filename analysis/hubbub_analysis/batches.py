@@ -2,18 +2,22 @@
 
 Both servers add noise to each batch, so there should be as few as the filters of a query allow. A
 batch is a whole period of the metric's own: a monthly metric pays once a month, on whichever days
-its reports came, and whatever else was due with them.
+its reports came, and whatever else was due with them. It adds up all the check-ins of a followed
+period, and is kept apart only by what the plan's `split_by` lists.
 """
 
 import math
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from hubbub import Plan
 from hubbub.core.expiry import ages_from
+from hubbub.core.following import CLOSING_TIME
 from hubbub.core.metrics.base import OTHER
 from hubbub.core.periods import DAY, period_end, period_start
+from hubbub.core.secure.trust import DEVICES
+from hubbub_analysis.counting import sources
 
 GRACE = 15 * 60  # seconds after a period's end, for early uploads still on their way
 LONGEST_GRACE = 2 * DAY
@@ -32,8 +36,8 @@ class BatchKey(NamedTuple):
 
     period: str  # of their metrics
     start: int
-    combination: int  # of segment values
-    new: bool
+    combination: int  # of segment values; a segment that makes no batches has its first value
+    new: bool  # False for all, unless new devices make batches of their own
 
     @property
     def end(self) -> int:
@@ -52,6 +56,7 @@ class Arrivals(NamedTuple):
     uploads: int
     first: float
     last: float
+    later_check_ins: int = 0  # which `uploads` leaves out
 
 
 def batch_key(metric_period: str, upload_start: int, combination: int, new: bool) -> BatchKey:
@@ -59,17 +64,46 @@ def batch_key(metric_period: str, upload_start: int, combination: int, new: bool
     return BatchKey(metric_period, period_start(metric_period, upload_start), combination, new)
 
 
+def batched_as(plan: Plan, segments: Sequence[int], new: bool) -> tuple[int, bool]:
+    """Return the `combination` and `new` of the batches that take an upload.
+
+    `segments` has the index of the upload's value of each segment, and `new` is from its marks.
+    """
+    combination = 0
+    for (name, values), index in zip(plan.segments.items(), segments, strict=True):
+        combination = combination * len(values) + index * _makes_batches(plan, name)
+    return combination, new and _makes_batches(plan, DEVICES)
+
+
+def is_batched(plan: Plan, metric: str) -> bool:
+    """Say whether a metric's reports are revealed in secure batches, and not tallied one by one."""
+    return bool(plan.shared) and list(plan.metrics).index(sources(plan, metric)[0]) in plan.shared
+
+
+def is_split_by(plan: Plan, metric: str, name: str) -> bool:
+    """Say whether a metric's tallies are kept apart by one of the plan's segments, or `DEVICES`."""
+    return _makes_batches(plan, name) or not is_batched(plan, metric)
+
+
+def _makes_batches(plan: Plan, name: str) -> bool:
+    return plan.secure is None or name in plan.secure.split_by
+
+
 def implied_batches(plan: Plan) -> int:
     """Return the number of batches in one period, if every listed segment value is in use."""
-    listed = (max(1, len(set(values) - {OTHER})) for values in plan.segments.values())
-    return math.prod(listed) * (2 if plan.count_devices else 1)
+    splits = [values for name, values in plan.segments.items() if _makes_batches(plan, name)]
+    by_newness = plan.count_devices and _makes_batches(plan, DEVICES)
+    return math.prod(max(1, len(set(values) - {OTHER})) for values in splits) * (1 + by_newness)
 
 
 def reveal_time(plan: Plan, key: BatchKey) -> int:
     """Return the earliest moment to reveal a batch, by which most of its uploads have arrived.
 
-    With send = "after" that is later, since an upload waits for the app's next run.
+    With send = "after" that is later, since an upload waits for the app's next run. A followed
+    period waits for its closing check-ins.
     """
+    if key.period in plan.followed_periods:
+        return key.end + CLOSING_TIME + GRACE
     return key.end + (GRACE if plan.send == "early" else min(key.end - key.start, LONGEST_GRACE))
 
 
@@ -107,10 +141,19 @@ def _hold_end(plan: Plan, key: BatchKey) -> int:
     return ages_from(plan, key.end - 1) + HOLD_LIMIT
 
 
+def _size(arrivals: Arrivals, revealed: int) -> int:
+    """Return how much would be missed without these arrivals, as a number of uploads.
+
+    Until a batch is revealed, that is its devices. After that, each later check-in holds items of a
+    device that already counts, and so is worth as much as a late upload.
+    """
+    return arrivals.uploads + (arrivals.later_check_ins if revealed else 0)
+
+
 def _has_waited(plan: Plan, key: BatchKey, arrivals: Arrivals, revealed: int, now: float) -> bool:
     if now < reveal_time(plan, key):
         return False
-    if arrivals.uploads < revealed:
+    if _size(arrivals, revealed) < revealed:
         return now >= min(
             arrivals.first + LATE_WAIT, max(_hold_end(plan, key), arrivals.last + DAY)
         )
@@ -130,8 +173,9 @@ def _too_small(
     room = Counter({period: int(uploads * HELD_SHARE) for period, uploads in room.items()})
     noise = {period: least_noise(plan, period) for period, _ in room}
     held = set()
-    for key in sorted(waiting, key=lambda key: (waiting[key].uploads, key)):
-        uploads = waiting[key].uploads
+    sizes = {key: _size(arrivals, revealed.get(key, 0)) for key, arrivals in waiting.items()}
+    for key in sorted(waiting, key=lambda key: (sizes[key], key)):
+        uploads = sizes[key]
         is_late = uploads < revealed.get(key, 0)
         gain = uploads / _LATE_UPLOADS_PER_COUNT if is_late else uploads
         fits = uploads <= room[key.period, key.start]

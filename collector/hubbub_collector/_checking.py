@@ -13,8 +13,11 @@ from hubbub_collector._rules import FIRST_FIELDS, PlanRules, UploadForm
 from hubbub_store.clock import UploadPeriod
 
 _DIGEST_LENGTH = 16
-# By version. The second adds the marks, and in secure mode the envelope.
-_FIELD_COUNTS = {1: (FIRST_FIELDS,), 2: (FIRST_FIELDS + 1, FIRST_FIELDS + 2)}
+# By version. All after the first add the marks, and in secure mode the envelope.
+_FIELD_COUNTS = {
+    version: (FIRST_FIELDS,) if version == 1 else (FIRST_FIELDS + 1, FIRST_FIELDS + 2)
+    for version in UPLOAD_VERSIONS
+}
 
 
 class ValidUploads:

@@ -28,7 +28,8 @@ class AcceptedPeriods(NamedTuple):
             return Reason.FUTURE_PERIOD
         if period < 0 or period != period_start(plan.period, period):
             return Reason.INVALID
-        is_inherited = period < self.inherited_until
+        # The releases that forgot ids sooner could not read a lock of format 3.
+        is_inherited = period < self.inherited_until and plan.upload_version < 3
         end = period_end(plan.period, period) if is_inherited else ages_from(plan, period)
         if end + self.max_age < self.reading.surely_past:
             return Reason.TOO_OLD

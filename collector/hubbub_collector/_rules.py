@@ -4,9 +4,10 @@ from typing import Any
 
 from hubbub import Plan
 from hubbub.core.marks import Marks
-from hubbub_store import RowLayout, layouts_by_marks
+from hubbub_store import NO_METRIC, RowLayout, layouts_by_marks
 
 FIRST_FIELDS = 6  # version, digest, id, period, segments and reports
+_NO_METRIC = bytes([NO_METRIC])
 
 
 class PlanRules:
@@ -24,7 +25,7 @@ class PlanRules:
 
 
 class UploadForm:
-    """What an upload must hold when certain periods are due."""
+    """What an upload must hold, given the layout that its marks call for."""
 
     def __init__(self, layout: RowLayout) -> None:
         self.plan = plan = layout.plan
@@ -33,7 +34,9 @@ class UploadForm:
         self._fields = FIRST_FIELDS + plan.has_marks + self._secure
         self._envelope_length = layout.envelope.stop - layout.envelope.start
         self._prefixes = layout.prefixes
-        self._report_count = layout.draw.count
+        self._version = plan.upload_version
+        self._fewest_reports, self._most_reports = layout.draw.fewest, layout.draw.count
+        self._reports_at = layout.reports_at
         metrics = list(plan.metrics.values())
         self._metrics = {
             index: (bytes([index]), metrics[index].mechanism.accepts)
@@ -51,7 +54,9 @@ class UploadForm:
             if type(index) is not int:
                 return None
         front = self._prefixes.get(segments)
-        if front is None or len(reports) != self._report_count or len(upload) != self._fields:
+        if front is None or len(upload) != self._fields or upload[0] != self._version:
+            return None
+        if not self._fewest_reports <= len(reports) <= self._most_reports:
             return None
         front += marks
         if self._secure:
@@ -70,4 +75,4 @@ class UploadForm:
             front += index_byte
             back += report
             last = index
-        return (front + back).ljust(self.row_width, b"\0")
+        return (front.ljust(self._reports_at, _NO_METRIC) + back).ljust(self.row_width, b"\0")

@@ -26,11 +26,18 @@ from hubbub_store._protocol import (
     StoreError,
     Unavailable,
 )
-from hubbub_store._rows import COMBINATION_LENGTH, RowLayout, layout_of, layouts_by_marks
+from hubbub_store._rows import (
+    COMBINATION_LENGTH,
+    NO_METRIC,
+    RowLayout,
+    layout_of,
+    layouts_by_marks,
+)
 
 __all__ = [
     "COMBINATION_LENGTH",
     "LEASE",
+    "NO_METRIC",
     "TAKE_BYTES",
     "TAKE_ENTRIES",
     "AppendResult",

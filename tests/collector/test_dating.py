@@ -1,5 +1,7 @@
 """Which periods are taken: a month's together, and safely while the clock is in doubt."""
 
+import json
+
 import pytest
 
 import hubbub
@@ -28,18 +30,20 @@ COUNTING = plan_of(SCHEMA.format(top="count_devices = true", metric=""))
 JUNE = [at("2031-06-01"), at("2031-06-15"), at("2031-06-30")]
 
 
-def sealed(*moments):
-    return b"".join(hubbub.seal(COUNTING, {}, at=moment) for moment in moments)
+def sealed(*moments, plan=COUNTING):
+    return b"".join(hubbub.seal(plan, {}, at=moment) for moment in moments)
 
 
 @pytest.mark.parametrize(
     ("top", "metric", "end"),
     [
         ("count_devices = true", "", "2031-07-01"),
-        ("count_devices = false", 'period = "month"', "2031-07-01"),
-        ("count_devices = false", 'period = "week"', "2031-06-09"),
+        ("count_devices = false", 'period = "month"\nsticky = true', "2031-07-01"),
+        ("count_devices = false", 'period = "week"\nsticky = true', "2031-06-09"),
         ("count_devices = false", "", "2031-06-04"),
-        ('count_devices = true\nperiod = "week"', "", "2031-06-09"),
+        ('count_devices = true\nperiod = "week"', "", "2031-06-16"),  # followed, so a week later
+        ("count_devices = false", 'period = "month"', "2031-07-08"),
+        ("count_devices = true", 'period = "week"', "2031-07-01"),
     ],
 )
 def test_age_is_counted_from_the_longest_period_that_a_plan_counts(top, metric, end):
@@ -65,11 +69,15 @@ async def test_periods_of_an_earlier_release_are_not_taken_past_their_ids(tmp_pa
     async with opened(str(tmp_path / "hubbub.db")) as store:
         await fill(store, uploads(1, periods=[JUNE[0]]))
     machine = Machine(JUNE[0] + HOUR)
-    async with intake_on(tmp_path, COUNTING, machine=machine) as intake:
-        assert await intake.post(sealed(JUNE[0])) == (202, reply(accepted=1))
+    older = hubbub.Plan(json.dumps(json.loads(bytes(COUNTING)) | {"format": 2}))
+    async with intake_on(tmp_path, older, machine=machine) as intake:
+        assert await intake.post(sealed(JUNE[0], plan=older)) == (202, reply(accepted=1))
     machine.run_for(40 * DAY)
-    async with intake_on(tmp_path, COUNTING, machine=machine) as intake:
-        assert await intake.post(sealed(JUNE[0], JUNE[0] + DAY)) == (202, reply(1, too_old=1))
+    async with intake_on(tmp_path, older, COUNTING, machine=machine) as intake:
+        two_days = sealed(JUNE[0], JUNE[0] + DAY, plan=older)
+        assert await intake.post(two_days) == (202, reply(1, too_old=1))
+        # No earlier release can have taken an upload of format 3.
+        assert await intake.post(sealed(JUNE[0])) == (202, reply(accepted=1))
 
 
 @pytest.mark.parametrize("leap", [40 * DAY, 365 * DAY])

@@ -28,7 +28,7 @@ PROPERTY = settings(derandomize=True, deadline=None, database=None, max_examples
 def honest(seed):
     rng = random.Random(seed)
     reports = draw_reports(PLAN, {}, rng.randrange)
-    return [2, PLAN.digest, rng.randbytes(16), TODAY, [rng.randrange(4)], reports, MARKS]
+    return [3, PLAN.digest, rng.randbytes(16), TODAY, [rng.randrange(4)], reports, MARKS]
 
 
 def is_good(value):
@@ -37,7 +37,7 @@ def is_good(value):
         return False
     version, digest, upload_id, period, segments, reports, marks = value
     return (
-        (version, digest, len(upload_id), marks) == (2, PLAN.digest, 16, MARKS)
+        (version, digest, len(upload_id), marks) == (3, PLAN.digest, 16, MARKS)
         and period in range(TODAY - 35 * DAY, TODAY + 1, DAY)
         and all(type(index) is int for index in (*segments, *reports))
         and segments in ([0], [1], [2], [3])

@@ -1,8 +1,9 @@
-"""Uploads of format 2: which marks are possible, and what must go with them."""
+"""Uploads with marks: which marks are possible, and what must go with them."""
 
 import msgpack
 import pytest
 
+from hubbub.core.following import CheckIn
 from hubbub.core.marks import Marks, plain_marks, possible_marks
 from hubbub.core.periods import DAY
 from hubbub.core.seal import seal_held
@@ -20,15 +21,20 @@ HEAD = 'app = "people"\nepsilon = 2\nsend = "early"\ncount_devices = true\n'
 MONTHLY = '[metrics.features]\ntype = "set"\nitems = ["a", "b", "c"]\nperiod = "month"\n'
 ONLY_MONTHLY = plan_of(HEAD + MONTHLY)
 MIXED = plan_of(HEAD + MONTHLY + '[metrics.crashed]\ntype = "flag"\n')
+BUDGETED = plan_of(HEAD + "yearly_epsilon = 8\n" + MONTHLY)
 SHARED = plan_of(HEAD + MONTHLY + SECURE)
 DAILY = Marks(["day"], first=["day"])
 
 
 def fields(plan, marks):
-    return msgpack.unpackb(seal_held(plan, {}, [], TODAY, marks), strict_map_key=False)
+    drawn = plan.draw_for(marks).indexes
+    later = CheckIn(marks.check_in, drawn, dict.fromkeys(drawn, 0), {}) if marks.follows else None
+    return msgpack.unpackb(seal_held(plan, {}, [], TODAY, marks, later), strict_map_key=False)
 
 
-@pytest.mark.parametrize("plan", [MIXED, ONLY_MONTHLY, SHARED], ids=["mixed", "monthly", "secure"])
+@pytest.mark.parametrize(
+    "plan", [MIXED, ONLY_MONTHLY, BUDGETED, SHARED], ids=["mixed", "monthly", "budget", "secure"]
+)
 async def test_every_possible_mark_is_stored_in_the_row_of_what_was_due(tmp_path, plan):
     sent = [fields(plan, marks) for marks in possible_marks(plan).values()]
     async with intake_on(tmp_path, plan) as intake:
@@ -38,7 +44,7 @@ async def test_every_possible_mark_is_stored_in_the_row_of_what_was_due(tmp_path
     for entry in entries:
         layout = layout_of(plan, entry.rows)
         assert len(entry.rows) == entry.uploads * layout.width
-        assert layout.due or layout.width == (20 if plan.secure else 4)
+        assert layout.draw.count or layout.width == (22 if plan.secure else 6)
         for at in range(0, len(entry.rows), layout.width):
             row = entry.rows[at : at + layout.width]
             _, code, upload_id, envelope, reports = layout.unpack(row)
@@ -52,13 +58,16 @@ async def test_every_possible_mark_is_stored_in_the_row_of_what_was_due(tmp_path
 
 def test_no_other_marks_are_accepted():
     known, accepted = {MIXED.digest: PlanRules(MIXED)}, set()
-    for marks in (Marks(()), DAILY, plain_marks(MIXED)):
-        start = only_value(seal_held(MIXED, {}, [], TODAY, marks))[0][:6]
+    # The bits above the first 16 are those of a later check-in, which has no age and is no first.
+    above = [high << 16 | low for high in range(1, 32) for low in (*range(256), *range(2048, 2304))]
+    codes = [*range(-1, 2**16), *above, 2**32 + DAILY.code]
+    for marks in (Marks(()), DAILY, plain_marks(MIXED).of_check_in("month", 2, False)):
+        start = only_value(msgpack.packb(fields(MIXED, marks)))[0][:6]
         checker = UploadChecker(
             known, AcceptedPeriods(ClockReading(NOW, NOW), DAY, 0), allowance=10**6
         )
-        checker.add([(*start, code) for code in range(-1, 2**16 + 1)])
-        accepted |= {at - 1 for some in checker.accepted.values() for at in some.positions}
+        checker.add([(*start, code) for code in codes])
+        accepted |= {codes[at] for some in checker.accepted.values() for at in some.positions}
         assert list(checker.receipt.reasons()) == ["invalid"]
     assert accepted == possible_marks(MIXED).keys()
 
@@ -83,7 +92,8 @@ BAD = {
     ),
     "no report, though one is due": (changed(5, {}), "invalid"),
     "an envelope in local mode": (changed(7, b""), "invalid"),
-    "format 1 for a plan of format 2": (msgpack.packb([1, *fields(MIXED, DAILY)[1:6]]), "invalid"),
+    "format 2 for a plan of format 3": (changed(0, 2), "invalid"),
+    "format 1 for a plan of format 3": (msgpack.packb([1, *fields(MIXED, DAILY)[1:6]]), "invalid"),
     "format 2 for a plan of format 1": (
         msgpack.packb([2, *fields(FIRST, plain_marks(FIRST))[1:], 2]),
         "invalid",

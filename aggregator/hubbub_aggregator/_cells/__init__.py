@@ -29,6 +29,7 @@ from hubbub_aggregator._cells.censuses import (
     Census,
     Field,
     censuses,
+    check_in_census,
     device_census,
     due_census,
     upload_census,
@@ -36,7 +37,7 @@ from hubbub_aggregator._cells.censuses import (
 )
 from hubbub_aggregator._cells.deleting import delete_ended, ended_selection
 from hubbub_aggregator._cells.restoring import restore_cells, uploads_in
-from hubbub_aggregator._cells.strata import Stratum, without_newness
+from hubbub_aggregator._cells.strata import Stratum, StratumColumns
 from hubbub_aggregator._cells.tally_reading import read_tallies, tally_width
 
 __all__ = [
@@ -46,7 +47,9 @@ __all__ = [
     "PeriodCounts",
     "Places",
     "Stratum",
+    "StratumColumns",
     "censuses",
+    "check_in_census",
     "delete_ended",
     "device_census",
     "due_census",
@@ -61,5 +64,4 @@ __all__ = [
     "upload_census",
     "uploads_in",
     "vector_length",
-    "without_newness",
 ]

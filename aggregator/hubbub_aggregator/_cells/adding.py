@@ -104,7 +104,8 @@ class Additions:
     ) -> None:
         """Add each count at a position of a metric's vector, for its period and for its month.
 
-        Readers find a tally through its census, so count the same uploads in `due_census` too.
+        Readers find a tally through its census, so count the same uploads in `due_census` too, or
+        for later check-ins in `check_in_census`.
         """
         page, position = np.divmod(position, PAGE_LENGTH)
         month = month_starts(month_numbers(places.start))

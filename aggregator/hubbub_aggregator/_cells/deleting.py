@@ -22,8 +22,8 @@ from hubbub_aggregator._cells.censuses import (
     Field,
     TallyPage,
     censuses,
-    due_census,
     has_combinations,
+    tallied_metrics,
     tally_pages,
 )
 from hubbub_aggregator._cells.keys import cell_ids, keys_of
@@ -70,11 +70,7 @@ async def _delete_census(
     split = None if mixed else next(iter(plan.segments), None)
     fields = _SET_BY_REVEALS if mixed else tuple(Field)
     found = await read_shards(store, [shard], selection, [census], split)
-    metrics = [
-        name
-        for name, metric in plan.metrics.items()
-        if metric.sent and due_census(plan, metric.period) is census
-    ]
+    metrics = tallied_metrics(plan, census)
     pages = [each for each in tally_pages(plan, metrics) if not mixed or each.series in plan.shared]
     at_once = max(1, _KEYS_IN_A_COMMIT // (1 + len(pages)))
     for first in range(0, len(found.start), at_once):
