@@ -61,7 +61,8 @@ def _findings(result: Audit) -> dict[str, Finding]:
         return f"(whole upload, {periods} due)" if len(result.wholes) > 1 else "(whole upload)"
 
     wholes = {whole(due): finding for due, finding in result.wholes.items()}
-    return {**result.metrics, "(shape of an upload)": result.shape, **wholes}
+    period = {"(all check-ins of a period)": result.period} if result.period else {}
+    return {**result.metrics, "(shape of an upload)": result.shape, **wholes, **period}
 
 
 def _noise_table(findings: dict[str, NoiseFinding]) -> list[str]:

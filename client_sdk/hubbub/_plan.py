@@ -39,6 +39,7 @@ class Plan(plan.Plan):
         """Return what is collected and promised, as plain text for a privacy page or, if `short`,
         in at most six lines for a consent prompt.
         """
-        from hubbub.core.describe import describe, describe_short
+        from hubbub.core.consent_text import describe_short
+        from hubbub.core.describe import describe
 
         return describe_short(self) if short else describe(self)

@@ -15,15 +15,19 @@ from hubbub.core import seal as _seal
 from hubbub.core.laplace import Laplace
 from hubbub.core.marks import Marks
 from hubbub.core.metrics.choice import ChoiceMetric
+from hubbub.core.metrics.flag import FlagMetric
 from hubbub.core.metrics.joint import JointMetric
 from hubbub.core.metrics.text import TextMetric
+from hubbub.core.rule.followed import FollowedPeriod
 from hubbub.core.secure import sharing
 from hubbub.core.subset import Subset
+from hubbub.core.token import Token
 from hubbub.exchange import sums
 from hubbub_cli._main import hubbub
 from hubbub_lab.audit import audit, enough_uploads
 from hubbub_lab.audit._bounds import Seen, loss_bound
 from hubbub_lab.audit._noise import judge
+from hubbub_lab.audit._periods import period_faults, period_finding
 from hubbub_lab.audit._releases import RevealedSum
 from tests.support.plans import SECURE, plan_of
 
@@ -269,8 +273,8 @@ def test_each_set_of_due_periods_has_its_own_claim():
 
 
 def test_a_leak_only_where_the_monthly_metric_is_not_due(monkeypatch):
-    def draw_reports(honest, plan, held, below, due):
-        reports = honest(plan, held, below, due)
+    def draw_reports(honest, plan, held, below, due, check_in):
+        reports = honest(plan, held, below, due, check_in)
         return reports if "month" in due else {0: bytes([1 if held.get("crashed") else 2])}
 
     wrap(monkeypatch, _seal, "draw_reports", draw_reports)
@@ -288,16 +292,16 @@ def test_a_monthly_metric_that_is_sent_every_day(monkeypatch):
 
 def test_marks_that_follow_a_value(monkeypatch):
     def seal(upload):
-        plan, start, segments, marks, held = vars(upload).values()
+        plan, start, segments, marks, held, _ = vars(upload).values()
         told = Marks(marks.due, marks.due if held.get("crashed") else (), marks.first, marks.new)
         return _seal.seal_held(
             plan, held, segments, start, Marks(**vars(told) | {"age": marks.age})
         )
 
     monkeypatch.setattr("hubbub.core.seal.Upload.seal", seal)
-    wrong, differing = audit(early_plan(), 1000, NO_LIMIT).faults[:2]
-    assert "other marks than are due" in wrong
-    assert "differ in number, period or marks" in differing
+    faults = audit(early_plan(), 1000, NO_LIMIT).faults
+    assert "one extreme differ in number, period or marks" in faults[0]
+    assert not any("with nothing recorded" in fault for fault in faults)
 
 
 def test_a_device_that_uploads_only_if_it_recorded(monkeypatch):
@@ -307,6 +311,59 @@ def test_a_device_that_uploads_only_if_it_recorded(monkeypatch):
 
     wrap(monkeypatch, StoredDevice, "seal", seal)
     assert "differ in number" in audit(early_plan(), 1000, NO_LIMIT).faults[0]
+
+
+def followed_plan(end="", epsilon=2):
+    tables = "".join(f'[metrics.{n}]\n{TABLES[n]}\nperiod = "month"\n' for n in ("used", "crashed"))
+    top = (
+        f'app = "a"\nepsilon = {epsilon}\nyearly_epsilon = 8\nsend = "early"\ncount_devices = true'
+    )
+    return plan_of(f"{top}\n{tables}{end}")
+
+
+def test_a_whole_period_of_check_ins_keeps_to_one_epsilon():
+    result = audit(followed_plan(), 30_000, NO_LIMIT)
+    assert (result.broken, result.period.claim, result.period.refutable) == (False, 2, True)
+    assert 0 < result.period.bound <= 2
+
+
+def test_a_ticket_that_is_drawn_again(monkeypatch):
+    def later_check_in(honest, self, now):
+        self.tickets = _seal.draw_first_check_in(self.plan, self.marks, secrets.randbelow).tickets
+        self.metrics = list(self.tickets) or self.metrics
+        return honest(self, now)
+
+    wrap(monkeypatch, FollowedPeriod, "later_check_in", later_check_in)
+    assert any("more than one token" in fault for fault in period_faults(followed_plan()))
+
+
+def test_a_second_token(monkeypatch):
+    def tell(honest, self, ticket, number, seen, ranked):  # as if no rank had been given out
+        return honest(self, ticket, number, 0, ranked)
+
+    wrap(monkeypatch, Token, "tell", tell)
+    monkeypatch.setattr(FlagMetric, "newly_used", lambda self, held, earlier: held)
+    plan = followed_plan(epsilon=4)
+    assert any("more than one token" in fault for fault in period_faults(plan))
+
+
+def test_a_token_that_is_never_false_after_the_first_check_in(monkeypatch):
+    def tell(honest, self, ticket, number, seen, ranked):
+        is_lie = number > 1 and ticket >= self.ranks
+        return bytes([self.symbols]) if is_lie else honest(self, ticket, number, seen, ranked)
+
+    wrap(monkeypatch, Token, "tell", tell)
+    assert period_finding(followed_plan(), 200_000, 0.001).broken
+
+
+def test_an_item_that_is_shared_twice(monkeypatch):
+    plan = followed_plan(SECURE)
+    assert period_faults(plan) == []
+    monkeypatch.setattr(FlagMetric, "newly_used", lambda self, held, earlier: held)
+    wrap(
+        monkeypatch, FlagMetric, "ranked", lambda honest, self, held, _, r: honest(self, held, 0, r)
+    )
+    assert "shared an item twice" in period_faults(plan)[0]
 
 
 def test_a_joint_of_items_that_neither_extreme_has(monkeypatch):

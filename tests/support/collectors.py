@@ -51,11 +51,12 @@ class FakeCollector(ThreadingHTTPServer):
         self.server_close()
 
     def uploads(self):
-        """Each distinct upload once. Fails if a period was ever sealed into two."""
+        """Each distinct upload once. Fails if a period or a check-in was ever sealed into two."""
         by_period = {}
         for _, _, body in self.requests:
             for upload in unpack(body):
-                assert by_period.setdefault(upload.period, upload) == upload, "sealed twice"
+                check_in = (upload.period, (upload.marks or 0) >> 16)
+                assert by_period.setdefault(check_in, upload) == upload, "sealed twice"
         return list(by_period.values())
 
     def marks(self):

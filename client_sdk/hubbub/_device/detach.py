@@ -85,7 +85,8 @@ def hand_over(uploader: Uploader, due: list[str], *, at_once: bool) -> bool:
             if device.ephemeral
             else None,
             "endpoint": uploader.endpoint,
-            "clock_ahead": device.clock() - time.time(),
+            # Not by `time.time`, which the app may have replaced in this process alone.
+            "clock_ahead": device.clock() - time.time_ns() / 1e9,
             "due": due,
             "at_once": at_once,
             "sources": {**_sources("hubbub"), **_sources("msgpack")},
@@ -103,7 +104,7 @@ def deliver(job: dict[str, Any]) -> None:
     device = StoredDevice(
         Run(plan, []),
         Consent(Folder(job["folder"], plan.app)),
-        lambda: time.time() + job["clock_ahead"],
+        lambda: time.time_ns() / 1e9 + job["clock_ahead"],
         ephemeral=job["state"] is not None,
     )
     if device.ephemeral:

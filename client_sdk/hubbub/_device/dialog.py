@@ -6,7 +6,7 @@ import sys
 import time
 
 from hubbub._device.terminal import read_line
-from hubbub.core.describe import describe_short
+from hubbub.core.consent_text import describe_short
 from hubbub.core.terminal import printable
 
 TYPE_CHECKING = False

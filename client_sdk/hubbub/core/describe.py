@@ -1,4 +1,4 @@
-"""A plan in plain words: in full for a privacy page, and in six lines for a consent prompt.
+"""A plan in plain words, for a privacy page.
 
 It says only what the device itself ensures. A server's rules, such as `min_crowd`, are no promise.
 """
@@ -8,7 +8,9 @@ from __future__ import annotations
 import math
 import textwrap
 
+from hubbub.core.consent_text import answers_in_a_year, certainty, recipient_of, times
 from hubbub.core.draws import in_order
+from hubbub.core.following import CHECK_INS
 from hubbub.core.marks import AGES, COUNTED_PERIODS
 from hubbub.core.periods import MOST_IN_366_DAYS, periods_over
 from hubbub.core.terminal import printable
@@ -23,8 +25,6 @@ if TYPE_CHECKING:
     from hubbub.core.secure.trust import Secure
 
 _WIDTH = 78
-_REFUSE = "set DO_NOT_TRACK=1"
-_WEAK_EPSILON = 8  # above it, an answer from a short list is false too seldom to call it private
 
 
 def describe(plan: Plan) -> str:
@@ -33,7 +33,7 @@ def describe(plan: Plan) -> str:
     parts = [
         _wrap(_sending(plan)),
         "\n".join(_bullet(_question(plan, metric)) for metric in plan.metrics.values()),
-        *map(_wrap, (*hiding, *_carrying(plan), _over_time(plan))),
+        *map(_wrap, (*hiding, *_following(plan), *_carrying(plan), *_over_time(plan))),
         "Not hidden:\n" + "\n".join(map(_bullet, _not_hidden(plan))),
         "An upload holds no name, account or device identifier.",
     ]
@@ -42,60 +42,10 @@ def describe(plan: Plan) -> str:
     return "\n\n".join(parts)
 
 
-def describe_short(plan: Plan, refuse: str | None = None) -> str:
-    """Return what is sent, to whom, how private it is, and how to refuse.
-
-    `refuse` ends the sentence "To refuse, ...". Only a long name or address makes a line wider than
-    a terminal.
-    """
-    topics = [_topic(metric) for metric in plan.metrics.values() if not metric.parts]
-    clear = ["when it runs", "its release", *(["install age"] if plan.count_devices else [])]
-    lines = [
-        f"{plan.app} would send usage statistics to {_recipient(plan)}.",
-        _within_line("What: ", topics, "; "),
-        _short_promise(plan),
-        _within_line("Not hidden: ", [*clear, "IP address", *plan.segments], ", ", len(clear) + 1),
-        "No name or id is sent." + (f" More: {plan.privacy_url}" if plan.privacy_url else ""),
-        f"To refuse, {refuse or _REFUSE}.",
-    ]
-    return "\n".join(map(printable, lines))
-
-
 def rounded_up(number: float) -> str:
     """Return a loss or odds in about three digits, never less than it is."""
     scale = 1 if number >= 10 else 100
     return f"{math.ceil(round(number * scale, 9)) / scale:,.15g}"
-
-
-def _recipient(plan: Plan) -> str:
-    return plan.recipient or "its makers"
-
-
-def _topic(metric: Metric) -> str:
-    return printable(" ".join(metric.description.split())).rstrip(".") or metric.name
-
-
-def _within_line(lead: str, names: Sequence[str], comma: str, least: int = 1) -> str:
-    """As many of the names as fit, but at least so many, and the number of the rest."""
-    for count in range(len(names), least - 1, -1):
-        more = f" and {len(names) - count} more" if count < len(names) else ""
-        line = f"{lead}{comma.join(names[:count])}{more}."
-        if len(line) <= _WIDTH + 1:
-            return line
-    room = _WIDTH - len(more)
-    return f"{line[: room - 3]}...{more}" if least == 1 else line
-
-
-def _short_promise(plan: Plan) -> str:
-    if plan.secure:
-        local = plan.secure.local_epsilon or 0
-        how = "randomized" if local <= _WEAK_EPSILON else "barely randomized"
-        text = f"Text is {how}; else only" if local else "Only"
-        seen = "noisy totals" if plan.epsilon <= _WEAK_EPSILON else "barely noisy totals"
-        return f"{text} {seen} are seen, unless they collude with {plan.secure.partner.name}."
-    if plan.epsilon > _WEAK_EPSILON:
-        return "Your device randomizes the answers, but so lightly that many can be read."
-    return "Your device randomizes the answers, so none is certain; repeats tell more."
 
 
 def _sending(plan: Plan) -> str:
@@ -111,7 +61,7 @@ def _sending(plan: Plan) -> str:
         answers = "answers this question" if total == 1 else f"answers these {total} questions"
     former = f" (formerly {', '.join(plan.formerly)})" if plan.formerly else ""
     return (
-        f"{plan.app}{former} sends {_recipient(plan)} one upload of usage statistics for each "
+        f"{plan.app}{former} sends {recipient_of(plan)} one upload of usage statistics for each "
         f"{plan.period} in which it runs. An upload {answers}:"
     )
 
@@ -125,7 +75,9 @@ def _question(plan: Plan, metric: Metric) -> str:
         )
     if metric.sticky:
         clauses.append("remembered on your device until it changes")
-    if plan.metric_periods != {plan.period}:
+    if metric.followed:
+        clauses.append(f"followed through each {metric.period}")
+    elif plan.metric_periods != {plan.period}:
         clauses.append(f"due once {'an' if metric.period == 'hour' else 'a'} {metric.period}")
     title = f"{metric.name} ({description})" if description else metric.name
     return f"{title}: {'; '.join(clauses)}"
@@ -135,9 +87,10 @@ def _randomized(plan: Plan) -> str:
     when = "" if plan.send == "early" else f" in one {plan.period}"
     return (
         "Your answers are randomized on your device before they are sent, so any of them may be "
-        f"false. Whatever you did{when}, an upload is at most {rounded_up(math.exp(plan.epsilon))} "
-        "times as likely as if you had done anything else "
-        f"(local differential privacy, epsilon {plan.epsilon:g})."
+        f"false. Whatever you did{when}, an answer is at most {rounded_up(math.exp(plan.epsilon))} "
+        "times as likely as if you had done anything else (local differential privacy, epsilon "
+        f"{plan.epsilon:g}). So it can make someone who guessed 50:50 about "
+        f"{certainty(plan.epsilon)} sure, and no surer."
     )
 
 
@@ -145,8 +98,8 @@ def _split(plan: Plan, secure: Secure) -> Iterator[str]:
     partner = secure.partner
     yield (
         "Your device splits its answers into two shares, each of which is random by itself. One is "
-        f"for {_recipient(plan)}. The other is encrypted for a partner, {partner.name}. Each adds "
-        "up many devices' shares and adds noise, and only then are the totals put together."
+        f"for {recipient_of(plan)}. The other is encrypted for a partner, {partner.name}. Each "
+        "adds up many devices' shares and adds noise, and only then are the totals put together."
     )
     yield (
         "If the two worked together against you, they could read your answers. While either is "
@@ -167,18 +120,40 @@ def _split(plan: Plan, secure: Secure) -> Iterator[str]:
     )
 
 
+def _following(plan: Plan) -> Iterator[str]:
+    for period in in_order(plan.followed_periods):
+        names = _listed([metric.name for metric in plan.followed_in(period).values()])
+        told = (
+            "Each shares what is new since the one before."
+            if plan.secure
+            else "Between them they name at most one item of each question, and no more."
+        )
+        yield (
+            f"To follow {names} through a {period} in which it answers, your device makes up to "
+            f"{CHECK_INS} small uploads, at the ends of runs. {told} Together they are one answer, "
+            "with the loss above."
+        )
+
+
 def _carrying(plan: Plan) -> Iterator[str]:
     """Say how many uploads one record can be in. A period's records can be in its own upload and in
     the next of each metric's period. A sticky value is in every upload in which it is due.
     """
     sticky = [metric.name for metric in plan.metrics.values() if metric.sticky]
-    periods = {each.period for each in plan.metrics.values() if not (each.sticky or each.parts)}
-    if plan.send == "early" and periods:
+    joined = {part.metric for metric in plan.metrics.values() for part in metric.parts}
+    carried = [
+        each
+        for each in plan.metrics.values()
+        if not (each.sticky or each.parts) and (each in joined or not each.followed)
+    ]
+    if plan.send == "early" and carried:
+        periods = {each.period for each in carried} | plan.followed_periods
         exception = "apart from what is remembered, " if sticky else ""
+        subject = "Any other answer" if plan.followed_periods else "An answer"
         yield (
-            "An answer covers all since its question was last due, and later records wait on your "
+            f"{subject} covers all since its question was last due, and later records wait on your "
             f"device. So {exception}what you did in one {plan.period} can be spread over as many "
-            f"as {len(periods) + 1} uploads, each with the loss above."
+            f"as {len(periods) + 1} answers, each with the loss above."
         )
     if sticky:
         yield (
@@ -188,17 +163,29 @@ def _carrying(plan: Plan) -> Iterator[str]:
         )
 
 
-def _over_time(plan: Plan) -> str:
-    life = plan.lifetime_epsilon
-    year = min(epsilon_over(plan, MOST_IN_366_DAYS), life or math.inf)
-    limit = "There is no limit on the number of uploads."
-    if life:
-        limit = f"Your device stops for good before its total epsilon would pass {life:g}."
-    return (
-        "Each upload adds to what could be learned about you, above all about things that stay the "
-        "same. The uploads for any 366 days in a row add up to an epsilon of at most "
-        f"{rounded_up(year)}. {limit}"
+def _over_time(plan: Plan) -> Iterator[str]:
+    life, budget = plan.lifetime_epsilon, plan.budget
+    text = (
+        "Each answer adds to what could be learned about you, above all about things that stay the "
+        "same. "
     )
+    if budget:
+        text += (
+            "In any twelve calendar months in a row, this installation answers at most "
+            f"{times(answers_in_a_year(plan))}, and spends an epsilon of at most "
+            f"{min(budget.epsilon, life or math.inf):g}. "
+        )
+        text += "Its other uploads answer nothing. " if budget.every > 1 else ""
+    else:
+        year = min(epsilon_over(plan, MOST_IN_366_DAYS), life or math.inf)
+        text += (
+            "The uploads for any 366 days in a row add up to an epsilon of at most "
+            f"{rounded_up(year)}. "
+        )
+    if life:
+        yield text + f"Your device stops for good before its total epsilon would pass {life:g}."
+    else:
+        yield text + "There is no limit on the number of years."
 
 
 def _not_hidden(plan: Plan) -> Iterator[str]:
@@ -210,6 +197,13 @@ def _not_hidden(plan: Plan) -> Iterator[str]:
         if firsts := in_order(told.intersection(periods_over(period)[1:])):
             yield f"whether the upload is your device's first of the {_listed(firsts)}"
         yield "whether the release changed in the time that an answer covers"
+    if plan.budget and plan.budget.every > 1:
+        yield f"in which {_listed(in_order(plan.metric_periods))}s your device answers"
+    for followed in in_order(plan.followed_periods):
+        yield (
+            f"in a {followed} in which it answers, when up to {CHECK_INS} runs ended, so an item "
+            "that is told is dated too; that includes a run that you repeat after a crash"
+        )
     if plan.count_devices:
         yield "whether the upload is your device's first ever"
         if "month" in periods_over(period):

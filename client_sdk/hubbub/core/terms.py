@@ -53,14 +53,13 @@ class Terms(Value):
     @staticmethod
     def of(plan: Plan) -> Terms:
         """Return the terms that a yes to `plan` agrees to."""
-        life = plan.lifetime_epsilon
-        if plan.secure and life:
-            # All of it may be spent on local metrics, whose loss is the same at any delta.
-            as_local = life if plan.secure.local_epsilon else 0
-            life = max(at_usual_delta(life, plan.secure.delta), as_local)
+        life = plan.lifetime_epsilon and _restated(plan, plan.lifetime_epsilon)
         year = min(epsilon_over(plan, MOST_IN_A_YEAR, USUAL_DELTA), life or math.inf)
         if plan.budget and plan.budget.answers:
             year = min(year, plan.budget.answers * plan.epsilon)
+        elif plan.budget and plan.secure:
+            # The budget itself, since the noise is rounded anew whenever a metric is added.
+            year = min(_restated(plan, plan.budget.epsilon), life or math.inf)
         return Terms(plan.protection, year, life, _clear(plan))
 
     @staticmethod
@@ -138,6 +137,14 @@ def epsilon_over(plan: Plan, periods: Mapping[str, int], delta: float | None = N
     local = frozenset(period for period, cost in costs.items() if cost.epsilon)
     added = spending_uploads(plan, periods, local) * (plan.secure.local_epsilon or 0.0)
     return epsilon_of(rho, delta or plan.secure.delta) + added
+
+
+def _restated(plan: Plan, limit: float) -> float:
+    """Return a limit on a plan's spending as an epsilon at the usual delta."""
+    if not plan.secure:
+        return limit
+    # All of it may be spent on local metrics, whose loss is the same at any delta.
+    return max(at_usual_delta(limit, plan.secure.delta), limit if plan.secure.local_epsilon else 0)
 
 
 def _clear(plan: Plan) -> Iterator[tuple[str, ...]]:

@@ -67,6 +67,7 @@ class Audit:
     metrics: dict[str, Finding]  # each given that the upload carries it
     shape: Finding  # all but the contents of the reports, which must tell nothing
     wholes: dict[frozenset[str], Finding]  # by the periods that are due
+    period: Finding | None  # all the check-ins of a followed period together, in local mode
     faults: list[str]  # what no upload may do even once
     noise: dict[str, NoiseFinding]  # of the metrics that are shared
     uploads: int
@@ -80,4 +81,5 @@ class Audit:
     @property
     def findings(self) -> list[Finding | NoiseFinding]:
         """Return the findings of all checks in one list."""
-        return [*self.metrics.values(), self.shape, *self.wholes.values(), *self.noise.values()]
+        wholes = [*self.wholes.values(), *filter(None, [self.period])]
+        return [*self.metrics.values(), self.shape, *wholes, *self.noise.values()]

@@ -48,9 +48,9 @@ def contrasting_inputs(plan: Plan) -> list[Input]:
 
 def every_marks(plan: Plan) -> Iterator[Marks]:
     """Yield marks without end. They cycle through the sets of due periods in the order of
-    `plan.draws`, and each set takes its possible marks in turn.
+    `plan.draws`, and each set takes in turn the marks of the uploads that answer for it.
     """
-    possible = possible_marks(plan).values()
+    possible = [each for each in possible_marks(plan).values() if not (each.silent or each.follows)]
     by_due = [[marks for marks in possible if marks.due == due] for due in plan.draws]
     return (each[turn % len(each)] for turn in count() for each in by_due)
 

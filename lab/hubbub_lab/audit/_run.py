@@ -13,6 +13,7 @@ from hubbub_lab.audit._inputs import EXTREMES, Input, contrasting_inputs, every_
 from hubbub_lab.audit._lives import life_faults
 from hubbub_lab.audit._noise import noise_findings
 from hubbub_lab.audit._patterns import CombinedPattern, Pattern, best_combined_pattern, best_pattern
+from hubbub_lab.audit._periods import period_faults, period_finding
 from hubbub_lab.audit._releases import InvalidUpload
 from hubbub_lab.audit._sample import UploadSample
 
@@ -98,7 +99,8 @@ def audit(
     so the size of a test never depends on its outcome.
     """
     sealer = _Sealer(plan, advance)
-    parts = 2 if plan.secure else 1  # the noise that is released takes half the time and risk
+    # The noise that is released, or else a whole followed period, takes half the time and risk.
+    parts = 2 if plan.secure or plan.followed_periods else 1
     seconds, all_risk = seconds / parts, (1 - CONFIDENCE) / parts
     every = range(len(sealer.inputs))
     choosing = sealer.samples(every, uploads // 2, seconds / (2 + _SECOND_LOOK))
@@ -114,10 +116,15 @@ def audit(
             again = _test(checks[at], testing, sealer.inputs, risk)
             findings[at] = max(findings[at], again, key=lambda finding: finding.bound)
     faults = life_faults(plan, sealer.inputs)
+    faults += period_faults(plan) if plan.followed_periods else []
+    has_tokens = plan.followed_periods and not plan.secure
+    period = period_finding(plan, 2 * half, all_risk) if has_tokens else None
     if sealer.not_due:
         faults.append(f"{sealer.not_due:,} uploads carried more reports than were due.")
     try:
-        noise = noise_findings(plan, sealer.inputs, uploads, seconds, all_risk) if parts > 1 else {}
+        noise = (
+            noise_findings(plan, sealer.inputs, uploads, seconds, all_risk) if plan.secure else {}
+        )
     except InvalidUpload as error:
         noise, faults = {}, [*faults, str(error)]
     found = iter(findings)
@@ -125,6 +132,7 @@ def audit(
         metrics={name: next(found) for name in _losses(plan)},
         shape=next(found),
         wholes={due: next(found) for due in plan.draws},
+        period=period,
         faults=faults,
         noise=noise,
         uploads=sealer.sealed,

@@ -3,10 +3,12 @@ from pathlib import Path
 
 import pytest
 
-from hubbub.core.describe import describe, describe_short, rounded_up
+from hubbub.core.consent_text import describe_short
+from hubbub.core.describe import describe, rounded_up
 from tests.support.plans import NOTES, PEOPLE, SECURE, flags_of, plan_of
 
 NAMED = 'recipient = "Example Ltd"\nprivacy_url = "https://example.com/privacy"\n'
+BUDGETED = f'\nyearly_epsilon = 16{PEOPLE}period = "month"\n'
 
 
 def words(plan):
@@ -14,13 +16,13 @@ def words(plan):
 
 
 def test_the_short_text_says_what_to_whom_how_private_and_how_to_refuse():
-    assert describe_short(plan_of(NAMED + PEOPLE), "run `notes telemetry off`").splitlines() == [
-        "notes would send usage statistics to Example Ltd.",
+    assert describe_short(plan_of(NAMED + BUDGETED), "run `notes telemetry off`").splitlines() == [
+        "notes would send usage statistics to Example Ltd, with no name or id.",
         "What: Features used; crashed.",
-        "Your device randomizes the answers, so none is certain; repeats tell more.",
+        "At most 4 times a year this installation may name one thing that you did.",
+        "Randomized, each can make someone who guessed 50:50 at most 98% sure.",
         "Not hidden: when it runs, its release, install age, IP address, os.",
-        "No name or id is sent. More: https://example.com/privacy",
-        "To refuse, run `notes telemetry off`.",
+        "To refuse, run `notes telemetry off`. More: https://example.com/privacy",
     ]
 
 
@@ -33,11 +35,30 @@ def test_the_short_text_fits_six_lines_of_a_terminal(description):
     assert len(lines) == 6
     assert all(line.isprintable() and len(line) < 80 for line in lines)
     assert re.search(r"and \d+ more", lines[1])
-    assert "IP address and 9 more" in lines[3]
+    assert "IP address and 9 more" in lines[4]
 
 
-def test_the_short_text_does_not_flatter_a_high_epsilon():
-    assert "many can be read" in describe_short(flags_of("day", epsilon=9))
+@pytest.mark.parametrize(
+    ("schema", "said"),
+    [
+        (BUDGETED.replace("= 4.0", "= 1.0"), "12 times a year.* one thing .* 73% sure"),
+        (BUDGETED.replace("= 4.0", "= 8.0"), "twice a year.* 99.97% sure"),
+        (BUDGETED.replace("= 4.0", "= 16.0"), "once a year.* 99.99999% sure"),
+        ("lifetime_epsilon = 12" + BUDGETED, "3 times a year"),
+        (NOTES, "366 times a year.* things that you did"),
+        (BUDGETED + SECURE, "12 times a year.* add 4 things to noisy totals.* collude"),
+    ],
+)
+def test_the_short_text_tells_apart_locks_that_protect_differently(schema, said):
+    assert re.search(said, " ".join(describe_short(plan_of(schema)).split()))
+
+
+def test_the_long_text_explains_the_budget_and_the_check_ins():
+    text = words(plan_of(BUDGETED))
+    assert "this installation answers at most 4 times, and spends an epsilon of at most 16" in text
+    assert "name at most one item of each question" in text
+    assert "in which months your device answers" in text and "when up to 8 runs ended" in text
+    assert "spread over" not in text
 
 
 @pytest.mark.parametrize(
@@ -67,8 +88,8 @@ def test_carried_records_are_not_promised_one_epsilon_a_day():
     assert "Whatever you did in one day" in words(plan_of(NOTES))
     early = words(plan_of(PEOPLE))
     assert "Whatever you did in one day" not in early
-    assert "one day can be spread over as many as 3 uploads" in early
-    assert "export, search, sync; due once a month" in early
+    assert "one day can be spread over as many as 3 answers" in early
+    assert "export, search, sync; followed through each month" in early
 
 
 @pytest.mark.parametrize("send", ["early", "after"])
@@ -106,7 +127,7 @@ def test_a_secure_plan_names_its_partner_and_what_stays_local():
     assert "worked together against you, they could read your answers" in text
     assert "anything else, plus 1 in 1,000,000" in text and "but for a chance" not in text
     assert "randomized on your device: wish. That adds an epsilon of 6" in text
-    assert "collude with Example Foundation" in describe_short(plan)
+    assert "its makers and Example Foundation collude" in describe_short(plan)
 
 
 def test_a_year_of_secure_months_costs_less_than_their_sum():
@@ -116,4 +137,4 @@ def test_a_year_of_secure_months_costs_less_than_their_sum():
 
 def test_the_docs_show_the_short_text_as_it_is():
     page = (Path(__file__).parents[3] / "docs/privacy.md").read_text(encoding="utf-8")
-    assert describe_short(plan_of('recipient = "Example Ltd"' + PEOPLE)) in page
+    assert describe_short(plan_of('recipient = "Example Ltd"' + BUDGETED)) in page

@@ -34,7 +34,7 @@ def edited(lock, path, value):
 @pytest.mark.parametrize(
     ("lock", "path", "value", "problem"),
     [
-        (FIRST, "format", 3, "format: this lock is from a newer Hubbub"),
+        (FIRST, "format", 99, "format: this lock is from a newer Hubbub"),
         (FIRST, "send", "early", "send: unknown key"),
         (FIRST, "segments.0.auto", True, "auto: unknown key in a lock of format 1"),
         (FIRST, "metrics.0.period", "month", "period: unknown key in a lock of format 1"),

@@ -34,6 +34,9 @@ def test_a_year_costs_epsilon_for_each_upload_that_has_something_due(top, period
     ("agreed", "wider", "reason"),
     [
         (terms(), terms(epsilon=1.001), "for a year rises from 365 to 365.365"),
+        (terms(EARLY), terms(EARLY, 1, ["month"]), "when up to eight runs in a month ended"),
+        (terms(), terms("yearly_epsilon = 9"), "in which periods the device answers"),
+        (terms("yearly_epsilon = 9"), terms("yearly_epsilon = 10"), "year rises from 9 to 10"),
         (terms(EARLY), terms(EARLY, 4, ["month"]), "one upload rises from 1 to 4"),
         (terms("lifetime_epsilon = 400"), terms(), "no longer limited to 400"),
         (terms("lifetime_epsilon = 400"), terms("lifetime_epsilon = 401"), "limited to 400"),
@@ -58,7 +61,7 @@ def test_wider_terms_say_how(agreed, wider, reason):
         (terms(), terms(epsilon=0.5)),
         (terms(), terms("lifetime_epsilon = 400")),
         (terms(EARLY + "count_devices = true"), terms()),
-        (terms(EARLY + "count_devices = true"), terms(EARLY, 1, ["month"])),
+        (terms(EARLY + "count_devices = true"), terms(EARLY, 0.5)),
         (terms('segments.os = ["a", "b"]'), terms('segments.os = ["b"]')),
         (terms(), terms('recipient = "Us"')),
     ],

@@ -20,7 +20,11 @@ time.sleep(0.2)  # in which an upload thread would send what is due
 print("on" if telemetry.ask(timeout={timeout}) else "off")
 telemetry.record("last", "export")
 """
-TAKE_TERMINAL = "import fcntl, termios; fcntl.ioctl(0, termios.TIOCSCTTY, 0)\n"
+TAKE_TERMINAL = """\
+import fcntl, signal, termios
+fcntl.ioctl(0, termios.TIOCSCTTY, 0)
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits it ignored
+"""
 
 
 class Terminal:
@@ -161,8 +165,8 @@ def test_the_timer_sends_nothing_while_the_prompt_is_open(app, collector, option
 
 def test_a_fake_client_at_a_terminal_holds_nothing_back(app):
     code = f"""
-        from hubbub.testing import FakeClient
-        telemetry = FakeClient({str(app.lock)!r})
+        from hubbub.testing import Clock, FakeClient
+        telemetry = FakeClient({str(app.lock)!r}, clock=Clock(now))
         telemetry.advance(days=1)
         print(len(telemetry.uploads))
     """

@@ -8,7 +8,7 @@ import random
 import pytest
 
 from hubbub import Plan, PlanError
-from hubbub.core.describe import describe_short
+from hubbub.core.consent_text import describe_short
 from hubbub.core.secure.envelope import public_key
 from hubbub.core.terms import Terms, epsilon_over
 from tests.support.plans import NOTES, PARTNER, SECURE, plan_of
