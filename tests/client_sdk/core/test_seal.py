@@ -58,7 +58,7 @@ def test_an_upload_carries_its_marks_and_only_metrics_that_are_due():
         version, digest, _, start, segments, reports, sent = msgpack.unpackb(
             body, strict_map_key=False
         )
-        assert (version, digest, start, segments, sent) == (2, plan.digest, 86_400, [], code)
+        assert (version, digest, start, segments, sent) == (3, plan.digest, 86_400, [], code)
         assert [list(plan.metrics)[at] for at in reports] == sorted(marks.due, reverse=True)
         assert plan.cost(marks.due).epsilon == (20 if marks.due else 0)
         assert {metric.name for metric in plan.due_metrics(marks.due)} == marks.due

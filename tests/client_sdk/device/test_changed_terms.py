@@ -9,8 +9,8 @@ from tests.support.plans import SECURE, plan_of
 COUNTED = 'send = "early"\ncount_devices = true'
 
 
-def plan(epsilon=4, top=COUNTED, items=("export", "sync"), end=""):
-    period = 'period = "month"' if "early" in top else ""
+def plan(epsilon=4, top=COUNTED, items=("export", "sync"), end="", daily=False):
+    period = 'period = "month"' if "early" in top and not daily else ""
     return plan_of(f"""
         app = "notes"
         epsilon = {epsilon}
@@ -174,39 +174,49 @@ def test_a_report_whose_records_were_dropped_is_left_out(app, collector, seals, 
 NEW_METRICS = """
     [metrics.shared]
     type = "flag"
-    period = "month"
     [metrics.vim_keys]
     type = "flag"
     sticky = true
-    period = "month"
 """
-NEWER = plan(items=("export", "sync", "ai"), end=NEW_METRICS)
+OLDER = plan(daily=True)
+NEWER = plan(items=("export", "sync", "ai"), end=NEW_METRICS, daily=True)
 RECORDS = (("features", ["ai", "sync"]), ("shared",), ("vim_keys",))
 
 
-@pytest.mark.parametrize("older_sends_the_month", [False, True])
-def test_an_older_version_erases_nothing_of_a_newer_one(app, seals, older_sends_the_month):
+@pytest.mark.parametrize("older_makes_an_upload", [False, True])
+def test_an_older_version_erases_nothing_of_a_newer_one(app, seals, older_makes_an_upload):
     app.ship(NEWER)
     app.visit()
     app.visit(*RECORDS)
-    app.ship(plan())
-    app.clock.advance(days=14 if older_sends_the_month else 1)
+    app.ship(OLDER)
+    app.clock.advance(days=older_makes_an_upload)
     app.visit(("features", "export"))
     app.ship(NEWER)
-    app.clock.advance(days=31)
+    app.clock.advance(days=1)
     app.visit()
     both = ["export", "sync"]
-    by_older, by_newer = list(seals.values())[1:]
-    assert by_older == ({"features": both} if older_sends_the_month else {})
-    features = ["ai"] if older_sends_the_month else ["ai", *both]
+    _, *by_older, by_newer = seals.values()
+    assert by_older == [{"features": both}] * older_makes_an_upload
+    features = ["ai"] if older_makes_an_upload else ["ai", *both]
     assert by_newer == {"features": features, "shared": True, "vim_keys": True}
+
+
+def test_an_older_version_adds_to_what_a_newer_one_follows(app, seals):
+    app.ship(plan(items=("export", "sync", "ai")))
+    app.visit()
+    app.visit()
+    app.visit(("features", "ai"))
+    app.ship(plan())
+    app.clock.advance(seconds=60)
+    app.visit(("features", "export"))
+    assert list(seals.values()) == [{}, {}, {"features": ["ai", "export"]}]
 
 
 def test_what_no_version_sends_is_erased_after_two_months(app):
     app.ship(NEWER)
     app.visit()
     app.visit(*RECORDS)
-    app.ship(plan())
+    app.ship(OLDER)
     kept = []
     for _ in range(4):
         app.clock.advance(days=31)

@@ -24,7 +24,7 @@ def test_a_device_that_runs_once_is_heard(app, collector):
     app.ship(candid_plan(top=EARLY))
     app.run("client().record('last', 'sync')")
     assert [(each.version, each.period, told(each)) for each in collector.uploads()] == [
-        (2, MONDAY, "sync")
+        (3, MONDAY, "sync")
     ]
     assert sorted(app.files()) == ["notes@mutex", "notes@state"]
 
@@ -59,6 +59,7 @@ def test_the_marks_count_a_device_once_in_each_day_week_and_month(app, collector
 
 def test_an_upload_with_nothing_due_has_no_report_and_spends_nothing(app, collector):
     schema = f'app = "notes"\nepsilon = 3\n{EARLY}\n[metrics.a]\ntype = "flag"\nperiod = "month"'
+    schema += "\nsticky = true"  # or it would be followed, and make check-ins
     app.ship(plan_of(schema))
     for _ in range(3):
         status = app.visit(("a",))
@@ -107,9 +108,11 @@ def test_a_later_run_makes_the_upload_of_one_that_died(app, collector, seals, da
     app.run("t = client(); t.record('daily', 1); t.status(); os._exit(0)")
     assert collector.requests == []
     app.clock.advance(days=days)
-    app.visit(("daily", 10))
+    waiting = app.visit(("daily", 10)).carried.get("daily", 0)
     assert collector.periods() == sorted({MONDAY, MONDAY + days * DAY})
-    assert [each["daily"] for each in seals.values()] == ([1, 10] if days else [11])
+    # On the same day, the upload is made as the run begins, so its record may come just too late.
+    sent = [each["daily"] for each in seals.values()]
+    assert sent == ([1, 10] if days else [11 - waiting]) and waiting in (0, 10)
     assert [marks.new for marks in collector.marks()] == [True, False][: 1 + bool(days)]
 
 
@@ -229,7 +232,7 @@ def test_an_open_period_keeps_its_send_and_an_older_ledger_is_never_new(app, col
     # One run seals the first two, in different threads and so in either order.
     held = {unpack(body)[0].id: values for body, values in seals.items()}
     uploads = sorted(collector.uploads(), key=lambda each: each.period)
-    assert [each.version for each in uploads] == [1, 2, 2]
+    assert [each.version for each in uploads] == [3, 3, 3]
     assert [held[each.id] for each in uploads] == [{"daily": 11}, {}, {"monthly": 10}]
     assert [(sorted(marks.due), marks.new, marks.age) for marks in collector.marks()] == [
         (["day"], False, None),
