@@ -9,7 +9,7 @@ from __future__ import annotations
 import sys
 from contextlib import suppress
 
-from hubbub.core.describe import describe_short
+from hubbub.core.consent_text import describe_short
 from hubbub.core.terminal import printable
 
 TYPE_CHECKING = False
