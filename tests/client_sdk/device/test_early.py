@@ -235,7 +235,7 @@ def test_an_open_period_keeps_its_send_and_an_older_ledger_is_never_new(app, col
     assert [each.version for each in uploads] == [3, 3, 3]
     assert [held[each.id] for each in uploads] == [{"daily": 11}, {}, {"monthly": 10}]
     assert [(sorted(marks.due), marks.new, marks.age) for marks in collector.marks()] == [
-        (["day"], False, None),
+        *[(["day"], False, None)] * 2,
         (["day", "month"], False, "unknown"),
     ]
 
