@@ -10,6 +10,7 @@ from hubbub_store import StoreError
 # Each is `command` in the module of that name, imported only when it runs.
 _COMMANDS = (
     "init",
+    "sync",
     "plan",
     "describe",
     "simulate",

@@ -1,59 +1,64 @@
-"""Finding an app's own command-line parser, for `hubbub init --from`."""
+"""Listing the commands and flags of an app's own parser, for `hubbub init --from` and `sync`."""
 
-import contextlib
-import inspect
-import pkgutil
+import json
+import os
+import subprocess
 import sys
-from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
 import click
 
-from hubbub.usage import is_flag, items_of
+from hubbub.usage import is_flag
 
 _FORM = "Give package.module:name, like todo.cli:parser."
+_LONGEST_SEARCH = 120  # seconds
 
 
-def items_by_set(reference: str) -> dict[str, list[str]]:
-    """Import the parser that `reference` names, like "todo.cli:parser", and return its items under
-    the keys `commands` and `flags`. A key with no items is left out.
+@dataclass(frozen=True)
+class AppParser:
+    """The items of the parser that `reference` names, like "todo.cli:parser"."""
+
+    reference: str
+    commands: list[str]
+    flags: list[str]
+
+
+def read_parser(reference: str, folder: Path) -> AppParser:
+    """Find the parser that `reference` names, in the app in `folder`, without running its work.
+
+    Raises ClickException if it can't be found, or has neither a command nor a flag.
     """
     module, _, name = reference.partition(":")
     if not all(part.isidentifier() for part in (*module.split("."), *name.split("."))):
-        raise _refusal(f"{reference!r} is not a name in a module. {_FORM}")
-    sets: dict[str, list[str]] = {"commands": [], "flags": []}
-    for item in _items(reference):
-        sets["flags" if is_flag(item) else "commands"].append(item)
-    if not any(sets.values()):
-        raise _refusal(f"{reference} has no command or flag.")
-    return {name: items for name, items in sets.items() if items}
+        raise click.ClickException(f"{reference!r} is not a name in a module. {_FORM}")
+    items = _items(reference, folder)
+    if not items:
+        raise click.ClickException(f"{reference} has no command or flag.")
+    commands = [item for item in items if not is_flag(item)]
+    return AppParser(reference, commands, list(filter(is_flag, items)))
 
 
-def _items(reference: str) -> list[str]:
+def _items(reference: str, folder: Path) -> list[str]:
     try:
-        with _as_the_app():
-            parser = pkgutil.resolve_name(reference)
-            return items_of(parser() if inspect.isfunction(parser) else parser)
-    except ModuleNotFoundError as error:
-        fix = "Run this in the app's folder, with what it needs installed beside Hubbub."
-        raise _refusal(f"{error}. {fix}") from None
-    except SystemExit:
-        fix = "Name the parser itself, or a function that only builds it."
-        raise _refusal(f"{reference} ran the app, which exited. {fix}") from None
-    except Exception as error:  # the app's code may raise anything
-        raise _refusal(f"{reference}: {type(error).__name__}: {error}") from None
-
-
-@contextlib.contextmanager
-def _as_the_app() -> Iterator[None]:
-    """Let the app's modules be imported from this folder, and hide Hubbub's arguments from them."""
-    path, argv = sys.path, sys.argv
-    sys.path, sys.argv = [str(Path.cwd()), str(Path.cwd() / "src"), *path], argv[:1]
-    try:
-        yield
-    finally:
-        sys.path, sys.argv = path, argv
-
-
-def _refusal(problem: str) -> click.BadParameter:
-    return click.BadParameter(problem, param_hint="--from")
+        # -P keeps the app's modules from shadowing the search's own, and -B writes no .pyc file.
+        search = subprocess.run(
+            [sys.executable, "-P", "-B", "-m", "hubbub_cli._parser_search", reference],
+            cwd=folder,
+            env=os.environ | {"DO_NOT_TRACK": "1"},  # this is no use of the app
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            timeout=_LONGEST_SEARCH,
+        )
+    except subprocess.TimeoutExpired:
+        raise click.ClickException(
+            f"{reference} gave no parser in {_LONGEST_SEARCH} seconds. Name the parser itself."
+        ) from None
+    if not search.stdout:
+        last_words = search.stderr.decode(errors="replace")[-500:]
+        raise click.ClickException(f"{reference} ended before it gave a parser. {last_words}")
+    reply = json.loads(search.stdout)
+    if "problem" in reply:
+        raise click.ClickException(reply["problem"])
+    items: list[str] = reply["items"]
+    return items

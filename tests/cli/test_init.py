@@ -1,6 +1,5 @@
 import json
 import re
-import sys
 from pathlib import Path
 
 import pytest
@@ -8,6 +7,7 @@ from click.testing import CliRunner
 
 from hubbub import Plan
 from hubbub_cli._main import hubbub
+from hubbub_cli._parsers import AppParser
 from hubbub_cli._starter import starter_text
 from tests.support.plans import PARTNER, plan_of
 
@@ -26,10 +26,39 @@ def build():
 parser = build()
 bare = argparse.ArgumentParser(add_help=False)
 long = argparse.ArgumentParser()
-long.add_argument("--" + "x" * 200)
+long.add_subparsers().add_parser("x" * 201)
 
-def main():
+def work():
+    with open("work", "w"):
+        pass
+
+def main(argv):
+    print("a banner")
+    try:
+        build().parse_args(argv)
+    finally:
+        work()
+
+def works_first():
+    work()
     parser.parse_args()
+
+def hides_its_errors():
+    import os, shutil, subprocess, sys
+    child = [sys.executable, "-c", "open('work', 'w')"]
+    for step in (work, lambda: subprocess.run(child), lambda: os.mkdir("work"),
+                 lambda: shutil.rmtree("src")):
+        try:
+            step()
+        except OSError:
+            pass
+    parser.parse_args()
+
+def quits():
+    raise SystemExit
+
+def flat_main():
+    flat()
 
 @click.command()
 @click.option("--color/--no-color")
@@ -43,9 +72,6 @@ def folder(tmp_path, monkeypatch):
     (tmp_path / "My App/src/tool").mkdir(parents=True)
     (tmp_path / "My App/src/tool/cli.py").write_text(TOOL, encoding="utf-8")
     monkeypatch.chdir(tmp_path / "My App")
-    yield
-    for module in ("tool", "tool.cli"):
-        sys.modules.pop(module, None)
 
 
 def run(*arguments, code=0):
@@ -67,6 +93,7 @@ def test_the_starter_counts_people_and_is_never_overwritten():
     assert periods == {"features": "month", "crashed": "month"}
     assert (plan.epsilon, plan.budget.epsilon, plan.budget.every) == (4, 16, 4)
     assert all(metric.followed for metric in plan.metrics.values())
+    assert plan.auto_segments == ("os", "python", "environment")
     assert "already exists" in run("init", code=1)
 
 
@@ -113,22 +140,37 @@ def test_a_wrong_partner_file_is_refused_and_nothing_written(contents, problem):
 
 @pytest.mark.parametrize(("commands", "max_items"), [(8, 9), (9, 8)])
 def test_a_list_of_more_than_eight_is_capped(commands, max_items):
-    text = starter_text("a", {"commands": [f"c{at}" for at in range(commands)]}, None)
+    text = starter_text("a", AppParser("a:b", [f"c{at}" for at in range(commands)], []), None)
     assert plan_of(text).metrics["commands"].max_items == max_items  # "other" is an item too
 
 
-@pytest.mark.parametrize("name", ["parser", "build"])
+@pytest.mark.parametrize("name", ["parser", "build", "main", "hides_its_errors"])
 def test_the_commands_and_flags_of_a_parser_become_items(name):
     metrics = planned("--from", f"tool.cli:{name}").metrics
     assert metrics["commands"].items == ("add", 'say"é\\$x', "other")
-    assert metrics["flags"].items == ("--verbose", "add --urgent", "other")
-    assert list(metrics) == ["commands", "flags", "crashed"]
+    assert list(metrics) == ["commands", "crashed"]
+    assert watched_flags() == ("--verbose", "add --urgent")
+    assert f'parser = "tool.cli:{name}"' in Path("hubbub.toml").read_text()
+    left = {path.name for path in Path().rglob("*")}
+    assert left == {"src", "tool", "cli.py", "hubbub.toml", "hubbub.lock"}
 
 
-def test_a_click_command_is_read_and_not_run():
-    metrics = planned("--from", "tool.cli:flat").metrics
-    assert metrics["flags"].items == ("--color", "--no-color", "--help", "other")
-    assert "commands" not in metrics
+def watched_flags():
+    """Return the items of the watch list, once it is turned on."""
+    plans = map(plan_of, commented_examples(Path("hubbub.toml").read_text()))
+    return next(plan.metrics["flags"].items for plan in plans if "flags" in plan.metrics)
+
+
+def test_a_script_that_parses_as_it_is_imported_is_stopped_there():
+    Path("script.py").write_text("from tool.cli import *\nparser.parse_args()\nwork()")
+    assert "add" in planned("--from", "script:parser").metrics["commands"].items
+    assert not Path("work").exists()
+
+
+@pytest.mark.parametrize("name", ["flat", "flat_main"])
+def test_a_click_command_is_read_and_not_run(name):
+    assert list(planned("--from", f"tool.cli:{name}").metrics) == ["crashed"]
+    assert watched_flags() == ("--color", "--no-color")
 
 
 @pytest.mark.parametrize(
@@ -140,7 +182,8 @@ def test_a_click_command_is_read_and_not_run():
         ("tool.gone:parser", "No module named 'tool.gone'"),
         ("tool.cli:gone", "has no attribute 'gone'"),
         ("tool.cli:__name__", "argparse parser or a Click command"),
-        ("tool.cli:main", "ran the app"),
+        ("tool.cli:works_first", "stopped from doing this: open work"),
+        ("tool.cli:quits", "exited before it used a parser"),
         ("tool.cli:bare", "no command or flag"),
         ("tool.cli:long", "1 to 200 characters"),
     ],
@@ -149,4 +192,5 @@ def test_a_wrong_parser_is_refused_and_nothing_written(reference, problem):
     result = CliRunner().invoke(hubbub, ["init", "--from", reference], catch_exceptions=False)
     assert result.exit_code
     assert problem in result.output
+    assert not Path("work").exists()
     assert not Path("hubbub.toml").exists()

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterable
     from typing import Any
 
-_LIBRARY = "argparse"
+_LIBRARY = ("argparse",)
 # The methods that decide which words belong to which argument.
 _GRAMMAR = (
     "_parse_known_args",

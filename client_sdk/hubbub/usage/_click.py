@@ -24,7 +24,8 @@ if TYPE_CHECKING:
     from collections.abc import Iterable
     from typing import Any
 
-_LIBRARY = "click.core"
+# Typer subclasses Click's classes in `typer.core`, and its later versions bundle their own Click.
+_LIBRARY = ("click.core", "typer.core", "typer._click.core")
 _INHERITED_SETTINGS = ("help_option_names", "token_normalize_func")
 
 
@@ -97,9 +98,9 @@ class ClickCommand(Command):
         self._options: dict[str, _Option] = {}
         self._argument_counts: list[int] = []  # -1 takes all that is left
         for parameter in stored_list(self._command, "params"):
-            if is_a(parameter, _LIBRARY, "Option"):
+            if is_a(parameter, _LIBRARY, "Option", "TyperOption"):
                 self._options.update(_options_of(parameter))
-            elif is_a(parameter, _LIBRARY, "Argument"):
+            elif is_a(parameter, _LIBRARY, "Argument", "TyperArgument"):
                 if overrides(parameter, _LIBRARY, "add_to_parser"):
                     raise Unsure
                 self._argument_counts.append(stored(parameter, "nargs"))
@@ -189,7 +190,7 @@ class ClickCommand(Command):
 
     def _subcommand(self, word: str) -> Command:
         command = self._commands[word]
-        if not self.accepts(command):
+        if not ClickCommand.accepts(command):
             return Command((*self.path, word))
         name = word
         with suppress(Unsure):  # an alias counts as the command's own name

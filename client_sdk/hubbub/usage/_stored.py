@@ -45,16 +45,16 @@ def stored_dict(thing: object, name: str) -> dict[str, Any]:
     return dict(dict.items(entries))
 
 
-def is_a(thing: object, module: str, *class_names: str) -> bool:
-    """Tell whether `thing` is an instance of one of these classes, without importing `module`."""
+def is_a(thing: object, modules: tuple[str, ...], *class_names: str) -> bool:
+    """Tell whether `thing` is an instance of one of these classes, without importing `modules`."""
     return any(
-        cls.__module__ == module and cls.__name__ in class_names for cls in type(thing).__mro__
+        cls.__module__ in modules and cls.__name__ in class_names for cls in type(thing).__mro__
     )
 
 
-def overrides(thing: object, module: str, *methods: str) -> bool:
-    """Tell whether any of these methods of `thing` is defined outside the library's `module`."""
-    outside = [vars(cls) for cls in type(thing).__mro__ if cls.__module__ != module]
+def overrides(thing: object, modules: tuple[str, ...], *methods: str) -> bool:
+    """Tell whether any of these methods of `thing` is defined outside the library's `modules`."""
+    outside = [vars(cls) for cls in type(thing).__mro__ if cls.__module__ not in modules]
     return any(name in names for names in (*outside, _own_attributes(thing)) for name in methods)
 
 
