@@ -134,14 +134,29 @@ class PartnerLink:
                 wait = response.headers.get(hdrs.RETRY_AFTER, "")[:9]
                 return response.status, wait, bytes(answer)
         except (aiohttp.ClientError, OSError) as error:  # a timeout is an OSError
-            cause = _quoted(str(error)) or "it took too long"
-            raise self.error(f"can't be reached ({cause}). Ask its operator if it runs.") from None
+            raise self.error(f"can't be reached: {_cause(error)}") from None
 
     def _refused(self, status: int, refusal: Refusal) -> PartnerError:
         if status == 401:
             return self.error("refuses the pairing secret. Ask it for its pairing.json again.")
         error = self.error(f"refuses: {_quoted(refusal.message)}")
         return Conflict(str(error), refusal) if status in (404, 409) else error
+
+
+def _cause(error: Exception) -> str:
+    """Say in plain words why a connection failed, and what to do."""
+    if isinstance(error, aiohttp.ClientConnectorCertificateError):
+        fault = _quoted(getattr(error.certificate_error, "verify_message", ""))
+        return f"its TLS certificate is not trusted ({fault}). Tell its operator."
+    if isinstance(error, aiohttp.ClientSSLError):
+        return "it does not speak TLS there. Check the url in pairing.json."
+    if isinstance(error, aiohttp.ClientConnectorDNSError):
+        return "its name is not known. Check the url in pairing.json, and this server's DNS."
+    if isinstance(error, TimeoutError):
+        return "it took too long to answer. Ask its operator if it runs."
+    if isinstance(error, aiohttp.ClientConnectorError):
+        return "nothing answers at that address. Ask its operator if it runs."
+    return "the connection broke. Ask its operator if it runs."
 
 
 def _quoted(text: str) -> str:

@@ -17,6 +17,15 @@ from hubbub_store import Note, Store
 NOTE_EVERY = 20.0
 _NOTE_LASTS = 6 * NOTE_EVERY
 _TOPIC = "partner:"
+_HOW_OFTEN = {"hour": "hourly", "day": "daily", "week": "weekly", "month": "monthly"}
+
+
+class DueReveal(NamedTuple):
+    """When the waiting uploads of one day, week or month are due to be revealed."""
+
+    at: int
+    period: str  # of their metrics
+    start: int
 
 
 class WaitingUploads(NamedTuple):
@@ -30,6 +39,7 @@ class WaitingUploads(NamedTuple):
     since: float | None
     why: str  # empty if nothing waits, unless the store is on standby
     stuck: bool  # until an operator acts
+    reveals: Sequence[DueReveal] = ()  # of the verified uploads, the earliest first
 
 
 @dataclass
@@ -65,13 +75,13 @@ def note(public_key: bytes, app: str, now: float, trouble: str) -> Note:
     return Note(_TOPIC + fingerprint(public_key), app, now, text=trouble)
 
 
-async def waiting_of(store: Store, now: float) -> list[WaitingUploads]:
+async def waiting_of(store: Store, now: float, only_app: str | None = None) -> list[WaitingUploads]:
     """Describe what waits to be revealed, for each app and partner that have a secure plan."""
     notes = {(each.topic, each.app): each for each in await store.notes(_TOPIC)}
     plans = defaultdict[tuple[str, str], list[Plan]](list)
     partners: dict[str, Partner] = {}
     for plan in await store.plans():
-        if plan.secure:
+        if plan.secure and only_app in (None, plan.app):
             plans[plan.app, plan.secure.partner.fingerprint].append(plan)
             partners[plan.secure.partner.fingerprint] = plan.secure.partner
     found = [
@@ -87,7 +97,7 @@ async def _waiting(
     store: Store, plans: Sequence[Plan], partner: Partner, latest: Note | None, now: float
 ) -> WaitingUploads:
     unverified = verified = 0
-    since, ready = float("inf"), list[int]()
+    since, due = float("inf"), set[DueReveal]()
     for plan in plans:
         parcels = PlanParcels(store, plan)
         for shard in range(store.shards):
@@ -97,17 +107,19 @@ async def _waiting(
         arrivals = (await VerifiedParts.read(parcels)).arrivals
         verified += _uploads(arrivals)
         since = min([since, *(each.first for each in arrivals.values())])
-        ready += [reveal_time(plan, batch) for batch in arrivals]
+        due |= {DueReveal(reveal_time(plan, each), each.period, each.start) for each in arrivals}
     about = plans[0].app, partner.name, partner.fingerprint, unverified, verified
     if not unverified + verified:
         return WaitingUploads(*about, None, "", False)
+    reveals = sorted(due)
     if latest is None or latest.at < now - _NOTE_LASTS:
         why = (
-            f"No aggregator with a pairing for {partner.name} is running. Start `hubbub serve` or "
-            "`hubbub aggregator` with --pairing pairing.json."
+            f"No aggregator with a pairing for {partner.name} is running. Give the server that you "
+            "run --pairing pairing.json, or start `hubbub aggregator --pairing pairing.json`."
         )
-        return WaitingUploads(*about, since, why, True)
-    return WaitingUploads(*about, since, latest.text or _why(ready, now), bool(latest.text))
+        return WaitingUploads(*about, since, why, True, reveals)
+    why = latest.text or _why(plans[0].app, reveals, now)
+    return WaitingUploads(*about, since, why, bool(latest.text), reveals)
 
 
 def _uploads(arrivals: Mapping[BatchKey, Arrivals]) -> int:
@@ -118,18 +130,22 @@ def _uploads(arrivals: Mapping[BatchKey, Arrivals]) -> int:
     return max(by_period.values(), default=0)
 
 
-def _why(ready: Sequence[int], now: float) -> str:
-    if not ready:
+def _why(app: str, reveals: Sequence[DueReveal], now: float) -> str:
+    if not reveals:
         return "They are being verified with the partner."
-    sentences = []
-    if coming := [at for at in ready if at > now]:
-        sentences.append(
-            "Each batch adds noise, so a period is revealed once, after it ends. The next is at "
-            f"{datetime.fromtimestamp(min(coming), UTC):%Y-%m-%d %H:%M} UTC."
-        )
-    if len(coming) < len(ready):
+    sentences, coming = [], dict[str, int]()
+    for each in reveals:
+        if each.at > now:
+            coming.setdefault(each.period, each.at)
+    if coming:
+        sentences.append("Each batch adds noise, so a period is revealed once, after it ends.")
+    for period, at in coming.items():
+        when = f"{datetime.fromtimestamp(at, UTC):%Y-%m-%d %H:%M} UTC"
+        sentences.append(f"The next reveal of {_HOW_OFTEN[period]} metrics is at {when}.")
+    if reveals[0].at <= now:
         sentences.append("Uploads of past periods wait for others to share their noise.")
-    return " ".join([*sentences, "`hubbub reveal` reveals all of them now."])
+    sentences.append(f"`hubbub reveal {app} --pairing pairing.json` reveals all of them now.")
+    return " ".join(sentences)
 
 
 async def unverified_uploads(store: Store, plans: Sequence[Plan]) -> Counter[int]:

@@ -8,9 +8,11 @@ from hubbub import Plan
 @click.command()
 @click.argument("lock", default="hubbub.lock")
 @click.option("--short", is_flag=True, help="At most six lines, for a consent prompt.")
-def command(lock: str, short: bool) -> None:
+@click.option("--digest", is_flag=True, help="Print only the digest, by which uploads name it.")
+def command(lock: str, short: bool, digest: bool) -> None:
     """Say what a lock collects and promises, in plain words.
 
     The text is meant for a privacy page. LOCK defaults to hubbub.lock.
     """
-    click.echo(Plan.load(lock).describe(short))
+    plan = Plan.load(lock)
+    click.echo(plan.digest.hex() if digest else plan.describe(short))
