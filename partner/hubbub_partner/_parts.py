@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from hubbub import Plan
+from hubbub.core.secure.prio3 import SEED_SIZE
 from hubbub.core.secure.verify import partner_output
 from hubbub.exchange.messages import BatchPart, Verdict
 from hubbub.exchange.sums import add, as_sum, shared_by_period
@@ -37,16 +38,23 @@ def add_up(plan: Plan, period: str, reports: Sequence[bytes], so_far: bytes | No
 
     Runs in a worker.
     """
-    indexes = shared_by_period(plan)[period]
-    length = len(reports[0]) // len(indexes)
-    total = add(
-        as_sum(
-            partner_output(plan, index, seeds[at * length : (at + 1) * length])
-            for at, index in enumerate(indexes)
-        )
-        for seeds in reports
-    )
+    total = add(as_sum(plan, period, _outputs(plan, period, seeds)) for seeds in reports)
     return total if so_far is None else add((so_far, total))
+
+
+def _outputs(plan: Plan, period: str, seeds: bytes) -> dict[int, list[int]]:
+    """Expand one report's seeds, by the index of their metric.
+
+    A report has a seed for each metric of its period, or in a later check-in for each followed one.
+    """
+    indexes = list(shared_by_period(plan)[period])
+    if len(seeds) < SEED_SIZE * len(indexes):
+        indexes = [index for index in indexes if index in plan.followed_in(period)]
+    starts = range(0, len(seeds), SEED_SIZE)
+    return {
+        index: partner_output(plan, index, seeds[start : start + SEED_SIZE])
+        for index, start in zip(indexes, starts, strict=True)
+    }
 
 
 def spend(db: Db, disk: DiskLimit, lock: int, name: bytes, part: BatchPart, total: bytes) -> None:

@@ -8,7 +8,7 @@ from hubbub import Plan
 from hubbub.core.periods import CLOCK_SLACK
 from hubbub.core.secure.verify import Rejected, partner_share, read_request
 from hubbub.exchange.messages import Verdict, Verdicts
-from hubbub.exchange.sums import shared_by_period
+from hubbub.exchange.sums import periods_of, shared_by_period
 from hubbub_partner._tables import fault_of_period
 from hubbub_store.database import Db, one
 
@@ -47,9 +47,8 @@ def _check(
     except Rejected as rejected:
         return CheckedUpload(*known_by, Verdict.of_rejection(rejected.reason), {})
     by_period = {
-        period: b"".join(seeds[index] for index in metrics)
-        for period, metrics in shared_by_period(plan).items()
-        if seeds.keys() >= metrics.keys()
+        period: b"".join(seeds.get(index, b"") for index in shared_by_period(plan)[period])
+        for period in periods_of(plan, seeds)
     }
     return CheckedUpload(*known_by, Verdict.VALID, by_period)
 

@@ -23,6 +23,7 @@ from hubbub.core.marks import Marks, plain_marks, possible_marks
 from hubbub.core.seal import ID_LENGTH
 
 COMBINATION_LENGTH = 2
+HEAD_LENGTH = COMBINATION_LENGTH + 4  # enough of a row to tell its layout
 NO_METRIC = 0xFF  # in place of an index; a plan has fewer metrics than this
 
 
@@ -102,6 +103,14 @@ def layout_of(plan: Plan, rows: bytes) -> RowLayout:
     if layout is None:
         raise ValueError("a row has marks that its plan does not allow")
     return layout
+
+
+def is_later_check_in(plan: Plan, row: bytes) -> bool:
+    """Say whether a row, or the first `HEAD_LENGTH` bytes of it, is that of a later check-in."""
+    try:
+        return layout_of(plan, row).follows is not None
+    except ValueError:
+        return False
 
 
 @lru_cache(maxsize=1024)

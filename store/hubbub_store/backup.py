@@ -3,6 +3,7 @@
 import asyncio
 import secrets
 import time
+from collections import Counter
 from collections.abc import Awaitable, Callable
 from contextlib import aclosing, suppress
 from dataclasses import dataclass, field
@@ -22,6 +23,7 @@ from hubbub_store._protocol import (
     Store,
     StoreError,
 )
+from hubbub_store._rows import HEAD_LENGTH, is_later_check_in
 
 __all__ = [
     "BackupError",
@@ -48,16 +50,29 @@ class Contents:
     """What a backup holds."""
 
     plans: list[Plan] = field(default_factory=list)
-    uploads: int = 0  # tallied or waiting
+    _tallied: int = 0
+    # The rows that wait in queues, by their plan's digest and the start of their entry's first row.
+    # That tells later check-ins from uploads, once the plans have come at the backup's end.
+    _waiting: Counter[tuple[bytes, bytes]] = field(default_factory=Counter)
+
+    @property
+    def uploads(self) -> int:
+        """The number of uploads, tallied or waiting."""
+        plans = {plan.digest: plan for plan in self.plans}
+        return self._tallied + sum(
+            rows
+            for (digest, head), rows in self._waiting.items()
+            if not (digest in plans and is_later_check_in(plans[digest], head))
+        )
 
     def note(self, record: BackupRecord, counting: CellCounting) -> None:
         """Count one record of the backup."""
         if isinstance(record, Plan):
             self.plans.append(record)
         elif isinstance(record, QueueEntry):
-            self.uploads += record.uploads
+            self._waiting[record.digest, record.rows[:HEAD_LENGTH]] += record.uploads
         elif isinstance(record, Cells):
-            self.uploads += counting.uploads(record)
+            self._tallied += counting.uploads(record)
 
 
 async def back_up(store: Store, path: Path, counting: CellCounting) -> Contents:

@@ -122,13 +122,23 @@ class Additions:
         self._add(plan.digest, index_ids(series).repeat(len(months)), months, counts)
 
     def add_revealed(
-        self, plan: Plan, key: BatchKey, uploads: int, sums: Mapping[int, Sequence[int]]
+        self,
+        plan: Plan,
+        key: BatchKey,
+        uploads: int,
+        sums: Mapping[int, Sequence[int]],
+        later_check_ins: int = 0,
     ) -> None:
-        """Add one batch of secure mode. `sums` has the noisy sum of each metric, by its index."""
+        """Add one batch of secure mode. `sums` has the noisy sum of each metric, by its index.
+
+        A vector starts with the number of reports in its sum. For a followed metric, those include
+        the batch's later check-ins, which can't be stored apart as they are in local mode.
+        """
+        followed = plan.followed_in(key.period)
         self._count_batch(plan, key, Field.REVEALED, uploads)
         self._count_batch(plan, key, Field.BATCHES, 1)
         for metric, counts in sums.items():
-            vector = np.array([uploads, *counts], np.int64)
+            vector = np.array([uploads + later_check_ins * (metric in followed), *counts], np.int64)
             places = _place_of_batch(key, len(vector))
             self.add_to_tally(plan, metric, places, np.arange(len(vector)), vector)
 

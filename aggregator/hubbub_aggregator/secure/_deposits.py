@@ -29,6 +29,7 @@ class Deposit(Struct, array_like=True):
     batch: BatchKey
     uploads: int
     shares: dict[int, bytes]  # by metric index, with the maker's noise
+    later_check_ins: int = 0  # that are in the shares too
 
     def encrypt(self, key: bytes, batch_name: bytes) -> bytes:
         """Return a nonce and the ciphertext, which opens for the batch of this name alone."""

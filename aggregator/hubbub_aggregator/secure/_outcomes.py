@@ -28,12 +28,14 @@ class Revealed:
     """What some commits have revealed and dropped."""
 
     uploads: int = 0
+    later_check_ins: int = 0
     batches: int = 0
     dropped: Counter[str] = field(default_factory=Counter)  # by a key of `DROP_REASONS`
 
     def add(self, other: "Revealed") -> None:
         """Add the counts of `other` to these."""
         self.uploads += other.uploads
+        self.later_check_ins += other.later_check_ins
         self.batches += other.batches
         self.dropped += other.dropped
 
@@ -53,6 +55,7 @@ class RevealedNow(Revealed):
         for period in sorted(revealing, key=PERIODS.index):
             own = revealing[period]
             whole.uploads = max(whole.uploads, own.uploads)
+            whole.later_check_ins += own.later_check_ins
             whole.batches += own.batches
             whole.dropped |= own.dropped
             if own.uploads:

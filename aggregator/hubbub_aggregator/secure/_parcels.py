@@ -8,7 +8,8 @@
     d  the key that encrypts deposits          on the first shard
 
 The key of a received parcel or a part says all that is public about it, so that what waits can be
-counted from keys alone. Such a key never holds two different values.
+counted from keys alone. Such a key never holds two different values. Later check-ins are in parcels
+and parts of their own, so that keys tell them from uploads. They share their period's batch.
 """
 
 import secrets
@@ -21,7 +22,7 @@ from msgspec import Struct, msgpack
 from hubbub import Plan
 from hubbub.core.periods import PERIODS
 from hubbub.exchange.messages import BatchPart
-from hubbub.exchange.sums import shared_by_period
+from hubbub.exchange.sums import periods_of
 from hubbub_analysis.batches import BatchKey
 from hubbub_store import layout_of
 
@@ -30,8 +31,10 @@ STANDBY, DEPOSIT_KEY = b"s", b"d"
 PARCEL_UPLOADS, PARCEL_BYTES = 128, 1 << 19  # at most, unless one row is longer
 _RECEIVED = struct.Struct(">c16sqHq")
 _BATCH = struct.Struct(">cBqH?")
-_PART = struct.Struct(">?qHqq32s")
-_OPEN_PART = struct.Struct(">?q")
+_LATER = b"c"  # ends the key of a received parcel of later check-ins
+_PART = struct.Struct(">BqHqq32s")
+_OPEN_PART = struct.Struct(">Bq")
+_CLOSED_BIT, _LATER_BIT = 1, 2  # in the first byte of those two
 
 
 class ReceivedKey(NamedTuple):
@@ -41,21 +44,28 @@ class ReceivedKey(NamedTuple):
 
     salt: bytes  # first, so that two aggregators can begin at different places
     start: int
-    uploads: int
+    size: int
     at: int
+    later: bool  # whether it holds later check-ins
+
+    @property
+    def uploads(self) -> int:
+        """The number of its rows that count as uploads."""
+        return 0 if self.later else self.size
 
     def __bytes__(self) -> bytes:
-        return _RECEIVED.pack(RECEIVED, *self)
+        return _RECEIVED.pack(RECEIVED, *self[:-1]) + _LATER * self.later
 
     @classmethod
     def read(cls, key: bytes) -> "ReceivedKey":
         """Parse a stored key."""
-        return cls(*_RECEIVED.unpack(key)[1:])
+        _, salt, start, size, at = _RECEIVED.unpack_from(key)
+        return cls(salt, start, size, at, key[_RECEIVED.size :] == _LATER)
 
     @classmethod
-    def new(cls, start: int, uploads: int) -> "ReceivedKey":
-        """Make a unique key for this many uploads, of the period that begins at `start`."""
-        return cls(secrets.token_bytes(16), start, uploads, int(time.time()))
+    def new(cls, start: int, size: int, later: bool) -> "ReceivedKey":
+        """Make a unique key for this many rows, of the period that begins at `start`."""
+        return cls(secrets.token_bytes(16), start, size, int(time.time()), later)
 
 
 class ReceivedUploads(Struct, array_like=True):
@@ -71,18 +81,32 @@ class PartKey(NamedTuple):
     batch: BatchKey
     closed: bool  # only a closed part is shown to the partner, and only an open one grows
     start: int  # of its uploads' own period
-    uploads: int
+    size: int
     first: int  # when the first and the last of them were verified
     last: int
     name: bytes
+    later: bool  # whether it holds later check-ins
+
+    @property
+    def uploads(self) -> int:
+        """The number of its reports that count as uploads."""
+        return 0 if self.later else self.size
+
+    @property
+    def later_check_ins(self) -> int:
+        """The number of its other reports."""
+        return self.size - self.uploads
 
     def __bytes__(self) -> bytes:
-        return batch_prefix(PART, self.batch) + _PART.pack(*self[1:])
+        flags = _CLOSED_BIT * self.closed + _LATER_BIT * self.later
+        return batch_prefix(PART, self.batch) + _PART.pack(flags, *self[2:-1])
 
     @classmethod
     def read(cls, key: bytes) -> "PartKey":
         """Parse a stored key."""
-        return cls(batch_of(key), *_PART.unpack_from(key, _BATCH.size))
+        flags, start, size, first, last, name = _PART.unpack_from(key, _BATCH.size)
+        is_closed, later = bool(flags & _CLOSED_BIT), bool(flags & _LATER_BIT)
+        return cls(batch_of(key), is_closed, start, size, first, last, name, later)
 
 
 class PartSum(Struct, array_like=True):
@@ -105,6 +129,7 @@ class BatchRequest(Struct, array_like=True):
     uploads: int
     shares: dict[int, bytes]
     deposit: bytes = b""  # for the partner to keep; see `_deposits`
+    later_check_ins: int = 0
 
 
 class BatchState(Struct, array_like=True):
@@ -130,9 +155,11 @@ def period_prefix(kind: bytes, batch: BatchKey) -> bytes:
     return batch_prefix(kind, batch)[: struct.calcsize(">cBq")]
 
 
-def open_part_prefix(batch: BatchKey, start: int) -> bytes:
-    """Return how the keys start of a batch's open parts, for uploads of the period at `start`."""
-    return batch_prefix(PART, batch) + _OPEN_PART.pack(False, start)
+def open_part_prefix(batch: BatchKey, start: int, later: bool) -> bytes:
+    """Return how the keys start of a batch's open parts, for the uploads of the period at `start`,
+    or for their `later` check-ins.
+    """
+    return batch_prefix(PART, batch) + _OPEN_PART.pack(_LATER_BIT * later, start)
 
 
 def batch_of(key: bytes) -> BatchKey:
@@ -148,19 +175,19 @@ def closed(key: bytes) -> bytes:
 
 def parcels_of(plan: Plan, start: int, rows: bytes) -> dict[bytes, bytes]:
     """Pack rows of one period and layout into parcels, or none if they hold no secure report."""
-    due = layout_of(plan, rows).due
-    return received(plan, start, [each for each in shared_by_period(plan) if each in due], rows)
+    return received(plan, start, periods_of(plan, layout_of(plan, rows).draw.indexes), rows)
 
 
 def received(plan: Plan, start: int, periods: list[str], rows: bytes) -> dict[bytes, bytes]:
     """Pack rows into new parcels, in which only the metrics of `periods` will be counted."""
-    width = layout_of(plan, rows).width
+    layout = layout_of(plan, rows)
+    width, later = layout.width, layout.follows is not None
     if len(rows) % width:
         raise ValueError("the rows are not as long as their plan says")
     size = width * max(1, min(PARCEL_UPLOADS, PARCEL_BYTES // width))
     groups = [rows[at : at + size] for at in range(0, len(rows), size)] if periods else []
     return {
-        bytes(ReceivedKey.new(start, len(group) // width)): msgpack.encode(
+        bytes(ReceivedKey.new(start, len(group) // width, later)): msgpack.encode(
             ReceivedUploads(periods, group)
         )
         for group in groups

@@ -82,16 +82,18 @@ class BatchReveal:
         await self._rename_open(moved)
 
     async def _rename_open(self, renamed: Callable[[bytes], bytes]) -> None:
-        async def renaming(shard: int, start: int) -> Transaction:
-            change, prefix = Transaction(), open_part_prefix(self._batch, start)
+        async def renaming(shard: int, prefix: bytes) -> Transaction:
+            change = Transaction()
             async for key, value in self._parcels.items(shard, prefix):
                 change.parcels[key] = b""
                 change.parcels[renamed(key)] = value
             return change
 
         parts = await self._parcels.parts(self._prefix)
-        for shard, start in {(shard, p.start) for p, shard in parts.items() if not p.closed}:
-            await self._parcels.transact(shard, partial(renaming, shard, start))
+        still_open = {(shard, p.start, p.later) for p, shard in parts.items() if not p.closed}
+        for shard, start, later in still_open:
+            prefix = open_part_prefix(self._batch, start, later)
+            await self._parcels.transact(shard, partial(renaming, shard, prefix))
 
     async def _unsettled(self) -> dict[PartKey, int]:
         settled, parts = set(self._state.settled), await self._parcels.parts(self._prefix)
@@ -126,10 +128,10 @@ class BatchReveal:
         if taken:
             shares = await asyncio.to_thread(with_noise, self._plan, self._batch.period, total)
             names, uploads = [p.name for p in taken], sum(p.uploads for p in taken)
-            key, deposit = await deposit_key(self._parcels), Deposit(self._batch, uploads, shares)
-            request = BatchRequest(
-                names, uploads, shares, deposit.encrypt(key, Batch(names).name())
-            )
+            later = sum(part.later_check_ins for part in taken)
+            key = await deposit_key(self._parcels)
+            deposit = Deposit(self._batch, uploads, shares, later).encrypt(key, Batch(names).name())
+            request = BatchRequest(names, uploads, shares, deposit, later)
         if parts:
             await self._drop(refused, request)
 
@@ -155,7 +157,7 @@ class BatchReveal:
             return
         # If the original of a restored store asked first, use its noise and never a second draw.
         own = await self._deposit_in(answer) or Deposit(
-            self._batch, request.uploads, request.shares
+            self._batch, request.uploads, request.shares, request.later_check_ins
         )
         await self._count(own, answer, request.parts, request.uploads)
 
@@ -167,7 +169,10 @@ class BatchReveal:
         """Commit a batch's total, and settle `parts`, which have `held` of its uploads."""
         change = Transaction()
         if sums := _totals(self._plan, own, answer):
-            change.cells.add_revealed(self._plan, self._batch, own.uploads, sums)
+            change.cells.add_revealed(
+                self._plan, self._batch, own.uploads, sums, own.later_check_ins
+            )
+            change.outcome.later_check_ins = own.later_check_ins
             change.outcome.uploads, change.outcome.batches = own.uploads, 1
             # After a restore the batch can have more uploads than the parts. The others came after
             # the backup, or were unverified in it and so are counted as lost. Either way, taking
@@ -176,7 +181,7 @@ class BatchReveal:
                 change.cells.add_lost(self._plan, self._batch, held - own.uploads)
         else:
             change.cells.add_lost(self._plan, self._batch, held)
-            change.outcome.dropped[MISMATCH] = held
+            change.outcome.dropped[MISMATCH] = held + own.later_check_ins
         await self._commit(change, parts, None)
 
     async def _recover(self, earlier: Sequence[bytes], grown: Collection[PartKey] = ()) -> bool:
@@ -216,7 +221,7 @@ class BatchReveal:
         change = Transaction()
         for part, reason in refused.items():
             change.cells.add_lost(self._plan, self._batch, part.uploads)
-            change.outcome.dropped[reason] += part.uploads
+            change.outcome.dropped[reason] += part.size
         return await self._commit(change, [part.name for part in refused], request)
 
     async def _commit(
@@ -240,7 +245,8 @@ def _totals(plan: Plan, maker: Deposit, answer: NoisyShare) -> dict[int, list[in
     Shares of different reports would add up to random field elements, and spoil the period's cells
     for good. So each total must be within what the uploads and two draws of noise can reach.
     """
-    if answer.uploads != maker.uploads:
+    reports = maker.uploads + maker.later_check_ins  # which the partner does not tell apart
+    if answer.uploads != reports:
         return None
     totals = {}
     for index, own in maker.shares.items():
@@ -249,7 +255,7 @@ def _totals(plan: Plan, maker: Deposit, answer: NoisyShare) -> dict[int, list[in
             return None
         pairs = zip(elements(own), elements(theirs), strict=True)
         totals[index] = [signed(mine + other, mechanism.modulus) for mine, other in pairs]
-        limit = maker.uploads * mechanism.largest_entry + _WIDEST_NOISE * mechanism.sigma
+        limit = reports * mechanism.largest_entry + _WIDEST_NOISE * mechanism.sigma
         if max(map(abs, totals[index])) > limit:
             return None
     return totals

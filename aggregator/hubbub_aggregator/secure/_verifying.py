@@ -33,7 +33,7 @@ from hubbub_aggregator.secure._parcels import (
 )
 from hubbub_aggregator.secure._plan_parcels import PlanParcels, Transaction
 from hubbub_aggregator.secure._uncounting import uncount
-from hubbub_analysis.batches import BatchKey, batch_key
+from hubbub_analysis.batches import BatchKey, batch_key, batched_as
 from hubbub_store import layout_of
 
 _JOBS_PER_WORKER = 4  # in one commit; while the partner checks some, the workers prepare others
@@ -82,7 +82,7 @@ class Verifier:
         job: Job = {}
         uploads = size = 0
         async for key, value in self._parcels.items(shard, RECEIVED, after):
-            more = ReceivedKey.read(key).uploads
+            more = ReceivedKey.read(key).size
             if job and (uploads + more > PARCEL_UPLOADS or size + len(value) > PARCEL_BYTES):
                 yield job
                 job, uploads, size = {}, 0, 0
@@ -133,9 +133,10 @@ class Verifier:
             for at in range(0, len(parcel.rows), layout.width):
                 packed = parcel.rows[at : at + layout.width]
                 row = layout.unpack(packed)
-                new = Marks.of(row.marks).new
-                batches = [batch_key(each, start, row.combination, new) for each in parcel.periods]
-                header = Header(row.id, start, layout.combinations[row.combination], row.marks)
+                segments = layout.combinations[row.combination]
+                combination, new = batched_as(self._plan, segments, Marks.of(row.marks).new)
+                batches = [batch_key(each, start, combination, new) for each in parcel.periods]
+                header = Header(row.id, start, segments, row.marks)
                 places.append((key, row.id, packed, batches))
                 uploads.append(Unverified(header, row.reports, row.envelope))
         verify_key = self._link.pairing.verify_key
@@ -164,26 +165,26 @@ class Verifier:
         It leaves out any parcel that another aggregator has handled meanwhile.
         """
         change = Transaction()
-        valid = defaultdict[tuple[BatchKey, int], list[tuple[bytes, bytes]]](list)
+        valid = defaultdict[tuple[BatchKey, int, bool], list[tuple[bytes, bytes]]](list)
         forged = defaultdict[int, list[bytes]](list)
         for key in await self._still_there(shard, list(judged)):
             change.parcels[key] = b""
-            start = ReceivedKey.read(key).start
+            parcel = ReceivedKey.read(key)
             for upload_id, row, verdict, sums in judged[key]:
                 if verdict is not Verdict.VALID:
                     change.outcome.dropped[verdict.value] += 1
                 if verdict in FORGED:
-                    forged[start].append(row)
+                    forged[parcel.start].append(row)
                     continue
                 for batch, shares in sums.items():
                     if shares:
-                        valid[batch, start].append((upload_id, shares))
-                    else:
+                        valid[batch, parcel.start, parcel.later].append((upload_id, shares))
+                    elif not parcel.later:
                         change.cells.add_lost(self._plan, batch, 1)
         for start, rows in forged.items():
             await uncount(self._parcels, start, rows, change)
-        for (batch, start), reports in valid.items():
-            await self._extend(shard, batch, start, reports, change)
+        for (batch, start, later), reports in valid.items():
+            await self._extend(shard, batch, start, later, reports, change)
         return change
 
     async def _still_there(self, shard: int, keys: list[bytes]) -> list[bytes]:
@@ -200,14 +201,15 @@ class Verifier:
         shard: int,
         batch: BatchKey,
         start: int,
+        later: bool,
         reports: list[tuple[bytes, bytes]],
         change: Transaction,
     ) -> None:
-        """Fill the open part, and begin others as needed."""
+        """Fill the open part, and begin others as needed. `later` is as in a `PartKey`."""
         first = now = int(self._clock())
         ids: dict[bytes, None] = {}
         sums: list[bytes] = []
-        opened = await self._parcels.page(shard, open_part_prefix(batch, start))
+        opened = await self._parcels.page(shard, open_part_prefix(batch, start, later))
         if key := next(iter(opened), None):
             summed = msgpack.decode(opened[key], type=PartSum)
             ids = dict.fromkeys(summed.message(batch, start).split_ids())
@@ -217,12 +219,12 @@ class Verifier:
         def write() -> None:
             summed = PartSum(b"".join(ids), add(sums))
             name = summed.message(batch, start).name(self._plan.sha256)
-            key = PartKey(batch, len(ids) == PART_SIZE, start, len(ids), first, now, name)
+            key = PartKey(batch, len(ids) == PART_SIZE, start, len(ids), first, now, name, later)
             change.parcels[bytes(key)] = msgpack.encode(summed)
 
         for upload_id, shares in reports:
             if upload_id in ids:  # the store had forgotten the id, as after --max-age is raised
-                change.cells.add_lost(self._plan, batch, 1)
+                change.cells.add_lost(self._plan, batch, 0 if later else 1)
                 change.outcome.dropped[Verdict.REPLAYED.value] += 1
                 continue
             ids[upload_id] = None

@@ -10,6 +10,7 @@ from hubbub.core.secure.trust import fingerprint
 from hubbub.exchange.pairing import Pairing
 from hubbub_aggregator import tally_pending
 from hubbub_aggregator.secure import DROP_REASONS, PartnerError, RevealedNow, reveal_now, waiting_of
+from hubbub_analysis.words import counted
 from hubbub_cli._options import store_option
 from hubbub_cli._pairings import pairing_option, verifiers_option
 from hubbub_store import Store, opened
@@ -66,6 +67,8 @@ async def _check(store: Store, app: str, pairings: Sequence[Pairing]) -> None:
 def _report(app: str, outcome: RevealedNow) -> None:
     if outcome.batches:
         uploads = f"{outcome.uploads:,} upload{'s' * (outcome.uploads != 1)}"
+        if outcome.later_check_ins:
+            uploads += f" and {counted(outcome.later_check_ins, 'later check-in')}"
         batches = f"{outcome.batches:,} batch{'es' * (outcome.batches != 1)}"
         click.echo(f"Revealed {uploads} of {app}, in {batches}.")
         if len(set(outcome.by_period.values())) > 1:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from hubbub import Plan
 from hubbub.core.secure.verify import Header, Rejected, maker_share
-from hubbub.exchange.sums import as_sum, shared_by_period
+from hubbub.exchange.sums import as_sum, periods_of
 
 
 class Unverified(NamedTuple):
@@ -33,9 +33,5 @@ def _prepare(plan: Plan, verify_key: bytes, upload: Unverified) -> MakerShare | 
         request, outputs = maker_share(plan, verify_key, *upload)
     except Rejected:
         return None
-    sums = {
-        period: as_sum(outputs[index] for index in metrics)
-        for period, metrics in shared_by_period(plan).items()
-        if outputs.keys() >= metrics.keys()
-    }
+    sums = {period: as_sum(plan, period, outputs) for period in periods_of(plan, outputs)}
     return MakerShare(request, sums)

@@ -3,11 +3,14 @@
 The reports of one upload that have the same period are spent together, so their shares lie end to
 end in one *sum*. Each entry takes 24 bytes, little-endian. That leaves room for 2**64 addends, so
 sums add as single integers, and are reduced to their fields only when a batch is revealed.
+
+A later check-in has reports only for its period's followed metrics. Both servers put zeros in the
+place of the others, so that one batch adds up all of a period's check-ins.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Mapping
 from functools import lru_cache
 
 from hubbub import Plan
@@ -28,8 +31,20 @@ def shared_by_period(plan: Plan) -> dict[str, dict[int, Shared]]:
     return found
 
 
-def as_sum(shares: Iterable[list[int]]) -> bytes:
-    """Pack one upload's output shares end to end, in the form that `add` takes."""
+def periods_of(plan: Plan, indexes: Collection[int]) -> list[str]:
+    """Return the periods of the secure metrics among those with these indexes."""
+    return [
+        period for period, metrics in shared_by_period(plan).items() if metrics.keys() & indexes
+    ]
+
+
+def as_sum(plan: Plan, period: str, outputs: Mapping[int, list[int]]) -> bytes:
+    """Pack an upload's output shares of one period's metrics in the form that `add` takes.
+
+    `outputs` has the shares by the index of their metric.
+    """
+    metrics = shared_by_period(plan)[period].items()
+    shares = (outputs.get(index) or [0] * mechanism.length for index, mechanism in metrics)
     return b"".join([entry.to_bytes(_ENTRY, "little") for share in shares for entry in share])
 
 
