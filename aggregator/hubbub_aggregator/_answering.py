@@ -12,8 +12,6 @@ from hubbub_aggregator._context import add_context
 from hubbub_aggregator._counting import count_selected
 from hubbub_aggregator._reading import GroupReader, find_groups, tallies
 from hubbub_aggregator._sharing import app_plans
-from hubbub_analysis import comparisons as comparing
-from hubbub_analysis.changes import Comparison
 from hubbub_analysis.estimates import estimate, estimate_groups
 from hubbub_analysis.kinds import kind_of
 from hubbub_analysis.query import (
@@ -21,7 +19,6 @@ from hubbub_analysis.query import (
     Parameters,
     Query,
     Selection,
-    parse_comparison,
     parse_query,
 )
 from hubbub_analysis.shapes import AnyAnswer
@@ -57,33 +54,7 @@ async def answer(
     return result
 
 
-async def compare(
-    store: Store, app: str, metric: str, parameters: Parameters, now: float, comparisons: int = 1
-) -> Comparison:
-    """Compare one metric under two selections. `comparisons` is the number of comparisons that are
-    searched together for a change, all of which a verdict must allow for.
-    """
-    plans = await app_plans(store, app)
-    query, baseline = parse_comparison(plans, metric, parameters)
-    sides, options = (query.selection, baseline), replace(query.options, comparisons=comparisons)
-    ours, theirs = [
-        (await tallies(store, side, metric, omit_noisy=True)).selected for side in sides
-    ]
-    result = await _off_the_loop(
-        ours, options, lambda: comparing.compare(ours, theirs, options, now)
-    )
-    for side, selection in zip((result.current, result.baseline), sides, strict=True):
-        await add_context(store, plans, selection, side)
-    if _may_overlap(*sides) and _share_periods(ours, theirs):
-        result.warnings.insert(
-            0,
-            "The two sides share some uploads, which shrinks the differences and makes their "
-            "intervals wider than they need be.",
-        )
-    return result
-
-
-async def _off_the_loop(selected: Selected, options: Options, compute: Callable[[], T]) -> T:
+async def off_the_loop(selected: Selected, options: Options, compute: Callable[[], T]) -> T:
     """Run `compute` in a thread, since estimating thousands of items would stall other requests."""
     searches = kind_of(selected.latest).open_ended and options.items is None
     return await asyncio.get_running_loop().run_in_executor(
@@ -115,17 +86,17 @@ async def _estimate_at_once(query: Query, reader: GroupReader, now: float) -> An
     def compute() -> AnyAnswer:
         whole = estimate(overall, query.options, now)
         if query.by:
-            _check_size(whole, names)
+            _check_size(whole, names, query.options)
             whole.groups = estimate_groups(selected, query.options, now, names) if names else []
         return whole
 
-    return await _off_the_loop(selected, query.options, compute)
+    return await off_the_loop(selected, query.options, compute)
 
 
 async def _estimate_in_slices(query: Query, reader: GroupReader, now: float) -> AnyAnswer:
     overall, options = await _read_overall(reader), query.options
     whole = await asyncio.to_thread(estimate, overall, options, now)
-    _check_size(whole, reader.names)
+    _check_size(whole, reader.names, options)
     answers: dict[str | None, AnyAnswer] = {}
     for groups in reader.slices(_COUNTS_AT_ONCE):
         selected, names = await reader.read(groups)
@@ -141,9 +112,10 @@ async def _read_overall(reader: GroupReader) -> Selected:
     return (await tallies(reader.store, reader.selection, reader.metric, omit_noisy=True)).selected
 
 
-def _check_size(whole: AnyAnswer, names: list[str | None]) -> None:
+def _check_size(whole: AnyAnswer, names: list[str | None], options: Options) -> None:
     """Refuse a query whose groups would together have too many figures."""
-    figures = sum(each.figure in ("item", "vector") for each in whole.figures())
+    asked = set(options.items or ())
+    figures = sum(it.figure in ("item", "vector") or it.name in asked for it in whole.figures())
     if len(names) * figures > MAX_GROUPED_FIGURES:
         raise BadQuery(
             "by",
@@ -171,26 +143,3 @@ async def _rejection_warnings(store: Store, plans: tuple[Plan, ...], now: float)
         "plan it did not know. If a release has shipped and its lock is not yet published, run "
         "`hubbub publish`; devices will send again."
     ]
-
-
-def _may_overlap(one: Selection, other: Selection) -> bool:
-    return {one.devices, other.devices} != {"new", "returning"} and all(
-        other.segments.get(name, value) == value for name, value in one.segments.items()
-    )
-
-
-def _share_periods(one: Selected, other: Selected) -> bool:
-    ours, theirs = _extents(one), _extents(other)
-    return any(
-        ours[plan][0] <= theirs[plan][1] and theirs[plan][0] <= ours[plan][1]
-        for plan in ours.keys() & theirs.keys()
-    )
-
-
-def _extents(selected: Selected) -> dict[Plan, tuple[int, int]]:
-    """Return the first and the last period of each plan that has uploads."""
-    tally, extents = selected.tally, dict[Plan, tuple[int, int]]()
-    for at, first, last in zip(tally.plan, tally.first_period, tally.last_period, strict=True):
-        low, high = extents.get(selected.plans[at], (first, last))
-        extents[selected.plans[at]] = min(low, first), max(high, last)
-    return extents

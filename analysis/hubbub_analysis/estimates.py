@@ -10,6 +10,7 @@ from hubbub_analysis._strata import merged, sample_of
 from hubbub_analysis.explaining import explain
 from hubbub_analysis.figures import LeftOut
 from hubbub_analysis.kinds import kind_of
+from hubbub_analysis.query import askable
 from hubbub_analysis.shapes import AnyAnswer, Itemized
 from hubbub_analysis.tallies import Options, Selected
 
@@ -64,10 +65,10 @@ def _name_unlisted(selected: Selected, items: Sequence[str], answers: list[AnyAn
 
     More reports would not give those a figure, so the answer's own reason would be false of them.
     """
-    kind, tally = kind_of(selected.latest), selected.tally
+    tally = selected.tally
     for group, answer in enumerate(answers):
         if answer.suppressed and isinstance(answer, Itemized):
             plans = [selected.plans[at] for at in np.unique(tally.plan[tally.group == group])]
-            lists = [kind.names(plan.metrics[selected.metric]) for plan in plans]
+            lists = [askable(plan.metrics[selected.metric]) for plan in plans]
             unlisted = [name for name in items if lists and all(name not in it for it in lists)]
             answer.left_out = [LeftOut(name, "not_listed") for name in unlisted]

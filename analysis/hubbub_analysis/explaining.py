@@ -73,7 +73,7 @@ def why_missing(answer: Answer) -> str:
         return "The uploads that match are from releases that do not collect this metric."
     if answer.reason == "pending":
         waiting = counted(answer.pending, "upload")
-        return f"{waiting} will count once this server and the partner reveal their sum."
+        return f"This server and the partner have yet to reveal the sum of {waiting}."
     if answer.reason == "lost":
         return f"{counted(answer.lost, 'upload')} arrived, but can never be revealed."
     if answer.reason == "nobody_recorded":

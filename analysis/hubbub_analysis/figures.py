@@ -22,6 +22,7 @@ Reason = Literal[
     "too_few_devices",  # a string that fewer than ten devices may have sent
     "nobody_recorded",  # too few are known to have a value for there to be a mean or a quantile
 ]
+Verdict = Literal["real", "differs", "noise"]
 Certainty = Literal[
     "measured",  # the value and both bounds may be shown
     "at_most",  # a share that can't be told from zero, so only its upper bound says anything
@@ -100,6 +101,25 @@ class Part(Struct):
     values: Annotated[list[str | None], note("Null is nothing recorded.")]
 
 
+class Contrast(Struct):
+    """A conditional share less that of the same outcome under another condition, as in an A/B test.
+
+    The bounds allow for noise, and for chance in which devices meet each condition.
+    """
+
+    given: Annotated[dict[str, str | None], note("The other condition: the part's first value.")]
+    difference: float
+    low: float
+    high: float
+    real: Annotated[bool, note("Zero is ruled out, allowing for the number of contrasts.")]
+    beyond_noise: Annotated[bool, note("The privacy noise alone does not explain it.")]
+
+    @property
+    def verdict(self) -> Verdict:
+        """Which of the three verdicts to show."""
+        return verdict_of(self.real, self.beyond_noise)
+
+
 class Conditional(Struct):
     """Of the uploads that match `given`, the share in which `part` has `value`."""
 
@@ -109,10 +129,18 @@ class Conditional(Struct):
     share: Annotated[Fraction | None, note("Null where `given` can't be told from nobody.")]
     low: Fraction
     high: Fraction
+    name: Annotated[
+        str, note("What `item` takes to ask for it, and what its change is called.")
+    ] = ""
+    versus: Annotated[Contrast | None, note("Only given one part, and not in a group.")] = None
 
-    @property
-    def name(self) -> str:
-        return f"{_named({self.part: self.value})} given {_named(self.given)}"
+    def __post_init__(self) -> None:
+        self.name = f"{_named({self.part: self.value})} given {_named(self.given)}"
+
+
+def verdict_of(real: bool, beyond_noise: bool) -> Verdict:
+    """Name the verdict: real; differs, but that may be who ran the app; or could be noise."""
+    return "real" if real else "differs" if beyond_noise else "noise"
 
 
 def _named(values: dict[str, str | None]) -> str:

@@ -181,8 +181,8 @@ class TokenNoise(LocalNoise):
 
     def unbiased_shares(self, counts: Floats, reports: Floats) -> Floats:
         """Return (t - c / Z) Z / ((R - 1) n), for t tokens in the c check-ins of n devices."""
-        false_tokens = counts.sum(axis=1, keepdims=True) * self.other
-        return (counts - false_tokens) / (self.gap * np.maximum(reports, 1))
+        true_tokens: Floats = counts - counts.sum(axis=1, keepdims=True) * self.other
+        return true_tokens / (self.gap * np.maximum(reports, 1))
 
     def stratum_cumulants(self, counts: Floats, reports: Floats) -> Floats:
         """Treat every device as if it had made its stratum's mean number of check-ins.

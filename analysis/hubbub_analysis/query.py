@@ -10,7 +10,9 @@ from datetime import date
 from typing import Literal
 
 from hubbub import Plan
+from hubbub.core.metrics.base import Metric
 from hubbub.core.periods import DAY, HOUR, period_end, period_start, periods_over
+from hubbub_analysis._conditions import condition_names
 from hubbub_analysis.kinds import kind_of
 from hubbub_analysis.releases import in_version_order, release_names, segments_of
 from hubbub_analysis.tallies import Options
@@ -183,6 +185,12 @@ def counting_devices(selection: Selection, parameter: str = "devices") -> Select
     )
 
 
+def askable(metric: Metric) -> Sequence[str]:
+    """Return what `item` may name: the listed items, and a joint's conditional shares."""
+    names = kind_of(metric).names(metric)
+    return (*names, *condition_names(metric)) if metric.parts else names
+
+
 def iso_day(moment: int) -> str:
     """Return the UTC date of a Unix time, such as 2026-12-01."""
     return date.fromordinal(_EPOCH.toordinal() + moment // DAY).isoformat()
@@ -237,7 +245,7 @@ def _check_items(plans: Sequence[Plan], metric: str, items: Sequence[str]) -> No
         return
     for plan in plans:
         if unknown:
-            known |= dict.fromkeys(kind.names(plan.metrics[metric]))
+            known |= dict.fromkeys(askable(plan.metrics[metric]))
             unknown -= known.keys()
     if unknown:
         item = min(unknown, key=items.index)

@@ -131,7 +131,10 @@ class Table(Itemized, tag="table", kw_only=True):
 
     parts: list[Part]
     conditionals: Annotated[
-        list[Conditional], note("Each part given the others. Empty in a group.")
+        list[Conditional],
+        note(
+            "Each part given all the others, then given one. In a group, those that `item` names."
+        ),
     ] = []
 
     def figures(self) -> Iterator[Figure]:

@@ -43,8 +43,8 @@ class Tally(NamedTuple):
     def of(cls, sums: Counts, **columns: Counts | int) -> "Tally":
         """Build a tally from `sums` and some columns. A number fills its column, by default 0."""
         zeros = np.zeros(len(sums), np.int64)
-        filled = {name: zeros + columns.pop(name, 0) for name in cls._fields if name != "sums"}
-        return cls(sums=sums, **filled, **columns)
+        given = dict.fromkeys(cls._fields[:-1], 0) | columns
+        return cls(sums=sums, **{name: zeros + column for name, column in given.items()})
 
     def where(self, rows: Counts | Mask) -> "Tally":
         """Return only these rows."""

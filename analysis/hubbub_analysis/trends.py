@@ -24,17 +24,21 @@ def finest_grouping(whole: AnyAnswer, name: str | None = None) -> str:
     if not whole.first_day or not whole.last_day:
         return whole.period
     days = (date.fromisoformat(whole.last_day) - date.fromisoformat(whole.first_day)).days + 1
+    # An item that only some releases list has figures for about that part of the range.
+    figure = whole.figure(name)
+    part = figure.item.uploads / whole.uploads if figure and figure.item else 1
     choices = [
-        (period, days / _DAYS[period])
+        (period, max(part * days / _DAYS[period], 1))
         for period in periods_over(whole.period)
-        if period == whole.period or round(days / _DAYS[period]) >= _FEWEST_GROUPS
+        if period == whole.period or round(part * days / _DAYS[period]) >= _FEWEST_GROUPS
     ]
     value, margin = _in_unit_range(whole, name)
     readable = min(max(_PART * value, _FINEST), _COARSEST)
     for period, groups in choices:
         # Twice the crowd, so that a quiet group is not left out.
-        crowded = whole.reports / groups >= 2 * whole.min_crowd
-        if crowded and groups <= _MOST_GROUPS and margin * math.sqrt(groups) <= readable:
+        crowded = part * whole.reports / groups >= 2 * whole.min_crowd
+        fits = days / _DAYS[period] <= _MOST_GROUPS
+        if crowded and fits and margin * math.sqrt(groups) <= readable:
             return period
     return choices[-1][0]
 

@@ -146,7 +146,8 @@ def test_a_quantiles_change_holds_wherever_values_lie_in_their_buckets(mode, bef
     )
     median = compare(*sides, Options(), LONG_AFTER).quantile_changes[0]
     assert (median.name, median.real) == ("median", True)
-    assert median.low <= after - before <= median.high <= 0
+    assert median.low <= after - before <= median.high < 0
+    assert median.may_be_tiny  # the two buckets are neighbours
 
 
 @pytest.mark.parametrize(("mode", "name"), EVERY)

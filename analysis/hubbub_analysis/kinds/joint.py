@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from fractions import Fraction
 from functools import partial
 
@@ -10,35 +11,22 @@ import numpy as np
 from hubbub.core.fields import Fields
 from hubbub.core.metrics.base import Metric
 from hubbub.core.metrics.joint import JointMetric, read_parts
-from hubbub_analysis._statistics.conditionals import estimate_conditionals
-from hubbub_analysis._statistics.tails import critical_score
+from hubbub_analysis._conditions import (
+    add_contrasts,
+    condition_names,
+    estimate_conditions,
+    named_conditions,
+    ratios_of,
+    sums,
+)
 from hubbub_analysis.arrays import Floats
-from hubbub_analysis.figures import Conditional, Part
-from hubbub_analysis.kinds.base import Design, Json, Truth
+from hubbub_analysis.figures import Part
+from hubbub_analysis.kinds.base import ComparedFigures, Design, Json, Truth
 from hubbub_analysis.kinds.choice import design_choice
 from hubbub_analysis.kinds.listed import ListedKind, estimate_exclusive
 from hubbub_analysis.sample import Sample
 from hubbub_analysis.shapes import Table
 from hubbub_analysis.variables import Variable
-
-
-def _conditions(metric: JointMetric) -> list[Conditional]:
-    """For each part in turn, its value in each combination given the others'; with no figure."""
-    return [
-        Conditional({k: v for k, v in values.items() if k != name}, name, values[name], None, 0, 1)
-        for name in (part.name for part in metric.parts)
-        for values in metric.values
-    ]
-
-
-def _sums(metric: JointMetric, shares: Floats) -> tuple[Floats, Floats]:
-    """[row, condition]: the share of its combination, and of all that meet its `given`."""
-    table = shares.reshape(len(shares), *(len(part.values) for part in metric.parts))
-    given = [
-        np.broadcast_to(table.sum(axis, keepdims=True), table.shape).reshape(shares.shape)
-        for axis in range(1, table.ndim)
-    ]
-    return np.tile(shares, len(given)), np.hstack(given)
 
 
 class JointKind(ListedKind[JointMetric, Table]):
@@ -63,36 +51,45 @@ class JointKind(ListedKind[JointMetric, Table]):
         return partial(Table, parts=[Part(part.name, list(part.values)) for part in metric.parts])
 
     def estimate(self, sample: Sample[JointMetric], answers: Sequence[Table]) -> None:
-        metric = sample.metric
-        shown, _ = estimate_exclusive(sample, answers)
+        metric, asked = sample.metric, named_conditions(sample.metric, sample.items or ())
         values = dict(zip(metric.items, metric.values, strict=True))
+        items = sample.items and tuple(name for name in sample.items if name in values)
+        shown, _ = estimate_exclusive(replace(sample, items=items), answers)
         for answer in answers:
+            if asked.size and not items:
+                answer.items = []
             for item in answer.items:
                 item.values = values[item.name]
-        if sample.is_breakdown:
-            return
-        sums = partial(_sums, metric)
-        ratios = estimate_conditionals(sample, sums, critical_score(sample.confidence))
-        having, given = sums(shown)
-        shares = having / np.maximum(given, 1e-30)  # so that they agree with the table
-        low, high = np.clip([np.minimum(ratios.low, shares), np.maximum(ratios.high, shares)], 0, 1)
-        for answer in answers:
-            answer.conditionals = _conditions(metric)
-        known = ratios.known & (given > 0)
-        rows = np.array([shares, low, high])[:, known].T.tolist()
-        for (group, at), row in zip(np.argwhere(known).tolist(), rows, strict=True):
-            each = answers[group].conditionals[at]
-            each.share, each.low, each.high = row
+        if not sample.is_breakdown:
+            (every,) = estimate_conditions(sample, shown, named_conditions(metric, None))
+            add_contrasts(sample, every)
+            answers[0].conditionals = [every[at] for at in asked] or every
+        elif asked.size:
+            for answer, own in zip(answers, estimate_conditions(sample, shown, asked), strict=True):
+                answer.conditionals = own
+
+    def compared(self, sample: Sample[JointMetric]) -> list[ComparedFigures]:
+        indexes = named_conditions(sample.metric, sample.items)
+        items = super().compared(sample)
+        if not indexes.size:
+            return items
+
+        def bounds(critical: float) -> Floats:
+            ratios = ratios_of(sample, indexes, critical)
+            return np.vstack([ratios.low, ratios.high])
+
+        names = [condition_names(sample.metric)[at] for at in indexes]
+        return [*items, ComparedFigures(names, ratios_of(sample, indexes, 1.0).unbiased[0], bounds)]
 
     def true_figures(self, metric: JointMetric, held: Iterable[str | None]) -> Truth:
         nothing = metric.value_in({})
         figures = super().true_figures(metric, (value or nothing for value in held))
-        (having,), (given,) = _sums(
+        (having,), (given,) = sums(
             metric, np.array([[figures["item", name] for name in metric.items]])
         )
-        rows = zip(_conditions(metric), having.tolist(), given.tolist(), strict=True)
+        rows = zip(condition_names(metric), having.tolist(), given.tolist(), strict=True)
         return figures | {
-            ("conditional", each.name): share / whole for each, share, whole in rows if whole
+            ("conditional", name): share / whole for name, share, whole in rows if whole
         }
 
     def variables(self, metric: JointMetric, answer: Table) -> list[Variable]:
