@@ -12,7 +12,6 @@ from click.testing import CliRunner
 
 import hubbub
 from hubbub.testing import FakeClient
-from hubbub.usage import items_of
 from hubbub_cli._main import hubbub as command
 from tests.support.collectors import FakeCollector
 from tests.support.servers import wait_until
@@ -51,31 +50,33 @@ def test_the_lock_is_fresh_and_can_be_described(script):
     assert all(name in described for name in hubbub.Plan.load(lock).metrics)
 
 
-def test_the_cli_records_names_and_no_values_and_can_be_turned_off(run):
+def test_the_cli_sends_shows_what_it_holds_and_can_be_turned_off(run):
     assert run(TODO, "add", "see the doctor", "--urgent") == "Added see the doctor!\n"
     wait_until(lambda: run.collector.requests)
-    run(TODO, "list", "--sort", "secret")
+    # A run's own records are shown, as no check-in covers them before it ends.
     shown = run(TODO, "telemetry", "show")
-    for line in ("commands: ['list', 'telemetry']\n", "flags: ['list --sort']\n", "run_ms: "):
-        assert line in shown
-    assert "Uploads made: 1." in shown and "secret" not in shown
+    assert "commands: ['telemetry']\n" in shown
+    assert "Uploads made: 1." in shown
     run(TODO, "telemetry", "off")
     run(TODO, "list")
     assert run(TODO, "telemetry").startswith("Telemetry is off: the user opted out.\nUploads")
 
 
-def test_the_cli_under_a_fake_client(monkeypatch):
+def test_the_cli_records_names_and_no_values(monkeypatch):
     monkeypatch.setattr(hubbub, "Client", FakeClient)
     spec = importlib.util.spec_from_file_location("todo", TODO)
     app = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(app)
-    monkeypatch.setattr(sys, "argv", ["todo", "list", "--all"])
+    monkeypatch.setattr(sys, "argv", ["todo", "list", "--sort", "secret"])
     with pytest.raises(SystemExit, match="0"):
         app.main()
-    recorded = app.telemetry.recorded
-    assert (recorded["commands"], recorded["flags"]) == (["list"], ["list --all"])
-    listed = hubbub.Plan.load(app.LOCK).metrics
-    assert {*listed["commands"].items, *listed["flags"].items} == {*items_of(app.todo), "other"}
+    assert app.telemetry.recorded == {"commands": ["list"], "flags": ["list --sort"]}
+
+
+def test_the_schema_of_the_cli_is_in_line_with_its_parser():
+    schema = str(TODO.with_name("hubbub.toml"))
+    checked = CliRunner().invoke(command, ["sync", schema, "--check"])
+    assert (checked.exit_code, checked.stderr) == (0, "")
 
 
 @pytest.mark.parametrize("answer", ["yes", ""])

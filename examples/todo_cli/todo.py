@@ -42,8 +42,8 @@ def switch(word: str) -> None:
 def main() -> None:
     telemetry.ask("todo telemetry off")
     telemetry.record_usage(todo)
-    with telemetry.timed("run_ms"):
-        todo()
+    telemetry.record_crashes()
+    todo()
 
 
 if __name__ == "__main__":

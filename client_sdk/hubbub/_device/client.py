@@ -164,12 +164,13 @@ class Client:
             self._worker.opt_out()
         return saved
 
-    def ask(self, refuse: str | None = None, *, timeout: float = 60) -> bool:
+    def ask(self, refuse: str | None = None, *, timeout: float = 60, terminal: bool = True) -> bool:
         """Ask for consent, if the user has yet to answer and is at a terminal. `refuse` is the
         command that turns telemetry off later. Returns whether telemetry is on.
 
         Without an answer in `timeout` seconds, none is saved and this run sends nothing. In a
         notebook this prints the question and returns at once, and `hubbub.answer` takes the answer.
+        A library passes `terminal=False`, to ask in notebooks only.
         """
         from hubbub._device.surroundings import is_notebook
         from hubbub._device.terminal import is_at_terminal
@@ -179,7 +180,8 @@ class Client:
         except ValueError as error:
             self._mistake(error)
             timeout = 60
-        if not self._asked and (is_notebook() or is_at_terminal()) and self._should_ask():
+        can_ask = is_notebook() or (terminal and is_at_terminal())
+        if not self._asked and can_ask and self._should_ask():
             self._asked = True
             self._show_question(refuse) if is_notebook() else self._prompt(refuse, timeout)
         return self._off_because() is None

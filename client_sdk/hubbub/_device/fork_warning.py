@@ -12,24 +12,25 @@ of Python count the threads after the hook that would start them again.
 from __future__ import annotations
 
 import os
-import re
 import threading
-import warnings
 from contextlib import suppress
 
-_MESSAGE = re.compile(r"This process \(pid=\d+\) is multi-threaded, use of fork")
-_FILTER = ("ignore", _MESSAGE, DeprecationWarning, None, 0)
+_MESSAGE = r"This process \(pid=\d+\) is multi-threaded, use of fork"
 
 
 def hide_if_only_ours(name_prefix: str) -> None:
     """Decide about the warning for the fork that is about to happen. Hubbub's threads are those
     whose names start with `name_prefix`.
     """
+    import re  # here, as most apps never fork
+    import warnings
+
+    hiding = ("ignore", re.compile(_MESSAGE), DeprecationWarning, None, 0)
     # The list is edited directly, since `filterwarnings` makes Python forget which of the app's
     # warnings it has shown, and has no counterpart that removes a filter.
     filters: list[object] = warnings.filters  # type: ignore[assignment]
     with suppress(ValueError):
-        filters.remove(_FILTER)
+        filters.remove(hiding)
     threads = threading.enumerate()
     ours = sum(thread.name.startswith(name_prefix) for thread in threads)
     try:  # Linux also lists the threads that C libraries have started
@@ -37,4 +38,4 @@ def hide_if_only_ours(name_prefix: str) -> None:
     except OSError:
         total = len(threads)
     if ours and total <= ours + 1:
-        filters.insert(0, _FILTER)
+        filters.insert(0, hiding)

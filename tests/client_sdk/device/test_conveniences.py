@@ -33,6 +33,10 @@ def at_terminal(app, typed, options="consent='opt-in'", piped=None, code=ASK, **
     return (shown + (done.stdout or b"") + (done.stderr or b"")).decode()
 
 
+def test_a_library_can_leave_the_terminal_alone(app):
+    assert at_terminal(app, b"", code="print(client({}).ask(terminal=False), end='')") == "False"
+
+
 @pytest.mark.parametrize(
     ("consent", "typed", "answer"),
     [
