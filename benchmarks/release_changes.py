@@ -90,7 +90,7 @@ def one_run(plans, rng):
     return happened
 
 
-def main(runs=100):
+def main(runs=60):
     rng, plans = np.random.default_rng(1), {budget: plans_of(budget) for budget in BUDGETS}
     times = Counter(each for _ in range(runs) for each in one_run(plans, rng))
     alarms = Table(f"Of {runs} runs with no change, those with a real one", ["Budget", *RANGES])
