@@ -44,8 +44,8 @@ def reading_options(command: F) -> F:
             metavar="NAME=HEADING",
             multiple=True,
             callback=_pairs,
-            help="Read the device, the time, a metric or a segment from the column with this "
-            "heading, like device=visitor_id. May be repeated.",
+            help="Read the device, time, run or release, a metric or a segment from the column "
+            "with this heading, like device=visitor_id. May be repeated.",
         ),
     ):
         command = add(command)

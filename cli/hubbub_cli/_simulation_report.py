@@ -33,15 +33,17 @@ def truth_table(figures: Sequence[Compared]) -> list[str]:
 def simulation_lines(result: Simulation) -> list[str]:
     """Return the report of a simulation: for each metric a table, its error, and advice."""
     mode = " in secure mode" if result.trust == "secure" else ""
+    yearly = f" ({result.yearly_epsilon:g} a year)" if result.yearly_epsilon else ""
     lines = paragraph(
-        f"{result.app} at epsilon {result.epsilon:g}{mode}: {counted(result.uploads, 'upload')}, "
-        f"{counted(result.runs, 'run')} with --seed {result.seed}. The tables show one run; error "
-        "and coverage are over all."
+        f"{result.app} at epsilon {result.epsilon:.3g}{yearly}{mode}: "
+        f"{counted(result.uploads, 'upload')}, {counted(result.runs, 'run')} with --seed "
+        f"{result.seed}. The tables show one run; error and coverage are over all."
     )
     if result.send == "early":
         lines += paragraph(
             "Truth is all that devices recorded in a period. Sent is what their uploads covered, "
-            "before noise: what is recorded after a first run waits for a later upload, if any."
+            "before noise. A followed metric misses what is recorded after a device's last check-in. "
+            "Any other is read at the period's first run, and later records wait for the next."
         )
     for metric in result.metrics:
         lines += ["", _heading(metric, result), *_metric_lines(metric, result)]
@@ -50,8 +52,13 @@ def simulation_lines(result: Simulation) -> list[str]:
 
 def _heading(metric: MetricResult, result: Simulation) -> str:
     period = f", each {metric.period}" if result.send == "early" else ""
+    if metric.followed:
+        period = f", followed through each {metric.period}"
     batches = f" in {metric.batches:,} batch{'es' * (metric.batches > 1)}" if metric.batches else ""
-    return f"{metric.metric} ({metric.type}{period}), {metric.reports:,} reports{batches}"
+    check_ins = f", {metric.check_ins:,} check-ins in all" if metric.followed else ""
+    return (
+        f"{metric.metric} ({metric.type}{period}), {metric.reports:,} reports{batches}{check_ins}"
+    )
 
 
 def _metric_lines(metric: MetricResult, result: Simulation) -> list[str]:

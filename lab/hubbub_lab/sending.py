@@ -57,17 +57,10 @@ def reports_url(url: str) -> str:
 
 
 class Sender:
-    """Sends uploads to the collector at `url`, and calls `on_settled` with the number that each
-    request got stored or refused.
-    """
+    """Sends uploads to the collector at `url`."""
 
-    def __init__(
-        self,
-        url: str,
-        on_settled: Callable[[int], None] = lambda count: None,
-        sleep: Callable[[float], None] = time.sleep,
-    ) -> None:
-        self._url, self._on_settled, self._sleep = reports_url(url), on_settled, sleep
+    def __init__(self, url: str, sleep: Callable[[float], None] = time.sleep) -> None:
+        self._url, self._sleep = reports_url(url), sleep
         self._reached = False
         # Built by hand so that it follows no redirect, which would turn the POST into a GET.
         self._opener = urllib.request.OpenerDirector()
@@ -117,7 +110,6 @@ class Sender:
                         f"{self._url} answered {status}, but not as a collector does. Give --url "
                         "the collector's own address, not the dashboard's or one that redirects."
                     )
-            self._on_settled(before - len(waiting))
             failures = failures + 1 if len(waiting) == before else 0
             if failures == MAX_FAILURES:
                 delivery.rejected += passing

@@ -1,5 +1,6 @@
 """`hubbub replay`."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import click
@@ -35,29 +36,45 @@ def _url(ctx: click.Context, param: click.Parameter, url: str) -> str:
 @click.command("replay")
 @click.argument("lock", metavar="LOCK", type=click.Path(path_type=Path))
 @click.option("--url", metavar="URL", required=True, callback=_url, help="The collector's address.")
+@click.option(
+    "--lock",
+    "other_locks",
+    metavar="LOCK",
+    multiple=True,
+    type=click.Path(path_type=Path),
+    help="The lock of another release, for the rows that have its label in their release column. "
+    "May be repeated.",
+)
 @events_argument
 @reading_options
-def command(lock: Path, url: str, events_path: Path, **reading: object) -> None:
+def command(
+    lock: Path, url: str, other_locks: Sequence[Path], events_path: Path, **reading: object
+) -> None:
     """Send an events file's devices to a collector.
 
-    Each device makes the uploads that the SDK would, one for each period in which it has a row.
-    Rows without a time count as now. A file that is replayed twice counts twice.
+    Each device makes the uploads that the SDK would: one for each period in which it has a row, and
+    its check-ins. Rows without a time count as now. A file that is replayed twice counts twice.
     """
-    plan = Plan.load(lock)
-    events = load_events(events_path, plan, **reading)
-    total = events.count_uploads()
-    with progress_bar("Sending", total) as advance:
-        delivery = Sender(url, advance).send(upload.seal() for upload in events.uploads())
-    click.echo(
-        f"Stored {delivery.stored:,} of {total:,} uploads, from {events.devices:,} devices in "
-        f"{events.rows:,} rows."
-    )
-    if delivery.stored < total:
-        raise click.ClickException("\n  ".join(map(printable, _shortfall(delivery, total))))
+    plan, others = Plan.load(lock), [Plan.load(path) for path in other_locks]
+    events = load_events(events_path, plan, other_releases=others, **reading)
+    with progress_bar("Sending", events.devices) as advance:
+        uploads = events.uploads(lambda: advance(1))
+        delivery = Sender(url).send(upload.seal() for upload in uploads)
+    refused = delivery.rejected.total()
+    if delivery.stopped:
+        click.echo(f"Stored {delivery.stored:,} uploads, and stopped before the end of the file.")
+    else:
+        click.echo(
+            f"Stored {delivery.stored:,} of {delivery.stored + refused:,} uploads, from "
+            f"{events.devices:,} devices in {events.rows:,} rows."
+        )
+    if delivery.stopped or refused:
+        raise click.ClickException("\n  ".join(map(printable, _shortfall(delivery))))
 
 
-def _shortfall(delivery: Delivery, total: int) -> list[str]:
-    lines = [f"{total - delivery.stored:,} uploads were not stored."]
+def _shortfall(delivery: Delivery) -> list[str]:
+    refused = delivery.rejected.total()
+    lines = [f"{refused:,} uploads were not stored."] if refused else []
     lines += [
         f"{count:,} {reason}: {_FIXES.get(reason, _OTHERWISE)}"
         for reason, count in delivery.rejected.most_common()

@@ -51,7 +51,7 @@ def command(
     plan = make_plan(load_schema(schema_path))
     events = load_events(events_path, plan, **reading)
     with progress_bar("Simulating", runs) as advance:
-        result = simulate(plan, events.records_by_device, runs, seed, lambda: advance(1))
+        result = simulate(plan, events.histories, runs, seed, lambda: advance(1))
     if as_json:
         click.echo(json.dumps(msgspec.to_builtins(result), indent=2))
     else:

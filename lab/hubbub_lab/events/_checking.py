@@ -3,21 +3,27 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
+from itertools import compress
 from operator import itemgetter
 from typing import NamedTuple
 
 from hubbub import Plan
 from hubbub.core.metrics.base import Metric
+from hubbub.core.periods import DAY
 from hubbub_analysis.kinds import kind_of
 from hubbub_lab.events import _spellings
-from hubbub_lab.events._cells import Reader, metric_reader, segment_reader
+from hubbub_lab.events._cells import Content, Reader, metric_reader, segment_reader
 from hubbub_lab.events._columns import Columns
 from hubbub_lab.events._device_ids import is_rounded
 from hubbub_lab.events._problems import BadCell, EventsError, Unread
+from hubbub_lab.events._releases import Releases
 from hubbub_lab.events._sorted_rows import SortedRows
-from hubbub_lab.events._table import DEVICE, TIME, Row, TextTable
+from hubbub_lab.events._table import DEVICE, RELEASE, RUN, TIME, Row, TextTable
 
 _CACHED_CELLS = 4096
+# A longer run is more likely to be a name that was used again, such as "1" for each day's first.
+_LONGEST_USUAL_RUN = 7 * DAY
+_LONG_RUN = "with rows over a week apart, so the app counts as running on each day between them"
 
 
 class ColumnReader(NamedTuple):
@@ -31,23 +37,26 @@ class Checker:
 
     def __init__(
         self,
-        plan: Plan,
+        releases: Releases,
         columns: Columns,
         unread: Unread,
         decimal: str | None,
         date_order: str | None,
     ) -> None:
-        self._plan, self._columns, self._unread = plan, columns, unread
+        self._releases, self._columns, self._unread = releases, columns, unread
         self._numbers, self._times = _spellings.numbers(decimal), _spellings.times(date_order)
         self._order = f" in the order {date_order}" if date_order else ""
         self.count = 0
         self.rows = SortedRows()
-        self.readers: list[ColumnReader] = []  # one for each cell that is kept
+        self.rows_by_release = Counter[int]()
+        # For each release, one reader for each cell that is kept.
+        self.readers: list[list[ColumnReader]] = [[] for _ in releases.plans]
 
     def add(self, batch: list[Row]) -> None:
         """Check and keep a batch of rows. Raises `EventsError` for a cell that can't be read."""
         self.count += len(batch)
-        self.readers += [self._reader(name) for _, name in self._columns.named[len(self.readers) :]]
+        for plan, readers in zip(self._releases.plans, self.readers, strict=True):
+            readers += [self._reader(plan, name) for _, name in self._columns.named[len(readers) :]]
         batch = self._with_device(batch)
         if not batch:
             return
@@ -65,9 +74,14 @@ class Checker:
         times = column(self._columns.roles.get(TIME))
         moments = {cell: self._moment(line, cell) for line, cell, _ in _distinct(lines, times)}
         kept = [column(at) for at, _ in self._columns.named]
-        for reader, cells in zip(self.readers, kept, strict=True):
-            self._check(reader, lines, cells)
-        self.rows.add([lines, devices, list(map(moments.get, times)), *kept])
+        runs = list(map(str.strip, column(self._columns.roles.get(RUN))))
+        releases = self._release_indexes(lines, column(self._columns.roles.get(RELEASE)))
+        self.rows_by_release.update(releases)
+        for release in dict.fromkeys(releases):
+            is_own = [each == release for each in releases]
+            for reader, cells in zip(self.readers[release], kept, strict=True):
+                self._check(reader, list(compress(lines, is_own)), list(compress(cells, is_own)))
+        self.rows.add([lines, devices, list(map(moments.get, times)), runs, releases, *kept])
 
     def finish(self, table: TextTable, now: float) -> None:
         """Make the checks that need the whole file, and give the time `now` to rows with none."""
@@ -80,18 +94,39 @@ class Checker:
         self._numbers.settle()
         self.rows.settle_times(self._times.value)
         # What was read before the numbers were settled may be wrong, so the caches start afresh.
-        self.readers = [self._reader(reader.name) for reader in self.readers]
+        self.readers = [
+            [self._reader(plan, name) for _, name in self._columns.named]
+            for plan in self._releases.plans
+        ]
         if TIME in self._columns.roles:
             for line, device in self.rows.untimed():
                 self._unread.add(TIME, "empty, so the row counts as now", line, device)
         self.rows.fill_times(now)
+        for line, run in self.rows.runs_longer_than(_LONGEST_USUAL_RUN) if self.has_runs else ():
+            self._unread.add(RUN, _LONG_RUN, line, run)
 
-    def _reader(self, name: str) -> ColumnReader:
-        metric = self._plan.metrics.get(name)
-        if metric is None:
-            read = segment_reader(self._plan, name)
-        else:
+    @property
+    def has_runs(self) -> bool:
+        """Return whether the file has a column that names runs."""
+        return RUN in self._columns.roles
+
+    def _release_indexes(self, lines: Sequence[int], cells: list[str]) -> list[int]:
+        indexes = {}
+        for line, cell, _ in _distinct(lines, cells):
+            try:
+                indexes[cell] = self._releases.index_of(cell)
+            except BadCell as problem:
+                raise problem.at(line, RELEASE, cell) from None
+        return [indexes.get(cell, 0) for cell in cells]
+
+    def _reader(self, plan: Plan, name: str) -> ColumnReader:
+        metric = plan.metrics.get(name)
+        if metric and kind_of(metric).value_format:
             read = metric_reader(metric, self._numbers.value)
+        elif name in plan.segments:
+            read = segment_reader(plan, name)
+        else:
+            metric, read = None, _left_out
         return ColumnReader(name, metric, lru_cache(_CACHED_CELLS)(read))
 
     def _with_device(self, batch: list[Row]) -> list[Row]:
@@ -124,6 +159,11 @@ class Checker:
                 raise problem.at(line, reader.name, cell) from None
             for text, outcome in content.unread:
                 self._unread.add(reader.name, outcome, line, text, count)
+
+
+def _left_out(cell: str) -> Content:
+    """Read a cell of a column that only other releases have."""
+    return Content(None, ((cell.strip(), "not in the plan of the row's release, left out"),))
 
 
 def _distinct(lines: Sequence[int], cells: list[str]) -> Iterator[tuple[int, str, int]]:

@@ -11,23 +11,30 @@ class Columns:
     """Where the device and the time are, and each column of a metric or a segment.
 
     `names` are the plan's, and `chosen` pairs a name with the heading that the user gave for it.
+    `optional` are further roles that a column may have, such as naming a run. Such a role is
+    dropped if the plan, or a chosen heading, has that name for something else.
     """
 
-    def __init__(self, names: Sequence[str], chosen: Sequence[tuple[str, str]]) -> None:
+    def __init__(
+        self, names: Sequence[str], chosen: Sequence[tuple[str, str]], optional: Sequence[str]
+    ) -> None:
+        others = (heading for name, heading in chosen if name not in optional)
+        taken = set(map(header_key, [*names, *others]))
+        roles = [DEVICE, TIME, *(role for role in optional if role not in taken)]
         for name, heading in chosen:
-            if name not in (DEVICE, TIME, *names):
+            if name not in (*roles, *names):
                 raise EventsError(
                     f"--column {name}={heading}: the plan has no {name!r}. Before the = put one "
-                    f"of: {listed([DEVICE, TIME, *names])}."
+                    f"of: {listed([*roles, *names])}."
                 )
         self._names = names
         self._chosen = chosen
-        self._roles = {DEVICE: DEVICE, TIME: TIME}
+        self._roles = {role: role for role in roles}
         self._roles |= {name: heading for name, heading in chosen if name in self._roles}
         self._given = [(name, heading) for name, heading in chosen if name not in self._roles]
         self._matched = 0
         self._unnamed: list[int] = []
-        self.roles: dict[str, int] = {}  # the positions of the device and the time
+        self.roles: dict[str, int] = {}  # the position of each role's column
         self.named: list[tuple[int, str]] = []
         self.unused: list[str] = []
 

@@ -10,21 +10,23 @@ from hubbub_lab.events._problems import EventsError
 
 
 class SortedRows:
-    """Rows that each have a line, a device, a time and some cells. SQLite deletes the file."""
+    """Rows that each have a line, a device, a time, a run's name, a release's number and some
+    cells. SQLite deletes the file.
+    """
 
     def __init__(self) -> None:
         self._db = sqlite3.connect("", check_same_thread=False)
         weakref.finalize(self, self._db.close)
         self._db.execute("PRAGMA journal_mode = OFF")
-        self._db.execute("CREATE TABLE rows (line INTEGER PRIMARY KEY, device, time)")
+        self._db.execute("CREATE TABLE rows (line INTEGER PRIMARY KEY, device, time, run, release)")
         self._width = 0
 
     def add(self, columns: Sequence[Sequence[object]]) -> None:
-        """Add rows, given as columns: the lines, the devices, the times, and then the cells. A
-        later call may have more columns.
+        """Add rows, given as columns: the lines, the devices, the times, the runs, the releases,
+        and then the cells. A later call may have more columns.
         """
         with _explained():
-            while self._width < len(columns) - 3:
+            while self._width < len(columns) - 5:
                 self._db.execute(f"ALTER TABLE rows ADD COLUMN cell{self._width}")
                 self._width += 1
             marks = ",".join("?" * len(columns))
@@ -53,13 +55,26 @@ class SortedRows:
         """Return the ids of up to `limit` different devices."""
         return [device for (device,) in self._select(f"DISTINCT device FROM rows LIMIT {limit}")]
 
-    def times(self) -> Iterator[tuple[str, float]]:
-        """Yield each row's device and time, sorted by both."""
-        return self._select("device, time FROM rows ORDER BY device, time")
+    def runs_longer_than(self, seconds: float) -> Iterator[tuple[int, str]]:
+        """Yield the first line and the name of each named run that lasts that long."""
+        return self._select(
+            "min(line), run FROM rows WHERE run != '' GROUP BY device, run "
+            f"HAVING max(time) - min(time) > {seconds}"
+        )
 
-    def __iter__(self) -> Iterator[Any]:
-        """Yield the rows by device, time and line. Ids that are numbers sort as numbers."""
-        return self._select("* FROM rows ORDER BY length(device), device, time, line")
+    def in_order(self, has_runs: bool) -> Iterator[Any]:
+        """Yield the rows by device, time and line. Ids that are numbers sort as numbers.
+
+        A row is its device, its release, its time, whether it is the last of its run, and its
+        cells. The fourth is None if the row names no run.
+        """
+        is_last = "lead(line) OVER (PARTITION BY device, run ORDER BY time, line) IS NULL"
+        ends_run = f"CASE WHEN run != '' THEN {is_last} END" if has_runs else "NULL"
+        cells = "".join(f", cell{at}" for at in range(self._width))
+        return self._select(
+            f"device, release, time, {ends_run}{cells} FROM rows "
+            "ORDER BY length(device), device, time, line"
+        )
 
     def _select(self, query: str) -> Iterator[Any]:
         with _explained():

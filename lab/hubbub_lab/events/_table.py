@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from hubbub_lab.events._problems import EventsError
 
-DEVICE, TIME = "device", "time"
+DEVICE, TIME, RUN, RELEASE = "device", "time", "run", "release"
 REMARKS = ("```", "# ", "//")  # how a line starts that is there for people
 _GZIP = b"\x1f\x8b"
 _BATCH_ROWS = 2000

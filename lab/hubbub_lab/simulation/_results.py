@@ -55,8 +55,10 @@ class MetricResult(Struct, kw_only=True):
     metric: str
     type: str
     period: str
-    uploads: int  # in which it was due
+    followed: bool
+    uploads: int  # in which it was due, whether or not the device answered
     reports: int
+    check_ins: int  # that carried a followed metric, the first ones included
     batches: int  # how often secure mode drew noise for it
     suppressed_runs: int
     rmse: float | None
@@ -72,9 +74,10 @@ class MetricResult(Struct, kw_only=True):
 class Simulation(Struct, kw_only=True):
     app: str
     epsilon: float
+    yearly_epsilon: float | None
     trust: Trust
     send: str
-    uploads: int
+    uploads: int  # one for each device and period; later check-ins are not counted
     runs: int
     seed: int
     confidence: float

@@ -72,6 +72,7 @@ def simulate(
     return Simulation(
         app=plan.app,
         epsilon=plan.epsilon,
+        yearly_epsilon=plan.budget.epsilon if plan.budget else None,
         trust="secure" if plan.secure else "local",
         send=plan.send,
         uploads=upload_counts.uploads,
