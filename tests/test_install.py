@@ -53,8 +53,8 @@ def test_the_demo_runs(tmp_path, source, wheel, origin):
     url = wheel.as_uri() if origin == "wheel" else f"git+file://localhost{source}"
     programs, _ = install(tmp_path, f"hubbub[server] @ {url}")
     ports = ["--port", "0", "--dashboard-port", "0"]
-    output = run(programs / "hubbub", "demo", "--exit", "--devices", "400", *ports, cwd=tmp_path)
-    assert output.split("95% interval")[1].split()[0] == "sync"
+    output = run(programs / "hubbub", "demo", "--exit", "--devices", "1000", *ports, cwd=tmp_path)
+    assert "\n  sync " in output.split("95% interval")[1]
     [package] = tmp_path.glob("env/lib/*/site-packages/hubbub_dashboards")
     for folder in ("static", "templates"):
         assert sorted(os.listdir(package / folder)) == sorted(

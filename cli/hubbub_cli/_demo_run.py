@@ -37,8 +37,8 @@ from hubbub_store import Store
 
 _ROWS = 8
 _TABLES = {
-    "features": "Top features",
-    "plugins": "Plugins, as a share of each month's devices",
+    "features": "Top features, as a share of each month's devices",
+    "plugins": "Plugins",
     "missing_command": "Commands that people typed in vain, found with no list to go by",
 }
 _IN_BOTH_MODES = [
@@ -47,9 +47,9 @@ _IN_BOTH_MODES = [
     "theme_and_vim: those who use vim prefer the dark theme.",
 ]
 _IN_LOCAL_MODE = [
-    f"features: compare release {NEW} with {OLD}. Search really rose, and backlinks is new.",
-    f"startup_ms: {NEW} starts faster.",
-    f"crashed: {NEW} crashes more, but only on Linux.",
+    f"What changed from {OLD} to {NEW}: more devices search, and the app starts faster.",
+    f"What changed, too: {NEW} crashes more, but only on Linux.",
+    f"features: backlinks is new in {NEW}.",
 ]
 
 
@@ -92,7 +92,8 @@ async def run_demo(
         )
         served = await stack.enter_async_context(serving(settings, plans))
         click.echo("\n".join(paragraph(_introduction(plans[-1], devices))))
-        truth = await _fill(served, plans, devices, pairings, stop)
+        uploads, truth = await _fill(served, plans, devices, pairings, stop)
+        click.echo(f"The server got {uploads:,} uploads, and never saw the truth shown here.")
         await _print_results(served.store, plans[-1], truth)
         if not stay:
             click.echo("\nRun `hubbub demo` without --exit to explore the dashboard.")
@@ -110,15 +111,16 @@ async def run_demo(
 
 def _introduction(plan: Plan, devices: int) -> str:
     start = f'{devices:,} generated devices come to the app "{APP}" over {DAYS} days. '
+    assert plan.budget, "every schema of the demo has one"
     if plan.secure:
         return start + (
-            f"In each {plan.period} that one runs it, it splits its answers between this server "
-            f"and a partner at {plan.secure.partner.url}. Both add noise to their sums, for "
-            f"epsilon {plan.epsilon:g}."
+            "In each month that one runs it, it splits its answers between this server and a "
+            f"partner at {plan.secure.partner.url}. Both add noise to their sums, for an epsilon "
+            f"of {plan.budget.epsilon:g} a year."
         )
     return start + (
-        f"On each {plan.period} that one runs it, it randomizes its answers at epsilon "
-        f"{plan.epsilon:g}, then uploads them."
+        f"Each answers for at most {plan.budget.answers} months of a year. It randomizes each "
+        f"answer at epsilon {plan.epsilon:g} before uploading it."
     )
 
 
@@ -128,9 +130,9 @@ async def _fill(
     devices: int,
     pairings: tuple[Pairing, ...],
     stop: asyncio.Event,
-) -> Truth:
+) -> tuple[int, Truth]:
     with progress_bar("Sealing and sending", DAYS) as advance:
-        truth = await asyncio.to_thread(
+        sent = await asyncio.to_thread(
             send_days, served.collector_url, plans, devices, stop, lambda: advance(1)
         )
         await until_tallied(served.store, stop)
@@ -147,11 +149,10 @@ async def _fill(
         done.pop().result()
     if stop.is_set():
         raise click.Abort
-    return truth
+    return sent
 
 
 async def _print_results(store: Store, plan: Plan, truth: Truth) -> None:
-    click.echo(f"The server got {truth.uploads:,} uploads, and never saw the truth shown here.")
     months = (await count_devices(store, APP, [("by", "month")], time.time())).groups
     rows = [[each.group[:7], f"{each.active:,}", f"{each.new:,}"] for each in months]
     click.echo("\nDevices, counted exactly and with no id:")
@@ -160,4 +161,6 @@ async def _print_results(store: Store, plan: Plan, truth: Truth) -> None:
         figures = await beside_truth(store, metric, truth)
         lines = truth_table(figures[:_ROWS]) if figures else ["  None yet. Raise --devices."]
         click.echo("\n".join(["", f"{_TABLES[metric]}:", *lines]))
-    click.echo("\nUp to one 95% interval in twenty misses the truth.")
+    click.echo(
+        "\nTruth is all that devices did in a month. About one interval in twenty misses it."
+    )

@@ -42,8 +42,8 @@ def simulation_lines(result: Simulation) -> list[str]:
     if result.send == "early":
         lines += paragraph(
             "Truth is all that devices recorded in a period. Sent is what their uploads covered, "
-            "before noise. A followed metric misses what is recorded after a device's last check-in. "
-            "Any other is read at the period's first run, and later records wait for the next."
+            "before noise. A followed metric misses what comes after a device's last check-in. Any "
+            "other is read at the period's first run, and later records wait for the next."
         )
     for metric in result.metrics:
         lines += ["", _heading(metric, result), *_metric_lines(metric, result)]

@@ -1,19 +1,22 @@
 """`simulate` and `replay`, and real data from a file to an answer."""
 
 import json
+import time
 
 import pytest
 from click.testing import CliRunner
 
+from hubbub.core.periods import DAY, period_start
 from hubbub_cli._main import hubbub
 from tests.support.dashboards import get
-from tests.support.plans import NOTES, plan_of
+from tests.support.plans import NOTES, PEOPLE, plan_of
 from tests.support.programs import free_port
 from tests.support.redis_servers import RedisServer
 from tests.support.servers import serving, wait_until
 
 ROWS = [f"{at},{'dark' if at % 4 else 'light'},sync,undo" for at in range(2000)]
 SCHEMA = NOTES.replace("4.0", "16") + '[metrics.wish]\ntype = "text"\nweight = 4'
+MONTHLY = PEOPLE.partition("[metrics.crashed]")[0]
 
 
 def run(*arguments, status=0):
@@ -68,3 +71,24 @@ def test_msweb_from_its_file_to_its_most_popular_areas(real_data, tmp_path, on_r
     assert len(shares) == 294
     for name, truth in {"msdownload": 0.331, "ie": 0.287, "search": 0.259, "isapi": 0.163}.items():
         assert shares[name] == pytest.approx(truth, abs=0.08)
+
+
+def test_replay_sends_check_ins_under_each_rows_release(tmp_path):
+    """Each device checks in under 1.0 and then, after its upgrade, once more for the same plan."""
+    for label in ("1.0", "2.0"):
+        (tmp_path / f"{label}.lock").write_bytes(bytes(plan_of(MONTHLY, label)))
+    start = period_start("month", period_start("month", time.time()) - 1) + 20 * DAY
+    rows = [
+        f"{device},{start + at},{at},{release},sync"
+        for device in range(150)
+        for at, release in ((0, "1.0"), (10, "1.0"), (DAY, "2.0"))
+    ]
+    (tmp_path / "runs.csv").write_text("\n".join(["device,time,run,release,features", *rows]))
+    with serving("1.0.lock", "2.0.lock", args=["--max-age", "70"]) as server:
+        replay = ["replay", "1.0.lock", "runs.csv", "--url", server.collector_url]
+        assert "--lock" in run(*replay, status=1).output
+        assert "Stored 600 of 600 uploads" in run(*replay, "--lock", "2.0.lock").output
+        url = f"{server.dashboard_url}/v1/apps/notes/metrics/features?plan=1.0"
+        wait_until(lambda: get(url).json()["check_ins"] == 450)
+        answer = get(url).json()
+    assert (answer["uploads"], answer["reports"], answer["spanning"]) == (150, 150, 150)

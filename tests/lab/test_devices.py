@@ -1,5 +1,6 @@
 """The model of a device that `simulate`, `replay` and the demo use, beside the real one."""
 
+import random
 from datetime import UTC, datetime
 from itertools import accumulate
 from unittest import mock
@@ -9,8 +10,9 @@ from hypothesis import strategies as st
 
 from hubbub.core.marks import Marks
 from hubbub.core.periods import DAY, HOUR
-from hubbub.core.seal import hold_values, seal_held
+from hubbub.core.seal import draw_reports, hold_values, seal_held
 from hubbub.testing import Clock, FakeClient
+from hubbub_lab.answering import RehearsedDevice, drawn_afresh
 from hubbub_lab.devices import RUN_GAP, Record, SimulatedDevice, by_period
 from tests.support.plans import plan_of
 
@@ -103,7 +105,7 @@ VALUES = st.fixed_dictionaries(
         "theme": st.sampled_from(["light", "dark"]),
     },
 )
-PAUSES = st.sampled_from([RUN_GAP, 5 * HOUR, DAY, 6 * DAY, 25 * DAY, 200 * DAY])
+PAUSES = st.sampled_from([5, 90, RUN_GAP, 5 * HOUR, DAY, 6 * DAY, 25 * DAY, 200 * DAY])
 CHANGES = [('"sync"]', '"sync", "tags"]'), ('"sum"', '"sum"\nperiod = "week"'), ("= 4", "= 5")]
 SCHEMAS = accumulate(CHANGES, lambda schema, change: schema.replace(*change), initial=SCHEMA)
 RELEASES = [plan_of(schema, str(at)) for at, schema in enumerate(SCHEMAS)]
@@ -131,3 +133,82 @@ def test_the_model_seals_what_a_real_client_seals(runs):
             client.close()
             modelled += device.use(plan, [Record(clock.now, {}, hold_values(plan, values))])
     assert real == [(each.plan, each.start, each.marks, each.held) for each in modelled]
+
+
+FOLLOWED = """
+app = "a"
+epsilon = 4
+send = "early"
+count_devices = true
+[metrics.features]
+type = "set"
+items = ["export", "search", "sync"]
+period = "month"
+"""
+BUDGETED = FOLLOWED.replace("send =", "yearly_epsilon = 16\nsend =") + (
+    '[metrics.crashed]\ntype = "flag"\nperiod = "month"'
+)
+
+
+def check_ins(uploads):
+    """The number of each check-in, and its new items."""
+    return [(it.marks.check_in, *it.held.get("features", ())) for it in uploads if it.check_in]
+
+
+def test_a_run_that_is_said_to_end_makes_its_check_in():
+    plan, start = plan_of(FOLLOWED), moment("11-03 09:00")
+    used = {0: "export", 10: "search", 20: "sync"}
+
+    def uploads(ends_run):
+        life = [
+            Record(start + at, {}, {"features": frozenset([used[at]])}, ends_run) for at in used
+        ]
+        return check_ins(SimulatedDevice().use(plan, life))
+
+    assert uploads(True) == [(1, "export"), (2, "search")]  # the third must wait a minute
+    assert [len(each) for each in uploads(None)] == [len(each) for each in uploads(False)] == [4]
+
+
+def test_a_long_run_checks_in_once_an_hour_and_when_it_ends():
+    plan, start = plan_of(FOLLOWED), moment("11-03 09:00")
+    used = {0: "export", 1.5 * HOUR: "search", 2.5 * HOUR: "sync"}
+    life = [Record(start + at, {}, {"features": frozenset([used[at]])}, False) for at in used]
+    assert check_ins(SimulatedDevice().use(plan, life)) == [
+        (1, "export"),
+        (2, "search"),
+        (3, "sync"),
+    ]
+
+
+def test_a_run_that_lasts_for_days_counts_on_each_of_them():
+    life = [Record(moment(at), {}, {}, False) for at in ("11-03 09:00", "11-06 09:00")]
+    uploads = SimulatedDevice().use(plan_of(FOLLOWED), life)
+    starts = [each.start for each in uploads if each.marks.check_in == 1]
+    assert starts == [moment(f"11-0{day} 00:00") for day in (3, 4, 5, 6)]
+
+
+def test_a_rehearsed_device_drawn_afresh_sends_what_a_device_with_those_draws_does():
+    plan, source = plan_of(BUDGETED), random.Random(1)
+    items = plan.metrics["features"].items
+    times = accumulate(source.choice([30, 400, DAY, 9 * DAY]) for _ in range(120))
+    life = [
+        Record(
+            moment("01-01 00:00") + at, {}, {"features": frozenset([source.choice(items)])}, True
+        )
+        for at in times
+    ]
+    rehearsed = list(RehearsedDevice().use(plan, life))
+
+    def told(uploads, seed):
+        below = random.Random(seed).randrange
+        return [
+            (it.start, it.marks, draw_reports(plan, it.held, below, it.marks.answered, it.check_in))
+            for it in uploads
+        ]
+
+    silences = set()
+    for seed in range(12):
+        direct = told(SimulatedDevice(random.Random(seed)).use(plan, life), seed)
+        assert told(drawn_afresh(rehearsed, random.Random(seed)), seed) == direct
+        silences.add(tuple(start for start, marks, _ in direct if marks.silent))
+    assert len(silences) == plan.budget.every

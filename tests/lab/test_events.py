@@ -421,3 +421,82 @@ def test_an_unlisted_item_counts_as_other_where_the_plan_says_so(read):
     events = read(column("features", "fax", "Sync"), plan)
     assert events.held("features") == [{"other"}, {"sync"}]
     assert "1 not among its items, counted as 'other', from line 2: 'fax'" in events.warnings[0]
+
+
+FOLLOWING = """
+app = "a"
+epsilon = 4
+send = "early"
+[metrics.used]
+type = "set"
+items = ["add", "list"]
+period = "month"
+"""
+OLDER = plan_of(FOLLOWING, "3.1")
+NEWER = plan_of(FOLLOWING.replace('"list"', '"list", "undo"'), "3.10")
+
+
+@pytest.fixture
+def sent(tmp_path):
+    """Each upload's release, check-in and items, and then the warnings."""
+
+    def sent(*lines, plan=OLDER, **options):
+        (tmp_path / "events.csv").write_text("\n".join(lines))
+        events = read_events(tmp_path / "events.csv", plan, **options)
+        uploads = [
+            (each.plan.label, each.marks.check_in, *sorted(each.held.get("used", ())))
+            for each in events.uploads()
+        ]
+        return [*uploads, *events.warnings]
+
+    return sent
+
+
+def test_a_named_run_ends_at_its_last_row_even_if_runs_overlap(sent):
+    rows = ["a,2026-12-01 09:00,x,add", "a,2026-12-01 09:02,x,list", "a,2026-12-01 09:01,y,"]
+    both = [("3.1", 1, "add"), ("3.1", 2, "list")]
+    assert sent("device,time,run,used", *rows) == both
+    assert sent("device,time,pid,used", *rows, columns=[("run", "pid")]) == both
+    unnamed = [row.replace(",x,", ",,").replace(",y,", ",,") for row in rows]
+    assert sent("device,time,run,used", *unnamed) == [("3.1", 1, "add", "list")]
+
+
+def test_a_named_run_outlasts_a_pause(sent):
+    rows = ["a,2026-12-01 09:00,x,add", "a,2026-12-01 09:45,x,list"]
+    assert sent("device,time,run,used", *rows) == [("3.1", 1, "add", "list")]
+
+
+def test_a_name_that_seems_to_be_used_for_several_runs_is_reported(sent):
+    *_, warning = sent("device,time,run,used", "a,2026-12-01,1,add", "a,2026-12-09,1,list")
+    assert warning.startswith("run: 1 with rows over a week apart")
+
+
+def test_a_metric_named_run_is_still_a_metric(read):
+    plan = plan_of('app = "a"\nepsilon = 4\n[metrics.run]\ntype = "flag"')
+    assert read("device,Run\na,yes", plan).held("run") == [True]
+
+
+def test_each_row_is_read_under_its_release(sent):
+    rows = ["a,2026-11-01,,add", "a,2026-12-20,V3.10,undo", "b,2026-12-20,3.1,undo"]
+    *uploads, warning = sent("device,time,release,used", *rows, other_releases=[NEWER])
+    assert uploads == [("3.1", 1, "add"), ("3.10", 1, "undo"), ("3.1", 1)]
+    assert "line 4: 'undo'" in warning
+
+
+def test_a_release_without_a_lock_stops_the_reading_and_an_unused_lock_is_reported(sent):
+    with pytest.raises(EventsError, match=r"line 2: release: '3' .* 3\.1, 3\.10.* --lock"):
+        sent("device,release,used", "a,3,add", other_releases=[NEWER])
+    assert "'3.10'" in sent("device,release,used", "a,3.1,add", other_releases=[NEWER])[-1]
+
+
+@pytest.mark.parametrize(
+    ("other", "reason"),
+    [
+        (plan_of(FOLLOWING), "label"),
+        (plan_of(FOLLOWING, "3.1"), "label"),
+        (plan_of(FOLLOWING.replace('"a"', '"b"'), "4"), "apps"),
+    ],
+)
+def test_locks_that_rows_could_not_choose_between_are_refused(sent, other, reason):
+    with pytest.raises(EventsError, match=reason):
+        sent("device,used", "a,add", other_releases=[other])

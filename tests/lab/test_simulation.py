@@ -205,3 +205,42 @@ def test_a_vector_and_a_text_beside_it():
     assert 0 < step["rmse"] < 0.005
     assert (step["batches"], wish["batches"], wish["figures"][0]["name"]) == (1, 0, "undo")
     assert wish["figures"][0]["estimate"] == pytest.approx(0.5, abs=0.08)
+
+
+BUDGETED = f"""
+app = "a"
+epsilon = 4
+yearly_epsilon = 16
+send = "early"
+count_devices = true
+[metrics.used]
+type = "set"
+items = {ITEMS[:4]}
+max_items = 2
+period = "month"
+"""
+
+
+def sitting(day, *items):
+    """One run for each item, ten seconds apart. Only the first two end with a check-in."""
+    return [
+        Record(day * DAY + 10 * at, {}, {"used": frozenset([item])}, True)
+        for at, item in enumerate(items)
+    ]
+
+
+@pytest.mark.parametrize("secure", [False, True], ids=["local", "secure"])
+def test_a_followed_set_is_measured_against_all_that_the_months_devices_did(secure):
+    """Half of the devices leave with i2 unsent. The others pass the cap with i3, and come back."""
+    plan = plan_of(BUDGETED.replace("epsilon = 4\n", "") + SECURE if secure else BUDGETED)
+    leaves = sitting(0, "i0", "i1", "i2")
+    stays = sitting(0, "i0", "i1") + sitting(5, "i3") + sitting(45, "i3")
+    result = simulate_lives(plan, [leaves, stays] * 200, runs=25)
+    [used] = result["metrics"]
+    figures = {each["name"]: (3 * each["truth"], 3 * each["sent"]) for each in used["figures"]}
+    assert figures == {"i0": (2, 2), "i1": (2, 2), "i2": (1, 0), "i3": (2, 2)}
+    assert (result["uploads"], used["uploads"], used["gap"]["figure"]) == (800, 600, "i2")
+    # All 400 newcomers answer, and in local mode a quarter of the 200 who return.
+    assert used["reports"] == (600 if secure else pytest.approx(450, abs=25))
+    assert used["check_ins"] - used["reports"] == 600
+    assert used["max_items"]["coverage_after_cut"] > 0.88 > 0.55 > used["coverage"]

@@ -20,7 +20,7 @@ _PORT = click.IntRange(0, 65535)
     help="How many devices install the app. Half of them run it once.  "
     f"[default: {DEVICES:,}, or {SECURE_DEVICES:,} with --secure]",
 )
-@click.option("--secure", is_flag=True, help="Use secure mode at epsilon 1, with a partner server.")
+@click.option("--secure", is_flag=True, help="Use secure mode, with a partner server.")
 @click.option(
     "--port",
     metavar="PORT",

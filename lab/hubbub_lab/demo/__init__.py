@@ -11,7 +11,8 @@ from hubbub_lab.demo._app import (
     secure_plan,
 )
 from hubbub_lab.demo._population import daily_uploads
-from hubbub_lab.demo._sending import Truth, beside_truth, send_days, until_tallied
+from hubbub_lab.demo._sending import beside_truth, send_days, until_tallied
+from hubbub_lab.demo._truth import Truth
 
 __all__ = [
     "APP",

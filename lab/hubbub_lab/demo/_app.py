@@ -11,9 +11,9 @@ from hubbub_lab.schemas import load_schema
 
 APP = "notes"
 DAYS = 90
-DEVICES, SECURE_DEVICES = 20_000, 10_000
+DEVICES, SECURE_DEVICES = 20_000, 5_000
 OLD, NEW = "3.1", "3.2"
-RELEASE_DAYS = {"3.0": 0, OLD: 28, NEW: 66}
+RELEASE_DAYS = {"3.0": 0, OLD: 21, NEW: 56}
 
 
 def release_plans() -> list[Plan]:

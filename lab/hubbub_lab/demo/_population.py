@@ -3,13 +3,14 @@
 import random
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 from hubbub import Plan
 from hubbub.core.periods import DAY, HOUR, period_start
 from hubbub.core.seal import Upload, hold_values
 from hubbub_lab.demo._app import DAYS, NEW, RELEASE_DAYS
+from hubbub_lab.demo._truth import Truth
 from hubbub_lab.devices import Record, SimulatedDevice
 
 _SEED = 32
@@ -18,9 +19,11 @@ _GROWTH = 0.5  # of the installs in a day, from the first day to the last
 _LAUNCH_DAYS, _LAUNCH_BOOST = 3, 1.8  # a release brings more installs for a while
 _WEEKENDS = 0.7  # of a weekday's use
 _SECOND_RUN = 0.25
+_HABIT_ON_A_LATER_DAY = 0.8  # on its first day, a user tries all of its features
 # Kinds of user: their share of installs, chance of a run on a weekday, and mean stay in days.
 _KINDS = [(0.5, 0.0, 0.0), (0.3, 0.15, 20.0), (0.13, 0.35, 80.0), (0.07, 0.9, 400.0)]
-_SYSTEMS = {"windows": 48, "macos": 34, "linux": 17, "freebsd": 1}
+_SYSTEMS = {"windows": 38, "macos": 29, "linux": 32, "freebsd": 1}
+_PYTHONS = {"3.11": 25, "3.12": 40, "3.13": 35}
 _THEMES = {"light": 33, "dark": 37, "system": 27, "high contrast": 3}
 _THEMES_WITH_VIM = {"light": 8, "dark": 78, "system": 12, "high contrast": 2}
 _PLUGINS = {"spellcheck": 0.38, "calendar": 0.17, "kanban": 0.06, "word count": 0.04}
@@ -38,11 +41,11 @@ _OLD_FEATURES = {
     "history": 0.02,
     "print": 0.008,
 }
-_NEW_FEATURES = _OLD_FEATURES | {"search": 0.36, "backlinks": 0.15}
+_NEW_FEATURES = _OLD_FEATURES | {"search": 0.45, "backlinks": 0.15}
 _MEDIAN_STARTUP, _MEDIAN_STARTUP_OF_NEW = 520, 310
 _CRASHES, _CRASHES_OF_NEW_ON_LINUX = 0.02, 0.09
 _WISHES = {"publish": 12, "todo": 9, "encrypt": 7, "翻訳": 5, "undo all": 4, "résumé": 2}
-_TYPOS, _NO_COMMAND = 8, 53  # like the wishes, in percent of days
+_TYPOS, _NO_COMMAND = 8, 53  # like the wishes, in percent of users
 
 
 @dataclass
@@ -51,14 +54,19 @@ class _User:
     leaves: float
     upgrade_lag: float
     use: float  # the chance of a run on a weekday
-    system: str
-    habits: dict[str, Any]  # what every run records
-    device: SimulatedDevice = field(default_factory=SimulatedDevice)
+    segments: dict[str, str]
+    reluctance: dict[str, float]  # it uses each feature whose share in its release is above this
+    habits: dict[str, Any]  # what each day's first run records
+    theme: str  # which is sticky, and so is recorded once
+    device: SimulatedDevice
 
 
-def daily_uploads(plans: list[Plan], devices: int, now: float) -> Iterator[list[Upload]]:
+def daily_uploads(
+    plans: list[Plan], devices: int, now: float, truth: Truth | None = None
+) -> Iterator[list[Upload]]:
     """Yield the uploads of each of the `DAYS` days before `now`. The same arguments give the same
-    uploads. A device whose release is not among `plans` runs the last of them.
+    uploads. A device whose release is not among `plans` runs the last of them. All that the
+    devices record is added to `truth`.
     """
     source = random.Random(_SEED)
     plan_of = {plan.release: plan for plan in plans}
@@ -68,12 +76,15 @@ def daily_uploads(plans: list[Plan], devices: int, now: float) -> Iterator[list[
         start = period_start("day", now) - (DAYS - day) * DAY
         busy = 1 if time.gmtime(start).tm_wday < 5 else _WEEKENDS
         uploads: list[Upload] = []
-        for user in users:
+        for number, user in enumerate(users):
             stays = user.installed < day <= user.leaves
             if day == user.installed or (stays and source.random() < user.use * busy):
                 release = _release_on(max(user.installed, day - user.upgrade_lag))
                 plan = plan_of.get(release, plans[-1])
-                uploads += user.device.use(plan, _runs(source, user, plan, release, start))
+                records = _runs(source, user, plan, release, start, day == user.installed)
+                uploads += user.device.use(plan, records)
+                if truth:
+                    truth.add(number, plan, records)
         yield uploads
 
 
@@ -92,38 +103,52 @@ def _user(source: random.Random, day: int) -> _User:
     vim = source.random() < (_VIM_AMONG_DAILY_USERS if kind is _KINDS[-1] else _VIM)
     habits = {
         "plugins": _some(source, _PLUGINS) + ["vim"] * vim,
-        "theme": _pick(source, _THEMES_WITH_VIM if vim else _THEMES),
+        "missing_command": _missing_command(source),
     }
+    theme = _pick(source, _THEMES_WITH_VIM if vim else _THEMES)
     leaves, lag = stay * source.expovariate(1), source.expovariate(1 / _MEAN_DAYS_TO_UPGRADE)
-    return _User(day, day + leaves, lag, use, _pick(source, _SYSTEMS), habits)
+    segments = {"os": _pick(source, _SYSTEMS), "python": _pick(source, _PYTHONS)}
+    reluctance = {feature: source.random() for feature in _NEW_FEATURES}
+    # A source of its own, so that what users do is the same under any plan.
+    device = SimulatedDevice(random.Random(source.getrandbits(64)))
+    return _User(day, day + leaves, lag, use, segments, reluctance, habits, theme, device)
 
 
 def _runs(
-    source: random.Random, user: _User, plan: Plan, release: str, start: int
-) -> Iterator[Record]:
-    """Yield a user's one or two runs of a day. What the second records waits for the next
-    upload.
-    """
+    source: random.Random, user: _User, plan: Plan, release: str, start: int, is_first_day: bool
+) -> list[Record]:
+    """Return a user's one or two runs of a day. If there are two, they share the day's features."""
+    shares = _NEW_FEATURES if release == NEW else _OLD_FEATURES
+    habitual = (name for name, share in shares.items() if user.reluctance[name] < share)
+    features = _some(source, dict.fromkeys(habitual, 1 if is_first_day else _HABIT_ON_A_LATER_DAY))
     first = start + source.uniform(6, 14) * HOUR
-    recorded = {first: _day_of_work(source, user, release) | user.habits}
+    recorded = {first: _day_of_work(source, user, release) | user.habits | {"features": features}}
+    if is_first_day:
+        recorded[first]["theme"] = user.theme
     if user.use and source.random() < _SECOND_RUN:
-        recorded[first + source.uniform(1, 8) * HOUR] = {"minutes_open": source.expovariate(1 / 10)}
-    for at, values in recorded.items():
-        asked = {name: value for name, value in values.items() if name in plan.metrics}
-        yield Record(at, dict.fromkeys(plan.segments, user.system), hold_values(plan, asked))
+        later = _some(source, dict.fromkeys(features, 0.5))
+        recorded[first]["features"] = [name for name in features if name not in later]
+        second = first + source.uniform(1, 8) * HOUR
+        recorded[second] = {"features": later, "minutes_open": source.expovariate(1 / 10)}
+    return [Record(at, user.segments, _held(plan, values)) for at, values in recorded.items()]
+
+
+def _held(plan: Plan, values: dict[str, Any]) -> dict[str, Any]:
+    """Return the values that `plan` asks for. No crash or an empty list is not worth a record."""
+    asked = (name for name in values if name in plan.metrics)
+    done = (name for name in asked if values[name] is not False and values[name] != [])
+    return hold_values(plan, {name: values[name] for name in done})
 
 
 def _day_of_work(source: random.Random, user: _User, release: str) -> dict[str, Any]:
     is_new = release == NEW
-    broken = is_new and user.system == "linux"
+    broken = is_new and user.segments["os"] == "linux"
     median_startup = _MEDIAN_STARTUP_OF_NEW if is_new else _MEDIAN_STARTUP
     return {
-        "features": _some(source, _NEW_FEATURES if is_new else _OLD_FEATURES),
         "crashed": source.random() < (_CRASHES_OF_NEW_ON_LINUX if broken else _CRASHES),
         "notes_written": int(source.expovariate(1 / 3.5)),
         "minutes_open": source.expovariate(1 / 43),
         "startup_ms": median_startup * source.lognormvariate(0, 0.7),
-        "missing_command": _missing_command(source),
     }
 
 
