@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from hubbub.core.marks import Marks
 from hubbub.core.periods import DAY, HOUR
-from hubbub.core.seal import draw_reports, hold_values, seal_held
+from hubbub.core.seal import draw_first_check_in, draw_reports, hold_values, seal_held
 from hubbub.testing import Clock, FakeClient
 from hubbub_lab.answering import RehearsedDevice, drawn_afresh
 from hubbub_lab.devices import RUN_GAP, Record, SimulatedDevice, by_period
@@ -35,7 +35,8 @@ type = "choice"
 items = ["light", "dark"]
 sticky = true
 """
-PLAN = plan_of(SCHEMA, "1")
+CARRIED = SCHEMA.replace('"set"', '"choice"')  # which follows nothing
+PLAN = plan_of(CARRIED, "1")
 
 
 def moment(text):
@@ -66,14 +67,14 @@ def test_a_monthly_metric_covers_all_since_it_was_last_due():
     life = {
         "11-03 09:00": {"features": "export", "theme": "dark"},
         "11-04 09:00": {"features": "search"},
-        "12-01 09:00": {"features": "sync"},
+        "12-01 09:00": {},
         "12-02 09:00": {"features": "export"},
     }
     uploads = list(SimulatedDevice().use(PLAN, records(PLAN, life)))
     assert [upload.held for upload in uploads] == [
-        {"features": {"export"}, "theme": "dark"},
+        {"features": "export", "theme": "dark"},
         {"theme": "dark"},
-        {"features": {"search", "sync"}, "theme": "dark"},
+        {"features": "search", "theme": "dark"},
         {"theme": "dark"},
     ]
     everything = {"day", "week", "month"}
@@ -86,7 +87,7 @@ def test_a_monthly_metric_covers_all_since_it_was_last_due():
 
 def test_an_upgrade_keeps_carried_records_unless_epsilon_rose():
     def after_upgrade(epsilon):
-        device, later = SimulatedDevice(), plan_of(SCHEMA.replace("= 4", f"= {epsilon}"), "2")
+        device, later = SimulatedDevice(), plan_of(CARRIED.replace("= 4", f"= {epsilon}"), "2")
         before = {"11-03 09:00": {"theme": "dark"}, "11-03 12:00": {"notes": 5}}
         list(device.use(PLAN, records(PLAN, before)))
         [upload] = device.use(later, records(later, {"11-04 09:00": {}}))
@@ -120,8 +121,15 @@ def test_the_model_seals_what_a_real_client_seals(runs):
         real.append((plan, start, marks, held))
         return seal_held(plan, held, segments, start, marks, check_in)
 
+    def draw_alike(plan, marks, below):
+        return draw_first_check_in(plan, marks, random.Random(len(runs)).randrange)
+
     clock, device, client = Clock(moment("11-03 09:00")), SimulatedDevice(), None
-    with mock.patch("hubbub.core.seal.seal_held", spy):
+    with (
+        mock.patch("hubbub.core.seal.seal_held", spy),
+        mock.patch("hubbub.core.rule.events.draw_first_check_in", draw_alike),
+        mock.patch("hubbub_lab.devices.draw_first_check_in", draw_alike),
+    ):
         upgrades = sorted((plan for _, plan, _ in runs), key=RELEASES.index)
         for (pause, _, values), plan in zip(runs, upgrades, strict=True):
             clock.advance(seconds=pause)

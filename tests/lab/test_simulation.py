@@ -140,7 +140,7 @@ count_devices = true
 [segments]
 os = ["linux", "macos"]
 [metrics.used]
-type = "set"
+type = "choice"
 items = ["at once", "later"]
 period = "month"
 [metrics.crashed]
@@ -161,10 +161,10 @@ def test_early_sending_is_measured_against_all_that_was_recorded():
     used, crashed = result["metrics"]
     assert (result["uploads"], used["uploads"], crashed["uploads"]) == (600, 300, 600)
     figures = {each["name"]: (each["truth"], each["sent"]) for each in used["figures"]}
-    assert figures == {"at once": (1, 1), "later": (1, 0)}
-    assert (used["gap"]["figure"], used["gap"]["largest"]) == ("later", -1)
-    assert used["coverage"] <= 0.5 < 0.88 < used["gap"]["coverage_of_sent"]
-    assert used["rmse"] == pytest.approx(0.5**0.5, abs=0.02)
+    assert figures == {"at once": (0, 1), "later": (1, 0)}
+    assert abs(used["gap"]["largest"]) == 1
+    assert used["coverage"] == 0 < 0.88 < used["gap"]["coverage_of_sent"]
+    assert used["rmse"] == pytest.approx(1, abs=0.02)
     assert crashed["gap"]["largest"] == 0  # it came a day late, but it came
 
 
