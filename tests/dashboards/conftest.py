@@ -9,9 +9,10 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from hubbub_aggregator import publish
-from hubbub_lab.demo import daily_uploads, release_plans
+from hubbub_lab.demo import daily_uploads
 from hubbub_store._open import opened
 from tests.dashboards import apps
+from tests.dashboards.notes import release_plans
 from tests.support import browsers
 from tests.support.clocks import NOW, ON_FIXED_DATE, on_fixed_date
 from tests.support.dashboards import AWKWARD, awkward_plan

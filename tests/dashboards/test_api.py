@@ -12,7 +12,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from hubbub_cli._main import hubbub
 from hubbub_dashboards import _api, _prometheus
-from hubbub_lab.demo import release_plans
+from tests.dashboards.notes import release_plans
 from tests.support.clocks import on_fixed_date
 from tests.support.dashboards import AWKWARD, get
 from tests.support.plans import plan_of

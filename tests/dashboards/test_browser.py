@@ -8,7 +8,8 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
-from hubbub_lab.demo import DAYS, release_plans
+from hubbub_lab.demo import DAYS
+from tests.dashboards.notes import release_plans
 from tests.support.dashboards import get
 
 PAGES = [
