@@ -131,7 +131,7 @@ def planned(partner=None):
     Path("hubbub.toml").write_text(SCHEMA + SECURE * bool(partner))
     if partner:
         Path("partner.json").write_text(json.dumps(partner.pairing.public()))
-    assert re.search(r"started +daypart .*\+/- ", run("plan", "hubbub.toml", "--devices", "5000"))
+    assert re.search(r"started +1 day .*\+/- ", run("plan", "hubbub.toml", "--devices", "5000"))
     return hubbub.Plan(Path("hubbub.lock").read_bytes())
 
 

@@ -50,15 +50,21 @@ class Budget(NamedTuple):
     draws: dict[Due, Tickets]
 
 
-def best_budget(metrics: Sequence[MetricSchema], epsilon: float, period: str) -> Budget:
+def best_budget(
+    metrics: Sequence[MetricSchema], epsilon: float, period: str, answering: float = 1.0
+) -> Budget:
     """Return the division of `epsilon` among `metrics` that has the least cost.
 
-    It tries each number of metrics per upload. `period` is the app's own.
+    It tries each number of metrics per upload. `period` is the app's own, and `answering` is the
+    probability that a device answers at all when a metric is due.
     """
     shares = due_shares(period, {metric.period for metric in metrics})
     most = min(len(metrics), max(1, int(epsilon / _SMALLEST_PART)))
-    budgets = (_budget(metrics, Fraction(epsilon), count, shares) for count in range(1, most + 1))
-    return min(budgets, key=lambda budget: round(_cost(metrics, budget, shares), 6))
+    budgets = (
+        _budget(metrics, Fraction(epsilon), count, shares, answering)
+        for count in range(1, most + 1)
+    )
+    return min(budgets, key=lambda budget: round(_cost(metrics, budget, shares, answering), 6))
 
 
 def due_shares(period: str, metric_periods: set[str] | Due) -> dict[Due, float]:
@@ -101,12 +107,17 @@ def odds_of(epsilon: Fraction) -> Fraction:
 
 
 def _budget(
-    metrics: Sequence[MetricSchema], epsilon: Fraction, count: int, shares: Mapping[Due, float]
+    metrics: Sequence[MetricSchema],
+    epsilon: Fraction,
+    count: int,
+    shares: Mapping[Due, float],
+    answering: float,
 ) -> Budget:
     names = [metric.name for metric in metrics]
-    parts = (
-        [epsilon / count] * len(names) if count < len(names) else divide_epsilon(metrics, epsilon)
-    )
+    if count < len(names):
+        parts = [epsilon / count] * len(names)
+    else:
+        parts = divide_epsilon(metrics, epsilon, answering)
     return Budget(dict(zip(names, parts, strict=True)), _draws(metrics, count, shares))
 
 
@@ -157,16 +168,22 @@ def _metric_cost(metric: MetricSchema, epsilon: Fraction, chance: float) -> floa
     return metric.weight * math.log(variance + _NEGLIGIBLE * design.spread)
 
 
-def _cost(metrics: Sequence[MetricSchema], budget: Budget, shares: Mapping[Due, float]) -> float:
+def _cost(
+    metrics: Sequence[MetricSchema], budget: Budget, shares: Mapping[Due, float], answering: float
+) -> float:
     return sum(
         _metric_cost(
-            m, budget.epsilons[m.name], equivalent_chance(_chances(m, budget.draws), shares)
+            m,
+            budget.epsilons[m.name],
+            answering * equivalent_chance(_chances(m, budget.draws), shares),
         )
         for m in metrics
     )
 
 
-def divide_epsilon(metrics: Sequence[MetricSchema], epsilon: Fraction) -> list[Fraction]:
+def divide_epsilon(
+    metrics: Sequence[MetricSchema], epsilon: Fraction, answering: float = 1.0
+) -> list[Fraction]:
     """Return each metric's part of `epsilon`, for an upload that carries them all.
 
     Epsilon is handed out a slice at a time, each to the metric whose cost falls most.
@@ -175,7 +192,9 @@ def divide_epsilon(metrics: Sequence[MetricSchema], epsilon: Fraction) -> list[F
     slices = [1] * len(metrics)
 
     def gain(at: int) -> float:
-        now, then = (_metric_cost(metrics[at], size * (slices[at] + more), 1) for more in (0, 1))
+        now, then = (
+            _metric_cost(metrics[at], size * (slices[at] + more), answering) for more in (0, 1)
+        )
         return round(now - then, 6)
 
     gains = [gain(at) for at in range(len(metrics))]

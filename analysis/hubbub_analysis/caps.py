@@ -89,6 +89,6 @@ def best_cap(errors: dict[int, float]) -> int:
 
 
 def _noise_with_cap(metric: SetMetric, cap: int) -> Noise:
-    if cap == metric.max_items:
+    if cap == metric.max_items and not metric.followed:
         return noise_of(metric.mechanism)
     return trust_mode_of(metric).noise_with_cap(cap)

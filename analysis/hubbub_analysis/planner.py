@@ -1,17 +1,15 @@
 """Turning a schema into a plan."""
 
 import json
-from dataclasses import replace
 
-from hubbub import Plan, PlanError
+from hubbub import Plan
 from hubbub.core.draws import in_order
 from hubbub.core.fields import decimal
 from hubbub.core.following import USUAL_GAPS
 from hubbub.core.lock_formats import NEWEST_LOCK_FORMAT
-from hubbub.core.loss import USUAL_DELTA
-from hubbub.core.metrics import METRIC_TYPES
-from hubbub.core.secure.trust import Partner, Secure, every_split
+from hubbub.core.yearly import local_budget
 from hubbub_analysis.budget import Budget, best_budget, due_shares, equivalent_chance, odds_of
+from hubbub_analysis.fleet import Fleet
 from hubbub_analysis.kinds.base import Json
 from hubbub_analysis.kinds.registry import KINDS
 from hubbub_analysis.schema import MetricSchema, Schema
@@ -29,30 +27,11 @@ def make_plan(schema: Schema, label: str | None = None, budget: Budget | None = 
         tables = [_metric_table(metric, schema.period) for metric in schema.metrics]
         return secure_plan(schema, schema.secure, lock | {"metrics": tables})
     sent = [metric for metric in schema.metrics if metric.weight]
-    budget = budget or best_budget(sent, schema.epsilon, schema.period)
+    budget = budget or best_budget(sent, schema.epsilon, schema.period, _answering(schema))
     lock["metrics"] = [
         _metric_table(metric, schema.period) | _design(metric, budget) for metric in schema.metrics
     ]
     return Plan(json.dumps(lock | {"draws": _draw_tables(budget)}), schema.source)
-
-
-def in_other_mode(schema: Schema) -> Plan | None:
-    """Plan the schema in the other trust mode at the same epsilon, to compare the two.
-
-    Only metrics that both modes can carry are kept. Return None if there is no such plan.
-    """
-    partner = Partner("any", "https://example.org", bytes(32))
-    anyone = Secure(partner, USUAL_DELTA, None, every_split(schema.segments))
-    secure = None if schema.secure else anyone
-    kept = [
-        each
-        for each in schema.metrics
-        if not (KINDS[each.type].needs_secure or METRIC_TYPES[each.type].stays_local)
-    ]
-    try:
-        return make_plan(replace(schema, secure=secure, metrics=tuple(kept))) if kept else None
-    except PlanError:  # its uploads would be too large
-        return None
 
 
 def lock_text(plan: Plan) -> str:
@@ -73,6 +52,15 @@ def chance_drawn(plan: Plan, name: str, due: frozenset[str] | None = None) -> fl
     if not all(chances.values()):
         return 0.0
     return equivalent_chance(chances, due_shares(plan.period, plan.metric_periods))
+
+
+def _answering(schema: Schema) -> float:
+    """Return the `equivalent_answering` of a typical fleet under a local schema's budget."""
+    if not schema.yearly_epsilon:
+        return 1.0
+    period = schema.metrics[0].period
+    yearly = local_budget(schema.yearly_epsilon, schema.epsilon, period, schema.count_devices)
+    return Fleet(1).equivalent_answering(yearly, period)
 
 
 def _header(schema: Schema, label: str | None) -> Json:

@@ -12,6 +12,7 @@ from hubbub.core.metrics.base import MAX_DESCRIPTION, OTHER, Metric
 from hubbub.core.periods import PERIODS
 from hubbub.core.secure.trust import Secure
 from hubbub.core.segments import AUTOMATIC
+from hubbub_analysis._toml_mistakes import advice_on
 from hubbub_analysis.kinds.base import Json
 from hubbub_analysis.kinds.registry import KINDS
 from hubbub_analysis.secure_schema import Read, read_secure
@@ -134,9 +135,7 @@ def _parse_toml(text: str | bytes, source: str) -> Json:
     try:
         return tomllib.loads(text)
     except (ValueError, RecursionError) as error:
-        is_lock = text.lstrip().startswith("{")
-        fix = "This looks like a lock; give its schema." if is_lock else "Correct the TOML there."
-        raise PlanError(f"{source}: {error}. {fix}") from None
+        raise PlanError(f"{source}: {error}. {advice_on(text, str(error))}") from None
 
 
 def _read_privacy_url(fields: Fields) -> str:

@@ -43,14 +43,36 @@ def test_check_fails_on_a_missing_or_stale_lock_and_writes_nothing():
     assert Path("hubbub.lock").read_bytes() == written
 
 
+def test_a_label_is_never_dropped_in_silence():
+    def label():
+        return json.loads(Path("hubbub.lock").read_text()).get("label")
+
+    Path("s.toml").write_text(NOTES)
+    assert "label" not in run("plan", "s.toml", "--label", "3.2")
+    assert "Kept the label '3.2'. For a new release" in run("plan", "s.toml")
+    Path("s.toml").write_text(NOTES.replace('"sync"', '"share"'))
+    assert "The plan has changed, and still counts as that release" in run("plan", "s.toml")
+    assert label() == "3.2"
+    run("plan", "s.toml", "--label", "3.3", "--no-label", code=2)
+    assert "stale" in run("plan", "s.toml", "--check", "--no-label", code=1)
+    run("plan", "s.toml", "--no-label")
+    assert label() is None
+
+    run("plan", "s.toml", "--label", "3.3")
+    Path("s.toml").write_text(NOTES.replace('app = "notes"', 'app = "other"'))
+    assert "Dropped the label '3.3'" in run("plan", "s.toml")
+    Path("hubbub.lock").write_text("<<<<<<< HEAD")
+    assert "If it had a label, give --label" in run("plan", "s.toml")
+
+
 def test_plan_explains_privacy_and_accuracy():
     Path("s.toml").write_text(
         'app = "a"\nepsilon = 1.0986122886681098\n[metrics.crashed]\ntype = "flag"'
     )
     output = " ".join(run("plan", "s.toml", "--devices", "5000", "--periods", "2").split())
     assert "at most 75% sure" in output
-    assert "a year 365 401.0 " in output
-    assert "crashed flag 2 days 10,000 +/- 1.7 points" in output  # 1.96 * sqrt(0.75 / 10,000)
+    assert "A year costs epsilon 401 " in output
+    assert "crashed 2 days 10,000 +/- 1.7 points" in output  # 1.96 * sqrt(0.75 / 10,000)
 
 
 @pytest.mark.parametrize(

@@ -36,6 +36,7 @@ class Forecast(NamedTuple):
     is_share: bool = True
     smallest_share: float | None = None  # likely to be told from zero, or to be found
     notes: tuple[str, ...] = ()
+    std_error: Callable[[float], float] | None = None  # of a listed item that has a given share
 
 
 class ComparedFigures(NamedTuple):

@@ -123,7 +123,7 @@ class ListedKind(Kind[M, S]):
         clear = critical * std_error(0) + jump * (0.5 + (critical**2 - 1) / 6 * (1 - 2 * other))
         smallest = min(clear + LIKELY * std_error(min(clear, 1)), 1)
         margin = critical_score(0.95) * std_error(_TYPICAL_SHARE) + jump / 2
-        return Forecast(min(margin, 1), smallest_share=smallest)
+        return Forecast(min(margin, 1), smallest_share=smallest, std_error=std_error)
 
     def compared(self, sample: Sample[M]) -> list[ComparedFigures]:
         listing = listing_of(sample, sample.items)
