@@ -2,14 +2,19 @@
 #   echo PARTNER_HOST=partner.example.org > .env
 #   docker compose run --rm partner partner init --name NAME --url https://partner.example.org --store /store/partner.db
 #   docker compose up --detach
-#   docker compose cp partner:/data/partner.json . && docker compose cp partner:/data/pairing.json .
-# The key and the store have a volume each, so that the partner notices when one is restored.
+# Then for each maker:
+#   docker compose exec partner hubbub partner add MAKER
+#   docker compose cp partner:/data/makers/MAKER/partner.json . && docker compose cp partner:/data/makers/MAKER/pairing.json .
+# The keys and the stores have a volume each, so that the partner notices when one is restored.
 name: hubbub-partner
 
 services:
   partner:
     build: {context: ../.., dockerfile: deploy/Dockerfile}
-    command: [partner, serve, --host, 0.0.0.0, --store, /store/partner.db]
+    command: [partner, serve, --host, 0.0.0.0]
+    environment:
+      HUBBUB_PARTNER_STORE: /store/partner.db  # for serve, list, remove and clock
+    ulimits: {nofile: 65536}  # each maker keeps four files open
     restart: unless-stopped
     read_only: true
     tmpfs: [/tmp]

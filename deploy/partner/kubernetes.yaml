@@ -1,15 +1,17 @@
-# A partner, with its key and its store on a volume each. Push the image of ../Dockerfile, and change
+# A partner, with its keys and its stores on a volume each. Push the image of ../Dockerfile, and change
 # the two images, NAME and URL below. Then:
 #   kubectl apply --filename deploy/partner/kubernetes.yaml
-#   kubectl exec hubbub-partner-0 -- cat partner.json > partner.json
-#   kubectl exec hubbub-partner-0 -- cat pairing.json > pairing.json
+# and for each maker:
+#   kubectl exec hubbub-partner-0 -- hubbub partner add MAKER
+#   kubectl exec hubbub-partner-0 -- cat makers/MAKER/partner.json > partner.json
+#   kubectl exec hubbub-partner-0 -- cat makers/MAKER/pairing.json > pairing.json
 # Put an ingress with TLS in front of the service. It must allow bodies of 4 MiB, and log no requests.
 apiVersion: apps/v1
 kind: StatefulSet
 metadata:
   name: hubbub-partner
 spec:
-  replicas: 1  # never more: each would have a key of its own
+  replicas: 1  # never more: each would have keys of its own
   serviceName: hubbub-partner
   selector:
     matchLabels: {app: hubbub-partner}
@@ -29,7 +31,7 @@ spec:
           command:
             - sh
             - -c
-            - test -e partner.key || hubbub partner init --name "$NAME" --url "$URL" --store /store/partner.db
+            - test -e partner.json -o -e partner.key || hubbub partner init --name "$NAME" --url "$URL" --store /store/partner.db
           volumeMounts: &volumes
             - {name: key, mountPath: /data}
             - {name: store, mountPath: /store}
@@ -43,8 +45,10 @@ spec:
         - name: partner
           image: registry.example.com/hubbub:0.3.0
           # Without --verifiers it would start one for each core of the node.
-          args: [partner, serve, --host, 0.0.0.0, --store, /store/partner.db, --verifiers, "2",
+          args: [partner, serve, --host, 0.0.0.0, --verifiers, "2",
                  --metrics-host, 0.0.0.0, --metrics-port, "9472"]
+          env:  # for serve, list, remove and clock
+            - {name: HUBBUB_PARTNER_STORE, value: /store/partner.db}
           ports:
             - {name: http, containerPort: 8472}
             - {name: metrics, containerPort: 9472}

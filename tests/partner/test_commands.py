@@ -1,3 +1,4 @@
+import asyncio
 import json
 import stat
 
@@ -5,8 +6,10 @@ import aiohttp
 import pytest
 from click.testing import CliRunner
 
+from hubbub.core.secure.trust import fingerprint
 from hubbub.exchange.pairing import Pairing, PairingError
 from hubbub_cli._main import hubbub
+from hubbub_partner import key_page, serving_partner
 from tests.support.makers import Maker
 from tests.support.servers import Server
 
@@ -97,3 +100,62 @@ async def test_serve_runs_alone_in_its_folder_and_keeps_no_address(partner, tmp_
         kept = b"".join(path.read_bytes() for path in files) + server.output().encode()
         assert SENDER.encode() not in kept
         assert server.stop() == 0
+
+
+def test_makers_are_added_listed_and_removed(run, tmp_path):
+    run(*INIT)
+    added = run("add", "todo", "--disk-limit", "50")
+    folder = tmp_path / "makers" / "todo"
+    pairing = Pairing.load(folder / "pairing.json")
+    assert json.loads((folder / "partner.json").read_text()) == pairing.public()
+    assert (pairing.name, pairing.url) == ("Föreningen", "https://partner.example.org")
+    assert json.loads((folder / "limits.json").read_text()) == {"disk_limit": 50}
+    assert key_page(pairing) in added.output
+    assert [it.name for it in folder.iterdir() if it.stat().st_mode & 0o077] == ["partner.json"]
+    listed = run("list").output.splitlines()
+    assert [line.split()[0] for line in listed] == ["default", "todo"]
+    assert fingerprint(pairing.public_key) in listed[1]
+    for name in ("todo", "default"):
+        assert run("remove", name).exit_code == 0
+    assert "no makers" in run("list").output
+    assert len(list(tmp_path.glob("removed/*/partner.key"))) == 2
+    assert run("add", "todo").exit_code == 0
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (("add", "todo"), "exists"),
+        (("add", "default"), "another name"),
+        (("add", "../todo"), "letters, digits"),
+        (("add", ".hidden"), "letters, digits"),
+        (("add", "a\n"), "letters, digits"),
+        (("remove", ".."), "no maker called"),
+        (("remove", ""), "no maker called"),
+    ],
+)
+def test_a_wrong_name_changes_nothing(run, tmp_path, arguments, message):
+    assert "hubbub partner init" in run("add", "todo").output
+    run(*INIT), run("add", "todo")
+    before = sorted(tmp_path.rglob("*"))
+    result = run(*arguments)
+    assert (result.exit_code != 0, message in result.output) == (True, True), result.output
+    assert sorted(tmp_path.rglob("*")) == before
+
+
+async def test_every_store_is_on_the_disk_that_store_names(run, tmp_path):
+    (tmp_path / "disk").mkdir()
+    flag = "--store", "disk/p.db"
+
+    async def command(*arguments):
+        return (await asyncio.to_thread(run, *arguments)).output
+
+    await command(*INIT, *flag)
+    await command("add", "todo")
+    async with serving_partner(tmp_path, tmp_path / "disk/p.db"):
+        stores = {str(path.relative_to(tmp_path)) for path in tmp_path.rglob("*.db")}
+        assert stores == {"disk/p.db", "disk/makers/todo/p.db"}
+        assert (await command("clock", *flag)).count("believes it") == 2
+        await command("remove", "todo", *flag)
+    assert list(tmp_path.glob("disk/makers/*/*")) == []
+    assert len(list(tmp_path.glob("disk/removed/todo-*/p.db"))) == 1

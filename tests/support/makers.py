@@ -41,6 +41,7 @@ class Held:
 
 class Maker:
     def __init__(self, session, partner, schema=SCHEMA):
+        self.partner = partner
         self.link = PartnerLink(session, partner.pairing)
         self.plan = partner.plan(schema)
 

@@ -6,7 +6,7 @@ import time
 
 from hubbub.exchange.pairing import Pairing
 from hubbub_collector import bind, listening
-from hubbub_partner import PartnerLimits, create_partner, serving_partner
+from hubbub_partner import OwnLimits, PartnerLimits, add_maker, create_partner, serving_partner
 from hubbub_store.clock import Uptime
 from tests.support.plans import NOTES, SECURE, plan_of
 from tests.support.programs import free_port
@@ -34,6 +34,11 @@ class Partner:
     async def create(cls, folder):
         await create_partner(folder, NAME, f"http://127.0.0.1:{free_port()}")
         return cls(folder)
+
+    def add(self, name, **limits):
+        """Add a maker, and return the partner as that maker knows it. Only this one can run."""
+        add_maker(self.folder, name, OwnLimits(**limits))
+        return Partner(self.folder / "makers" / name)
 
     def plan(self, schema=NOTES, label=None):
         """A secure plan that names this partner. `schema` needs no [secure] table."""
