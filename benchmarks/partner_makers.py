@@ -6,6 +6,7 @@ so that only its sharing of the workers holds the flood back.
 
 import asyncio
 import contextlib
+import io
 import json
 import statistics
 import time
@@ -40,15 +41,40 @@ async def idle_memory(partner, accounts):
         return psutil.Process(server.process.pid).memory_info().rss / 1e6
 
 
+def uploads_of(schema):
+    """Make a flood of full requests to verify. Each copy of the upload is verified in full."""
+
+    def prepare(session, account):
+        maker = Maker(session, account, schema)
+        requests = [maker.shares(maker.upload())[0]] * MAX_UPLOADS
+        return lambda: maker.link.verify(maker.plan, requests)
+
+    return prepare
+
+
+def junk_locks(session, account):
+    """Make a flood of locks that are as slow to parse as a body can be."""
+    body = json.dumps([[]] * 1_000_000).encode()
+    headers = {"Authorization": account.pairing.authorization}
+
+    async def request():
+        url = f"{account.url}/v1/locks/{'0' * 64}"
+        async with session.put(url, data=io.BytesIO(body), headers=headers) as reply:
+            assert (await reply.json())["reason"] == "bad_lock"
+
+    return request
+
+
+FLOODS = {"the same sets": uploads_of(SET), "vectors": uploads_of(VECTOR), "junk locks": junk_locks}
+
+
 @contextlib.asynccontextmanager
-async def flooding(maker):
-    """Keep as many full requests under way as the partner allows one maker."""
-    requests = [maker.shares(maker.upload())[0]] * MAX_UPLOADS  # each copy is verified in full
-    await maker.link.introduce(maker.plan)
+async def flooding(request):
+    """Keep as many requests under way as the partner allows one maker."""
 
     async def send():
         while True:
-            await maker.link.verify(maker.plan, requests)
+            await request()
 
     senders = [asyncio.create_task(send()) for _ in range(AT_ONCE)]
     try:
@@ -70,7 +96,7 @@ async def seconds_to_verify(maker, requests):
     return statistics.median(times)
 
 
-async def alone_and_flooded(partner, flooder, schema):
+async def alone_and_flooded(partner, flooder, flood):
     """The median seconds for one full request, alone and then in a flood."""
     with partner.process("--rate-limit", 0) as server:
         async with aiohttp.ClientSession() as session:
@@ -78,7 +104,7 @@ async def alone_and_flooded(partner, flooder, schema):
             requests = [maker.shares(maker.upload())[0] for _ in range(MAX_UPLOADS)]
             await seconds_to_verify(maker, requests)  # starts the verifiers
             alone = await seconds_to_verify(maker, requests)
-            async with flooding(Maker(session, flooder, schema)):
+            async with flooding(flood(session, flooder)):
                 flooded = await seconds_to_verify(maker, requests)
         server.process.kill()  # or it would first finish the flood's requests
     return alone, flooded
@@ -97,11 +123,11 @@ def main():
         f"{many / one:.2f}",
     )
     table.row(*cells, verdicts=[at_most(many / one, floor=2, goal=2)])
-    for name, schema in (("the same sets", SET), ("vectors of 1,000", VECTOR)):
+    for name, flood in FLOODS.items():
         with new_partner() as partner:
             flooder = partner.add("flooder")
             rounds = [
-                asyncio.run(alone_and_flooded(partner, flooder, schema)) for _ in range(ROUNDS)
+                asyncio.run(alone_and_flooded(partner, flooder, flood)) for _ in range(ROUNDS)
             ]
         alone, flooded = sorted(rounds, key=lambda times: times[1] / times[0])[ROUNDS // 2]
         table.row(

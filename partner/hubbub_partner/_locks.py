@@ -3,11 +3,13 @@
 import asyncio
 from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager
+from functools import partial
 from typing import NamedTuple
 
 from hubbub import Plan, PlanError
 from hubbub.core.secure.trust import MAX_SECURE_UPLOAD
 from hubbub.exchange.messages import UNKNOWN_LOCK
+from hubbub.exchange.workers import Workers
 from hubbub_partner._limits import DiskLimit
 from hubbub_partner._refusals import Refused
 from hubbub_store.database import Database, Db, one
@@ -21,6 +23,24 @@ class StoredLock(NamedTuple):
     plan: Plan
 
 
+def _checked(text: bytes, sha256: bytes, public_key: bytes) -> bytes | str:
+    """Return the lock's bytes to store, or else a sentence that says why it is refused.
+
+    Parsing a lock works out its privacy loss from its noise, and fails if it claims less.
+    """
+    try:
+        plan = Plan(text)
+    except PlanError as error:
+        return f"The lock is refused: {error}"
+    if plan.sha256 != sha256:
+        return "The lock does not have the hash that names it."
+    if plan.secure is None or plan.secure.partner.public_key != public_key:
+        return "The lock does not name this partner's key for this maker."
+    if plan.largest_upload > MAX_SECURE_UPLOAD:
+        return f"The lock's uploads are larger than {MAX_SECURE_UPLOAD // 1024} KiB."
+    return bytes(plan)
+
+
 class Locks:
     """One maker's locks. Parsing a lock is work that the maker must wait its turn for."""
 
@@ -29,24 +49,14 @@ class Locks:
         self._limit, self._disk = limit, disk
         self._plans: dict[bytes, Plan] = {}  # those parsed last, by their text
 
-    async def add(self, sha256: bytes, text: bytes, turn: TakeTurn) -> None:
-        """Store a lock that the maker sent, or raise `Refused`.
-
-        Parsing a lock works out its privacy loss from its noise, and fails if it claims less.
-        """
-        try:
-            plan = await self._parse(text, turn)
-        except PlanError as error:
-            raise Refused(400, "bad_lock", f"The lock is refused: {error}") from None
-        if plan.sha256 != sha256:
-            raise Refused(400, "bad_lock", "The lock does not have the hash that names it.")
-        if plan.secure is None or plan.secure.partner.public_key != self._public_key:
-            message = "The lock does not name this partner's key for this maker."
-            raise Refused(400, "bad_lock", message)
-        if plan.largest_upload > MAX_SECURE_UPLOAD:
-            limit = f"{MAX_SECURE_UPLOAD // 1024} KiB"
-            raise Refused(400, "bad_lock", f"The lock's uploads are larger than {limit}.")
-        await self._database.write(self._insert, sha256, bytes(plan))
+    async def add(self, sha256: bytes, text: bytes, workers: Workers, turn: TakeTurn) -> None:
+        """Store a lock that the maker sent, or raise `Refused`."""
+        # In a worker, as megabytes of hostile JSON would stop this process for every maker.
+        async with turn():
+            checked = await workers.call(partial(_checked, text, sha256, self._public_key))
+        if isinstance(checked, str):
+            raise Refused(400, "bad_lock", checked)
+        await self._database.write(self._insert, sha256, checked)
 
     async def find(self, sha256: bytes, turn: TakeTurn) -> StoredLock:
         """Return the stored lock that has this hash, or raise `Refused`."""

@@ -51,7 +51,7 @@ class Routes:
     async def take_lock(self, request: web.Request) -> web.Response:
         """Check and store a lock."""
         pairing, sha256 = self.keys.pairing, bytes.fromhex(request.match_info["sha256"])
-        await self.locks.add(sha256, await request.read(), self.turn)
+        await self.locks.add(sha256, await request.read(), self.workers, self.turn)
         return _reply(messages.LockTaken(pairing.verify_key_sha256, keeps_deposits=True))
 
     async def verify(self, request: web.Request) -> web.Response:
@@ -100,7 +100,8 @@ class Routes:
         batch = msgpack.decode(await request.read(), type=messages.Batch)
         number, plan = await self._lock(request)
         arguments = self.folder, self.disk, number, plan, batch, max(self.watch.read())
-        answer = await self.database.run(_batches.reveal, *arguments)
+        async with self.turn():  # drawing the noise takes a core, as a worker does
+            answer = await self.database.run(_batches.reveal, *arguments)
         self.metrics.batches.inc()
         return web.Response(body=answer, content_type=messages.CONTENT_TYPE)
 

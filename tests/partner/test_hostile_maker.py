@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from hubbub import Plan
-from hubbub.core.marks import possible_marks
+from hubbub.core.marks import Marks, possible_marks
 from hubbub.core.periods import DAY
 from hubbub.exchange.messages import Batch, BatchPart
 from hubbub_aggregator.secure import PartnerError
@@ -146,7 +146,10 @@ async def test_nothing_that_an_upload_says_in_the_clear_can_be_altered(maker):
         {"envelope": other.envelope},
         *({"marks": code} for code in marks),
     ):
-        assert await maker.verify(upload, **changes) == ["undecryptable"], changes
+        # A later check-in or a silent upload has fewer reports, so this one does not even parse.
+        told = Marks.of(changes.get("marks", upload.marks))
+        verdict = "bad_shares" if told.check_in > 1 or told.silent else "undecryptable"
+        assert await maker.verify(upload, **changes) == [verdict], changes
     with refused("replayed"):
         await maker.part(upload)
     assert await maker.verify(upload, other) == ["valid"] * 2

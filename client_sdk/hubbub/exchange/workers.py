@@ -31,10 +31,13 @@ class Workers:
         return ProcessPoolExecutor(self.count, multiprocessing.get_context("spawn"), _start)
 
     async def run(self, job: Callable[..., T], plan: Plan, *arguments: object) -> T:
-        """Run `job(plan, *arguments)` in a worker. The job must have no side effects, because it is
-        run again if its process dies.
+        """Run `job(plan, *arguments)` as `call` does. A worker keeps the plans it parsed."""
+        return await self.call(partial(_call, job, bytes(plan), *arguments))
+
+    async def call(self, call: Callable[[], T]) -> T:
+        """Run a function in a worker. It must have no side effects, because it is run again if its
+        process dies.
         """
-        call = partial(_call, job, bytes(plan), *arguments)
         loop, pool = asyncio.get_running_loop(), self._pool
         try:
             return await loop.run_in_executor(pool, call)
