@@ -154,17 +154,24 @@ async def count_selected(store: Store, selection: Selection) -> int:
 
 
 async def uncounted_warnings(store: Store, selection: Selection) -> list[str]:
-    """Warn if the selection leaves out uploads because their releases do not count devices."""
-    if not selection.uncounted:
-        return []
-    found = await _uploads(store, replace(selection, plans=selection.uncounted, devices=None))
-    if not (uploads := int(found.uploads.sum())):
-        return []
-    names = listed(selection.uncounted[at].release for at in np.unique(found.plan_index).tolist())
-    return [
-        f"This leaves out {counted(uploads, 'upload')} from releases without count_devices "
-        f"({names}), and the devices behind them."
-    ]
+    """Warn if the selection leaves out uploads because their releases can't be filtered by it."""
+    warnings = []
+    for left_out, why in (
+        (replace(selection, plans=selection.uncounted, devices=None), "without count_devices"),
+        (replace(selection, plans=selection.unsplit), "whose split_by lacks this filter"),
+    ):
+        if not left_out.plans:
+            continue
+        found = await _uploads(store, left_out)
+        if uploads := int(found.uploads.sum()):
+            names = listed(
+                left_out.plans[at].release for at in np.unique(found.plan_index).tolist()
+            )
+            warnings.append(
+                f"This leaves out {counted(uploads, 'upload')} from releases {why} ({names}), and "
+                "the devices behind them."
+            )
+    return warnings
 
 
 async def _unverified_warnings(store: Store, selection: Selection, by: str) -> list[str]:

@@ -25,7 +25,7 @@ from hubbub_aggregator._omitting import GroupedPeriods, omit_noisy_batches, omit
 from hubbub_aggregator._upload_counts import count_uploads
 from hubbub_analysis.arrays import Mask
 from hubbub_analysis.batches import is_split_by
-from hubbub_analysis.query import SEGMENT, BadQuery, Selection, period_name
+from hubbub_analysis.query import SEGMENT, BadQuery, Selection, check_splits, period_name
 from hubbub_analysis.releases import numbered_releases
 from hubbub_analysis.tallies import Selected, Tally
 from hubbub_store import Store
@@ -60,6 +60,7 @@ async def find_groups(
     store: Store, selection: Selection, metric: str, by: str | None = None, omit_noisy: bool = False
 ) -> "GroupReader":
     """Find the groups that `tallies` would give, without yet reading any tally."""
+    check_splits(selection, metric, by)
     plans = selection.plans
     period = plans[0].metrics[metric].period
     by = period if by == "period" else by
@@ -70,12 +71,12 @@ async def find_groups(
     if is_followed(plans, metric):
         censuses = [cells.check_in_census(plan, metric) for plan in plans]
         later = await cells.read_census(store, selection, censuses, split)
-        names, group = _groups(periods.followed_by(later), plans, by, split)
+        names, group = _groups(periods.followed_by(later), plans, metric, by, split)
         group, later_group = np.split(group, [len(periods.start)])
         whole = _whole_months(later, selection, by)
         check_ins = CheckInReader(store, selection, metric, later, later_group, whole)
     else:
-        names, group = _groups(periods, plans, by, split)
+        names, group = _groups(periods, plans, metric, by, split)
     if omit_noisy:
         found = await omit_noisy_batches(store, plans, metric, periods, group)
     else:
@@ -156,7 +157,7 @@ class GroupReader:
 
 
 def _groups(
-    periods: PeriodCounts, plans: Sequence[Plan], by: str | None, split: str | None
+    periods: PeriodCounts, plans: Sequence[Plan], metric: str, by: str | None, split: str | None
 ) -> tuple[list[str | None], Indexes]:
     """Return the names of the groups, and the group of each row of `periods`."""
     if by in PERIODS:
@@ -165,7 +166,10 @@ def _groups(
     if by == "plan":
         names, release = numbered_releases(plans)
         return [*names], release[periods.plan_index]
-    return cells.split_values(plans, split), periods.split_index
+    # A plan whose batches mix the segment's values goes in the group of the plans that lack it.
+    values = cells.split_values(plans, split)
+    is_split = np.array([split is None or is_split_by(plan, metric, split) for plan in plans])
+    return values, np.where(is_split[periods.plan_index], periods.split_index, values.index(None))
 
 
 def _whole_months(periods: PeriodCounts, selection: Selection, by: str | None) -> Mask:

@@ -12,7 +12,9 @@ from typing import Literal
 from hubbub import Plan
 from hubbub.core.metrics.base import Metric
 from hubbub.core.periods import DAY, HOUR, period_end, period_start, periods_over
+from hubbub.core.secure import trust
 from hubbub_analysis._conditions import condition_names
+from hubbub_analysis.batches import is_split_by
 from hubbub_analysis.kinds import kind_of
 from hubbub_analysis.releases import in_version_order, release_names, segments_of
 from hubbub_analysis.tallies import Options
@@ -35,6 +37,7 @@ Problem = Literal[
     "too_many_figures",
     "bad_devices",
     "not_counted",
+    "not_split",
     "same_sides",
 ]
 BASELINE = "baseline."
@@ -81,6 +84,7 @@ class Selection:
     segments: Mapping[str, str] = field(default_factory=dict)
     devices: str | None = None  # one of DEVICES
     uncounted: tuple[Plan, ...] = ()  # left out only because they count no devices
+    unsplit: tuple[Plan, ...] = ()  # left out only because their `split_by` lacks a filter
     filters: dict[str, str] = field(default_factory=dict, compare=False)  # as they were given
 
 
@@ -189,6 +193,27 @@ def askable(metric: Metric) -> Sequence[str]:
     """Return what `item` may name: the listed items, and a joint's conditional shares."""
     names = kind_of(metric).names(metric)
     return (*names, *condition_names(metric)) if metric.parts else names
+
+
+def splits_of(plans: Sequence[Plan], metric: str) -> list[str]:
+    """List what some plan keeps a metric apart by: the names of segments, and then "devices".
+
+    Only these can filter or group the metric. Every plan must have the metric.
+    """
+    names = (*segments_of(plans), trust.DEVICES)
+    return [name for name in names if any(_is_split(plan, metric, name) for plan in plans)]
+
+
+def check_splits(selection: Selection, metric: str, by: str | None) -> None:
+    """Raise BadQuery if a filter of the selection, or the grouping, would divide secure batches.
+
+    A grouping is refused only if no plan can follow it. The other plans get a group of their own.
+    """
+    for parameter, name in _split_filters(selection).items():
+        if any(_mixes(plan, metric, name) for plan in selection.plans):
+            raise _not_split(selection.plans, metric, parameter, name)
+    if by and by.startswith(SEGMENT):
+        _without_mixing(selection.plans, metric, "by", by.removeprefix(SEGMENT))
 
 
 def iso_day(moment: int) -> str:
@@ -307,12 +332,61 @@ def _selection(
     start = max(period_start(period, first), 0)
     end = period_end(period, period_start(period, last + DAY - 1))
     selection = Selection(chosen, start, end, segments, filters.get("devices"), filters=filters)
-    if selection.devices is None:
-        return selection
-    if selection.devices not in DEVICES:
+    if selection.devices not in (None, *DEVICES):
         why = f"must be new or returning, not {selection.devices!r:.40}."
-        raise BadQuery(prefix + "devices", "bad_devices", why, selection.devices, DEVICES)
-    return counting_devices(selection, prefix + "devices")
+        raise BadQuery(prefix + "devices", "bad_devices", why, filters["devices"], DEVICES)
+    if selection.devices:
+        selection = counting_devices(selection, prefix + "devices")
+    return _splitting(selection, metric, prefix) if metric else selection
+
+
+def _splitting(selection: Selection, metric: str, prefix: str) -> Selection:
+    """Narrow a selection to the plans that keep the metric apart by each of its filters."""
+    plans = selection.plans
+    for parameter, name in _split_filters(selection).items():
+        plans = _without_mixing(plans, metric, prefix + parameter, name)
+    unsplit = tuple(plan for plan in selection.plans if plan not in plans)
+    return replace(selection, plans=plans, unsplit=unsplit)
+
+
+def _split_filters(selection: Selection) -> dict[str, str]:
+    """Return the name in `split_by` that each of a selection's filters needs, by its parameter."""
+    needed = {SEGMENT + name: name for name in selection.segments}
+    return needed | ({"devices": trust.DEVICES} if selection.devices else {})
+
+
+def _without_mixing(
+    plans: tuple[Plan, ...], metric: str, parameter: str, name: str
+) -> tuple[Plan, ...]:
+    """Drop the plans whose batches mix the values of `name`. Raise BadQuery if no plan that has
+    those values is left.
+    """
+    kept = tuple(plan for plan in plans if not _mixes(plan, metric, name))
+    if len(kept) < len(plans) and name not in splits_of(kept, metric):
+        raise _not_split(plans, metric, parameter, name)
+    return kept
+
+
+def _has_values(plan: Plan, name: str) -> bool:
+    return name in plan.segments or (name == trust.DEVICES and plan.count_devices)
+
+
+def _is_split(plan: Plan, metric: str, name: str) -> bool:
+    return _has_values(plan, name) and is_split_by(plan, metric, name)
+
+
+def _mixes(plan: Plan, metric: str, name: str) -> bool:
+    return _has_values(plan, name) and not is_split_by(plan, metric, name)
+
+
+def _not_split(plans: Sequence[Plan], metric: str, parameter: str, name: str) -> BadQuery:
+    what = "new and returning devices" if name == trust.DEVICES else f"every value of {name}"
+    why = (
+        f"{metric} can't be divided by {name}. Secure mode adds up {what} in one batch, to keep "
+        f'the noise low. Device counts are not affected. To divide later releases, add "{name}" to '
+        "split_by in the schema's [secure] table."
+    )
+    return BadQuery(parameter, "not_split", why, name, splits_of(plans, metric))
 
 
 def _day(parameter: str, text: str) -> int:

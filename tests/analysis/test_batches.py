@@ -1,8 +1,8 @@
 import pytest
 
 from hubbub.core.periods import DAY, HOUR, period_end, period_start
-from hubbub_analysis.batches import Arrivals, batch_key, implied_batches, ripe, to_mix
-from tests.support.plans import NOTES, SECURE, plan_of
+from hubbub_analysis.batches import Arrivals, batch_key, batched_as, implied_batches, ripe, to_mix
+from tests.support.plans import NOTES, PEOPLE, SECURE, plan_of
 
 MONDAY = 4 * DAY + 2900 * 7 * DAY
 END = MONDAY + DAY
@@ -67,3 +67,40 @@ def test_no_more_than_a_twentieth_of_a_period_is_held_back():
     waiting = {batch_key("day", MONDAY, at, False): came(2) for at in range(100)}
     assert len(ripe(EARLY, waiting, {}, END + HOUR)) == 95
     assert ripe(EARLY, {SMALL: came(2)}, {}, END + HOUR) == [SMALL]
+
+
+FOLLOWED = plan_of(PEOPLE.replace("epsilon = 4.0", "epsilon = 1.0") + SECURE)
+MONTH, FEW = (batch_key("month", MONDAY, combination, False) for combination in (0, 1))
+
+
+def test_a_followed_period_waits_for_its_closing_check_ins():
+    due = MONTH_END + 7 * DAY + 15 * 60
+    assert ripe(FOLLOWED, {MONTH: came(1000), MAIN: came(1000)}, {}, due - 1) == [MAIN]
+    assert ripe(FOLLOWED, {MONTH: came(1000)}, {}, due) == [MONTH]
+
+
+def test_later_check_ins_do_not_make_a_batch_of_few_devices_large():
+    waiting = {MONTH: came(10_000), FEW: Arrivals(3, MONDAY, MONDAY, later_check_ins=21)}
+    assert ripe(FOLLOWED, waiting, {}, MONTH_END + 8 * DAY) == [MONTH]
+
+
+def test_many_check_ins_after_an_early_reveal_are_not_held_back():
+    now = MONTH_END + 8 * DAY
+    many, few = (Arrivals(0, MONDAY, MONDAY, later_check_ins=count) for count in (3000, 3))
+    assert ripe(FOLLOWED, {MONTH: many}, {MONTH: 1000}, now) == [MONTH]
+    assert ripe(FOLLOWED, {MONTH: few}, {MONTH: 1000}, now) == []
+
+
+@pytest.mark.parametrize(
+    ("split_by", "batches", "batch"),
+    [
+        ("", 12, (7, True)),
+        ('split_by = ["os"]', 3, (6, False)),
+        ('split_by = ["devices", "python"]', 4, (1, True)),
+        ("split_by = []", 1, (0, False)),
+    ],
+)
+def test_only_what_a_plan_splits_by_makes_batches(split_by, batches, batch):
+    schema = SCHEMA.format('send = "early"\ncount_devices = true') + split_by
+    plan = plan_of(schema.replace('"windows"]', '"windows"]\npython = ["3.9", "3.13"]'))
+    assert (implied_batches(plan), batched_as(plan, [2, 1], True)) == (batches, batch)

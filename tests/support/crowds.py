@@ -7,7 +7,7 @@ from collections import Counter
 from typing import NamedTuple
 
 import hubbub
-from hubbub.core.marks import Marks
+from hubbub.core.marks import Marks, plain_marks
 from hubbub.core.periods import DAY, period_start
 from hubbub_aggregator import tallies, tally_pending
 from hubbub_aggregator.secure import reveal_now
@@ -53,7 +53,7 @@ class Crowd:
         self.sent = {metric: Counter() for metric in METRICS}
 
     def seal(self, count, at=None, os="linux", marks=None):
-        bodies = []
+        bodies, marks = [], marks or plain_marks(self.plan)
         for _ in range(count):
             bucket = self.sent["daily"].total() % len(BUCKETS)
             values = dict.fromkeys(METRICS, BUCKETS[bucket])

@@ -29,7 +29,7 @@ class DueReveal(NamedTuple):
 
 
 class WaitingUploads(NamedTuple):
-    """The uploads of one app that wait for one partner."""
+    """The uploads of one app that wait for one partner. Each check-in counts as one here."""
 
     app: str
     partner: str
@@ -64,6 +64,7 @@ class VerifiedParts:
                     sum(part.uploads for part in left),
                     min(part.first for part in left),
                     max(part.last for part in left),
+                    sum(part.later_check_ins for part in left),
                 )
             if len(left) < len(listed):
                 found.with_settled_parts.add(batch)
@@ -103,7 +104,7 @@ async def _waiting(
         for shard in range(store.shards):
             async for key, _ in parcels.items(shard, RECEIVED, keys_only=True):
                 parcel = ReceivedKey.read(key)
-                unverified, since = unverified + parcel.uploads, min(since, parcel.at)
+                unverified, since = unverified + parcel.size, min(since, parcel.at)
         arrivals = (await VerifiedParts.read(parcels)).arrivals
         verified += _uploads(arrivals)
         since = min([since, *(each.first for each in arrivals.values())])
@@ -126,7 +127,7 @@ def _uploads(arrivals: Mapping[BatchKey, Arrivals]) -> int:
     """One upload can wait in a batch of each kind of period, so only the largest kind counts."""
     by_period = Counter[str]()
     for batch, each in arrivals.items():
-        by_period[batch.period] += each.uploads
+        by_period[batch.period] += each.uploads + each.later_check_ins
     return max(by_period.values(), default=0)
 
 
@@ -156,4 +157,4 @@ async def unverified_uploads(store: Store, plans: Sequence[Plan]) -> Counter[int
             async for key, _ in PlanParcels(store, plan).items(shard, RECEIVED, keys_only=True):
                 parcel = ReceivedKey.read(key)
                 uploads[parcel.start] += parcel.uploads
-    return uploads
+    return +uploads  # without the periods that have only later check-ins

@@ -8,6 +8,8 @@ import pytest
 from hubbub.core.periods import DAY, HOUR, period_start
 from hubbub.exchange import sums
 from hubbub_aggregator import (
+    answer,
+    count_devices,
     count_uploads,
     delete_periods,
     publish,
@@ -17,7 +19,7 @@ from hubbub_aggregator import (
 from hubbub_aggregator._cells.censuses import DELETED_MONTHS_INDEX
 from hubbub_aggregator.backup import COUNTING
 from hubbub_aggregator.secure import unverified_uploads
-from hubbub_analysis.query import Selection
+from hubbub_analysis.query import BadQuery, Selection
 from hubbub_store.backup import back_up
 from tests.aggregator.secure.test_deleting import what_is_left
 from tests.aggregator.secure.test_restoring import restored
@@ -207,3 +209,63 @@ async def test_deleting_leaves_no_check_in_behind(devices_under, partner):
     await delete_periods(devices.store, [devices.plan], END + 7 * DAY)
     cells, parcels = await what_is_left(devices.store)
     assert (cells, parcels) == ({bytes([DELETED_MONTHS_INDEX])}, {b"k", b"d"})
+
+
+async def asked(devices, /, **parameters):
+    pairs = [(name.replace("_", "."), value) for name, value in parameters.items()]
+    return await answer(devices.store, "notes", "used", pairs, END + 8 * DAY)
+
+
+async def test_only_listed_segments_make_batches_and_devices_stay_exact(devices_under, partner):
+    devices = await devices_under('split_by = ["os"]')
+    await devices.add_month()
+    await devices.add(devices.said(1, "c", os="linux", python="3.9"))
+    async with partner.running():
+        await devices.reveal()
+    assert await devices.read(segments={"os": "linux"}) == {
+        "uploads": 2,
+        "new": 1,
+        "check_ins": 4,
+        "spanning": 1,
+        "batches": 1,
+        "sums": [2, 1, 1, 2],
+    }
+    groups = (await asked(devices, by="segment.os")).groups
+    assert [(each.group, each.uploads, each.pending) for each in groups] == [
+        ("linux", 2, 0),
+        ("macos", 1, 0),
+    ]
+    for python, expected in ("3.9", (2, 0)), ("3.13", (1, 1)):
+        parameters = [("by", "month"), ("segment.python", python)]
+        [month] = (await count_devices(devices.store, "notes", parameters, END)).groups
+        assert (month.active, month.new) == expected
+
+
+@pytest.mark.parametrize(
+    ("parameter", "value"),
+    [("segment_python", "3.9"), ("devices", "returning"), ("by", "segment.python")],
+)
+async def test_a_query_by_what_makes_no_batches_says_why_it_cannot(devices_under, parameter, value):
+    devices = await devices_under('split_by = ["os"]')
+    with pytest.raises(BadQuery, match="split_by") as refusal:
+        await asked(devices, **{parameter: value})
+    found = refusal.value
+    assert (found.parameter, found.problem) == (parameter.replace("_", "."), "not_split")
+    assert found.known == ["os"]
+    with pytest.raises(BadQuery, match="split_by"):
+        await devices.read(segments={"python": "3.9"})
+
+
+async def test_a_release_that_is_not_split_is_left_out_of_a_filter(devices_under, partner):
+    older, newer = await devices_under(label="1"), await devices_under("split_by = []", "2")
+    for devices in older, newer:
+        await devices.add_month()
+    async with partner.running():
+        await newer.reveal()
+    filtered = await asked(newer, segment_python="3.9")
+    assert filtered.uploads == 1
+    assert any("leaves out 1 upload from releases whose split_by" in w for w in filtered.warnings)
+    groups = (await asked(newer, by="segment.python")).groups
+    assert {each.group: each.uploads for each in groups} == {"3.9": 1, "3.13": 1, None: 2}
+    with pytest.raises(BadQuery, match="split_by"):
+        await asked(newer, segment_python="3.9", plan="2")
