@@ -17,6 +17,10 @@ def advice_on(text: str, error: str) -> str:
     """Return what to do about the `error` with which tomllib refused `text`."""
     if text.lstrip().startswith("{"):
         return "This looks like a lock; give its schema."
+    if text.lstrip().startswith("```"):
+        return "Remove the lines of ``` that were pasted with it."
+    if re.search("\r(?!\n)", text):
+        return "A line ends in a carriage return alone. Save it with Unix or Windows line endings."
     if character := _culprit(text, error):
         name = unicodedata.name(character, "unnamed character").lower()
         fix = _FIXES.get(unicodedata.category(character), "TOML allows it only between quotes.")

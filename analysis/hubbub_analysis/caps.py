@@ -6,7 +6,7 @@ error follow exactly from the sets, so no cap has to be simulated.
 
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 
@@ -17,32 +17,41 @@ from hubbub_analysis.mechanisms import noise_of
 from hubbub_analysis.noise import Noise
 from hubbub_analysis.trust_modes import trust_mode_of
 
-Sets = Iterable[Collection[str] | None]  # each upload's held value
+# Each upload's held value or, for a followed set, each period's list of what its check-ins covered.
+Sets = Iterable[Any]
 USUAL_CAP = 8  # for a long list, until real sets show a better one
 _STEPS = 200  # enough to try every cap up to 40, and beyond that steps of a few percent
 
 
 class HeldSets:
-    """How many sets of each size hold each item."""
+    """How many sets hold each item, by how it fares under a cap.
+
+    A followed set arrives in groups, one for each check-in. Any other set is one group.
+    """
 
     def __init__(self, metric: SetMetric, held: Sets) -> None:
         self.metric, self.cap = metric, metric.max_items
         self._sizes = Counter[int]()
-        holders = Counter[tuple[int, int]]()
-        for items in held:
-            self._sizes[len(items or ())] += 1
-            for item in items or ():
-                holders[metric.symbol_of[item], len(items or ())] += 1
-        table = np.array([(*key, count) for key, count in holders.items()], np.intp).reshape(-1, 3)
-        self._symbols, self._set_sizes, self._holders = table.T
+        holders = Counter[tuple[int, int, int]]()
+        for value in held:
+            groups: Iterable[Collection[str]] = filter(None, value if metric.followed else [value])
+            earlier = 0
+            for group in groups:
+                holders.update((metric.symbol_of[item], earlier, len(group)) for item in group)
+                earlier += len(group)
+            self._sizes[earlier] += 1
+        table = np.array([(*key, count) for key, count in holders.items()], np.intp).reshape(-1, 4)
+        self._symbols, self._earlier_items, self._group_sizes, self._holders = table.T
         self.count, self.largest = self._sizes.total(), max(self._sizes)
 
     def kept(self, cap: int, power: int = 1) -> Floats:
         """Return for each item the mean probability, to that `power`, that a cut set has it.
 
-        A set of s items keeps each with probability min(cap / s, 1).
+        A group's items come in a random order. So after e earlier items, each of a group of s is
+        kept with probability (cap - e) / s, or with 0 or 1 if that is out of range.
         """
-        chances = self._holders * np.minimum(cap / self._set_sizes, 1) ** power
+        kept = np.clip((cap - self._earlier_items) / self._group_sizes, 0, 1)
+        chances = self._holders * kept**power
         return np.bincount(self._symbols, chances, len(self.metric.items)) / self.count
 
     def cut_truth(self) -> dict[str, float]:

@@ -61,5 +61,6 @@ def check_one_period(schema: Fields, periods: Mapping[str, str]) -> None:
         raise schema.error(
             "yearly_epsilon",
             "in local mode it needs all metrics to have one period, and the longest is a "
-            f'{longest}. Set period = "{longest}" for: {listed(shorter)}.',
+            f'{longest}. Set period = "{longest}" for: {listed(shorter)}. If one of them is '
+            "published already, give it a new name too.",
         )

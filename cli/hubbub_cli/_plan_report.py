@@ -1,6 +1,8 @@
 """What `hubbub plan` prints: what a year and an answer cost, and what an upload carries."""
 
 import math
+import unicodedata
+from collections.abc import Iterator
 
 from hubbub import Plan
 from hubbub.core.composition import optimal_epsilon
@@ -63,6 +65,19 @@ def following_lines(schema: Schema, plan: Plan) -> list[str]:
                 f"smaller. Only a device's first {USUAL_CAP} items in a {metric.period} then count."
             )
     return lines
+
+
+def odd_space_lines(schema: Schema) -> Iterator[str]:
+    """Yield a warning for each metric that lists an item with a space that only looks ordinary."""
+    for metric in schema.metrics:
+        items = (item for item in metric.keys.get("items", ()) if not item.isascii())
+        odd = ((item, c) for item in items for c in item if c.isspace() and not c.isascii())
+        if found := next(odd, None):
+            item, name = found[0], unicodedata.name(found[1], "special space").lower()
+            yield from paragraph(
+                f"Warning: the item {item!r} of {metric.name} has a {name}, so a value with an "
+                "ordinary space won't count as it. If it was pasted, type it anew."
+            )
 
 
 def cost_of_a_year(plan: Plan) -> float:

@@ -41,7 +41,7 @@ description = "Features used"
 period = "month"
 items = ["export", "search", "sync"]
 # other = true            # count an unlisted value as the item "other"
-# max_items = 2           # less noise, but only a month's first 2 items count"""
+# max_items = 2           # only a month's first 2 count, which lowers a long list's noise"""
 _COMMANDS = """\
 # Which commands did the device use?    telemetry.record_usage(parser)
 [metrics.commands]

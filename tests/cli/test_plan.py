@@ -159,3 +159,14 @@ def test_a_share_must_be_a_percentage(printed, share, tmp_path):
 )
 def test_a_pasted_character_is_named(printed, line, cause):
     assert cause in printed(f"# A comment\n{line}\n{THREE}", code=1)
+
+
+def test_a_pasted_space_in_an_item_is_named(printed):
+    pasted = THREE.replace("item1", "add\N{NO-BREAK SPACE}--all")
+    assert "of used has a no-break space" in printed(pasted)
+    assert "Warning" not in printed(THREE.replace("item1", "café au lait"))
+
+
+def test_a_code_fence_and_old_line_endings_are_named(printed):
+    assert "Remove the lines of ```" in printed(f"```toml{THREE}```", code=1)
+    assert "carriage return alone" in printed(THREE.replace("\n", "\r"), code=1)

@@ -13,7 +13,7 @@ from hubbub_analysis.schema import Schema
 from hubbub_cli._columns import paragraph
 from hubbub_cli._detection_report import detection_lines
 from hubbub_cli._forecast_report import Outlook, accuracy_lines
-from hubbub_cli._plan_report import following_lines, privacy_lines, upload_lines
+from hubbub_cli._plan_report import following_lines, odd_space_lines, privacy_lines, upload_lines
 from hubbub_cli._secure_plan_report import secure_privacy_lines, split_lines
 from hubbub_lab.schemas import load_schema
 
@@ -105,7 +105,8 @@ def command(
             (make_plan(schema, label), "") if label or no_label else _with_old_label(schema, lock)
         )
         _write(plan, lock)
-        _echo([f"Wrote {lock}.", *paragraph(note), "", *_summary(schema, plan)])
+        _echo([f"Wrote {lock}.", *paragraph(note), *odd_space_lines(schema)])
+        _echo(["", *_summary(schema, plan)])
     outlook = Outlook(devices or _DEVICES, new_share, periods)
     if periods or ((devices or new_share) and not detect):
         _echo(["", *accuracy_lines(schema, plan, outlook)])

@@ -67,16 +67,12 @@ class MetricScorer:
         metric = upload_counts.plan.metrics[name]
         self._upload_counts, self._metric, kind = upload_counts, metric, kind_of(metric)
         self._open_ended = kind.open_ended
-        by_check_in = sent if metric.followed and metric.sent else None
-        if by_check_in:
-            sent = partial(_merged, metric, by_check_in)
+        self._sets = held_sets(metric, sent)
+        if metric.followed:
+            sent = partial(_merged, metric, sent)
         self._main, self._derived = _scores(metric, recorded or sent)
         self._sent = _scores(metric, sent)[0] if recorded else None
-        self._sets = held_sets(metric, sent)
-        self._cut = None
-        if sets := self._sets:
-            cut = _first_items(metric, sets.cap, by_check_in) if by_check_in else sets.cut_truth()
-            self._cut = _Score(cut)
+        self._cut = _Score(self._sets.cut_truth()) if self._sets else None
         self._shown: AnyAnswer | None = None
         self._suppressed = 0
 
@@ -159,22 +155,6 @@ def _merged(metric: Metric, by_check_in: Column) -> Iterator[Any]:
     for check_ins in by_check_in():
         covered = [new for new in check_ins if new is not None]
         yield reduce(metric.merge, covered) if covered else None
-
-
-def _first_items(metric: Metric, cap: int, by_check_in: Column) -> dict[str, float]:
-    """Return each item's expected share after a followed set is cut to its first `cap` items.
-
-    The items that are new at one check-in come in a random order, so each is kept with probability
-    (the ranks that are left) / (the new items), or 1 if all fit.
-    """
-    kept, periods = dict.fromkeys(metric.items, 0.0), 0
-    for check_ins in by_check_in():
-        left, periods = cap, periods + 1
-        for new in filter(None, check_ins):
-            for item in new:
-                kept[item] += min(left / len(new), 1)
-            left = max(left - len(new), 0)
-    return {item: devices / periods for item, devices in kept.items()}
 
 
 def _scores(metric: Metric, held: Column) -> tuple[_Score, _Score]:
