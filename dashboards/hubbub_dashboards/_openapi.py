@@ -55,6 +55,10 @@ _BASELINE_FILTERS = {
     for name, schema in (_FILTERS | _DEVICES).items()
 }
 _BASELINE_FILTERS["baseline.segments"]["description"] = "Any `baseline.segment.NAME=VALUE`."
+_BASELINE_FILTERS["baseline.from"]["description"] += (
+    " With neither date, another release's weekly or monthly metric takes the periods in which that"
+    " release had new devices."
+)
 _FORMAT = {"format": typed("string", enum=["json", "csv"], default="json")}
 _ESTIMATING = {
     **_FILTERS,
@@ -62,7 +66,10 @@ _ESTIMATING = {
     **_FORMAT,
     "confidence": typed("number", minimum=0.5, maximum=0.9999, default=0.95),
     "item": typed(
-        "array", "Only these, without ranks.", items=typed("string"), maxItems=MAX_ASKED_ITEMS
+        "array",
+        "Only these items, without ranks, or these conditional shares of a joint.",
+        items=typed("string"),
+        maxItems=MAX_ASKED_ITEMS,
     ),
 }
 _BY = {

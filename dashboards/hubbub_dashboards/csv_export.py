@@ -11,6 +11,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from hubbub.core.marks import AGES
 from hubbub_analysis.changes import Comparison
 from hubbub_analysis.devices import Devices
+from hubbub_analysis.explaining import whom
 from hubbub_analysis.shapes import Answer, Itemized, Table
 from hubbub_dashboards._visible import visible
 from hubbub_dashboards.readings import by_name
@@ -21,6 +22,10 @@ _ITEM_DETAIL = ("unbiased", "std_error", "rank_low", "rank_high", "above_zero")
 _SELECTION = ("from", "to", "uploads", "reports")
 _STATE = ("confidence", "suppressed", "provisional", "warnings")
 _MEANING = ("filters", "of", "period", "trust", "pending", "spanning", "notes")
+_FOLLOWING = ("followed", "check_ins", "new", "unanswered", "covers", "so_far", "whom")
+_VERSUS = ("difference", "low", "high", "verdict")
+_AMONG_NEW = ("difference", "low", "high", "current", "baseline")
+_VERDICT = ("beyond_noise", "verdict", "may_be_tiny")
 _SIDES = ("current", "baseline")
 # Where the list separator is a semicolon, a spreadsheet starts a new cell after each one.
 _BEFORE_FORMULA = re.compile(r'(^|;)(?=[ "]*[-=+@＝＋－＠])')
@@ -50,6 +55,9 @@ def _answer_lines(answer: Answer) -> Iterator[str]:
     columns += [*_ITEM_DETAIL, *_SELECTION, *_STATE, *_MEANING, "reason", "beyond", "cut"]
     if isinstance(answer, Table):
         columns += [f"part.{part.name}" for part in answer.parts]
+    columns += [*_FOLLOWING, "certainty"]
+    if isinstance(answer, Table):
+        columns += [f"versus_{key}" for key in _VERSUS]
     filters = {"filters": filters_text(answer.filters)}
     groups: Sequence[Answer] = answer.groups or [answer]
     rows = (row for each in groups for row in _rows(_head(each) | filters, _figure_rows(each)))
@@ -57,14 +65,20 @@ def _answer_lines(answer: Answer) -> Iterator[str]:
 
 
 def _figure_rows(answer: Answer) -> Iterator[CsvRow]:
+    conditionals = answer.conditionals if isinstance(answer, Table) else []
+    contrasts = {each.name: each.versus for each in conditionals}
     for figure in answer.figures():
-        row = figure._asdict()
+        row = figure._asdict() | {"certainty": figure.certainty}
+        if versus := contrasts.get(figure.name):
+            row |= {f"versus_{key}": getattr(versus, key) for key in _VERSUS}
         if item := figure.item:
             row |= {key: getattr(item, key) for key in (*_ITEM_DETAIL, "uploads", "cut")}
             row |= {f"part.{name}": value for name, value in (item.values or {}).items()}
+            if item.uploads != answer.uploads:
+                row["whom"] = whom(answer, item.uploads)
         yield row
     for each in answer.left_out if isinstance(answer, Itemized) else ():
-        yield {"name": each.name, "high": each.below, "reason": each.reason}
+        yield {"name": each.name, "high": each.below, "reason": each.reason, "certainty": "missing"}
 
 
 def _comparison_lines(comparison: Comparison) -> Iterator[str]:
@@ -73,7 +87,9 @@ def _comparison_lines(comparison: Comparison) -> Iterator[str]:
     columns += [*_STATE, "reason"]
     added = ("filters", "of", "trust", "pending", "beyond", "warnings")
     columns += [f"{side}_{key}" for side in _SIDES for key in added]
-    head = {key: getattr(comparison, key) for key in ("app", "metric", *_STATE)}
+    columns += [*_VERDICT, "doubt", *(f"among_new_{key}" for key in _AMONG_NEW), "notes"]
+    columns += [f"{side}_{key}" for side in _SIDES for key in _FOLLOWING]
+    head = {key: getattr(comparison, key) for key in ("app", "metric", *_STATE, "notes")}
     head["reason"] = comparison.current.reason or comparison.baseline.reason
     for side in _SIDES:
         head |= _prefixed(side, _head(getattr(comparison, side)))
@@ -91,9 +107,12 @@ def _change_rows(comparison: Comparison) -> Iterator[CsvRow]:
                 row |= _prefixed(side, figure._asdict())
         return row
 
-    for change in comparison.changes + comparison.quantile_changes:
+    for change in comparison.changes + comparison.quantile_changes + comparison.conditional_changes:
         values = {"current_value": change.current, "baseline_value": change.baseline}
-        detail = {key: getattr(change, key) for key in ("difference", "low", "high", "real")}
+        keys = ("difference", "low", "high", "real", *_VERDICT, "doubt")
+        detail = {key: getattr(change, key) for key in keys}
+        if change.among_new:
+            detail |= {f"among_new_{key}": getattr(change.among_new, key) for key in _AMONG_NEW}
         yield values | sides(change.name) | detail
     for each in comparison.unmatched:
         yield sides(each.name) | {"reason": each.reason}
@@ -117,8 +136,9 @@ def _devices_lines(devices: Devices) -> Iterator[str]:
 
 
 def _head(answer: Answer) -> dict[str, object]:
-    keys = ("app", "metric", "uploads", "reports", "reason", *_STATE, *_MEANING)
+    keys = ("app", "metric", "uploads", "reports", "reason", *_STATE, *_MEANING, *_FOLLOWING)
     return {key: getattr(answer, key) for key in keys} | {
+        "notes": [answer.what, *answer.notes],
         "group": answer.group or None,
         "from": answer.first_day,
         "to": answer.last_day,

@@ -145,3 +145,26 @@ def test_a_real_prometheus_scrapes_through_the_token(guarded, site, tmp_path):
     assert 'a"b\\⟨U+000A⟩c' in picks
     assert tops == dict.fromkeys(("median", "p90", "p99"), float("inf"))
     assert active == {None: 240}
+
+
+def test_csv_says_whom_a_figure_is_of_and_how_sure_it_is(site):
+    answer, rows = get(site + FEATURES).json(), rows_of(get(f"{site}{FEATURES}?format=csv"))
+    whom = {row["name"]: row["whom"] for row in rows}
+    zoom = next(item for item in answer["items"] if item["name"] == "zoom")
+    assert (whom["a"], whom["zoom"]) == (answer["whom"], f"{zoom['uploads']:,} uploads")
+    assert answer["what"] in rows[0]["notes"]
+    assert {row["certainty"] for row in rows if row["above_zero"] == "true"} == {"measured"}
+    rows = rows_of(get(f"{site}/v1/apps/odd/metrics/wait?format=csv"))
+    assert {row["certainty"] for row in rows if row["figure"] == "quantile"} == {"beyond"}
+    assert {row["certainty"] for row in rows if row["above_zero"] == "false"} == {"at_most"}
+
+
+def test_csv_has_each_changes_verdict_and_a_joints_contrasts(site):
+    url = f"{site}{FEATURES}/compare?plan=2.0&baseline.plan=1.9"
+    rows = {row["name"]: row for row in rows_of(get(url + "&format=csv"))}
+    for change in get(url).json()["changes"]:
+        row = rows[change["name"]]
+        assert (row["verdict"] == "real", row["doubt"]) == (change["real"], change["doubt"] or "")
+    rows = rows_of(get(f"{site}/v1/apps/paired/metrics/both?format=csv"))
+    [given] = [row for row in rows if row["name"] == "exported=true given theme=dark"]
+    assert given["versus_verdict"] == "real" and float(given["versus_low"]) > 0
