@@ -115,8 +115,9 @@ def _split(plan: Plan, secure: Secure) -> Iterator[str]:
             f"{secure.local_epsilon:g} to an upload, whoever is honest."
         )
     yield (
-        f"Check that the partner is independent, and that {partner.url} shows this key "
-        f"fingerprint: {partner.fingerprint}"
+        f"Check that the partner is independent. Its key has the fingerprint {partner.fingerprint}"
+        f", which its own server should confirm at {partner.url.rstrip('/')}/keys/"
+        f"{partner.fingerprint.replace(' ', '')}"
     )
 
 

@@ -123,7 +123,8 @@ def test_a_loss_is_rounded_up(number, shown):
 def test_a_secure_plan_names_its_partner_and_what_stays_local():
     plan = plan_of(PEOPLE + '[metrics.wish]\ntype = "text"' + SECURE + "local_epsilon = 6")
     text, partner = words(plan), plan.secure.partner
-    assert f"https://partner.example.org shows this key fingerprint: {partner.fingerprint}" in text
+    assert partner.fingerprint in text
+    assert f"https://partner.example.org/keys/{partner.fingerprint.replace(' ', '')}" in text
     assert "worked together against you, they could read your answers" in text
     assert "anything else, plus 1 in 1,000,000" in text and "but for a chance" not in text
     assert "randomized on your device: wish. That adds an epsilon of 6" in text
