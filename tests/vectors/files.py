@@ -23,7 +23,16 @@ def lock_from(recipe):
             del table[key]
         else:
             table[key] = value
-    return lock
+    return as_format_3(lock) if recipe.get("as_format_3") else lock
+
+
+def as_format_3(lock):
+    """Return a lock of format 1 or 2 as one of format 3 that asks the same of a device."""
+    if lock["format"] == 1:
+        tickets = {metric["name"]: metric.pop("tickets") for metric in lock["metrics"]}
+        draw = {"due": [lock["period"]], "metrics_per_upload": lock.pop("metrics_per_upload")}
+        lock["draws"] = [{**draw, "tickets": tickets}]
+    return {**lock, "format": 3} if lock["format"] < 3 else lock
 
 
 def place_of(document, pointer):

@@ -18,25 +18,32 @@ from tests.vectors.files import UPLOAD_ID, lock_from, read, seconds, uploads_of
 
 def fill(life):
     """Give each upload of a life its draws and bytes. Draws that are there and fit are kept."""
+    followings = {}  # by the start of the first upload
     for number, upload in enumerate(uploads_of(life)):
-        lock = lock_from(life["locks"][upload["lock"]])
-        _fill_upload(upload, lock, random.Random(f"{life['about']} {number}"))
+        lock, marks = lock_from(life["locks"][upload["lock"]]), upload["marks"]
+        source, start = random.Random(f"{life['about']} {number}"), seconds(upload["period"])
+        if second_client.follows_a_metric(lock, marks) and "follows" not in marks:
+            below = _drawing(upload, "opening_draws", source)
+            followings[start] = second_client.Following(lock, marks, below)
+        header = UPLOAD_ID, start, upload["segments"], marks
+        below, following = _drawing(upload, "draws", source), followings.get(start)
+        fields = second_client.seal(lock, *header, upload["covers"], below, following)
+        upload["reports"] = {str(index): report.hex() for index, report in fields[5].items()}
+        upload["body"] = msgpack.packb(fields).hex()
     return life
 
 
-def _fill_upload(upload, lock, source):
-    given, draws = iter(upload.get("draws", [])), []
+def _drawing(upload, key, source):
+    """Return a `below` that writes its draws under `key`, in place of those that are there."""
+    given, upload[key] = iter(upload.get(key, [])), []
 
     def below(bound):
         old_bound, value = map(int, next(given, (0, 0)))
         value = value if old_bound == bound else source.randrange(bound)
-        draws.append([each if each < 2**53 else str(each) for each in (bound, value)])
+        upload[key].append([each if each < 2**53 else str(each) for each in (bound, value)])
         return value
 
-    header = seconds(upload["period"]), upload["segments"], upload["marks"]
-    fields = second_client.seal(lock, UPLOAD_ID, *header, upload["covers"], below)
-    reports = {str(index): report.hex() for index, report in fields[5].items()}
-    upload.update(draws=draws, reports=reports, body=msgpack.packb(fields).hex())
+    return below
 
 
 def laid_out(life):
@@ -56,7 +63,8 @@ def _event_text(event):
 
 
 def _upload_text(upload):
-    rows = [["period", "lock", "segments"], ["marks"], ["covers"], ["draws", "reports"], ["body"]]
+    draws = [key for key in ("opening_draws", "draws") if key in upload]
+    rows = [["period", "lock", "segments"], ["marks"], ["covers"], [*draws, "reports"], ["body"]]
     return "    {" + ",\n     ".join(_members(upload, keys) for keys in rows) + "}"
 
 

@@ -1,14 +1,18 @@
 """Two ways to play a life: on the pure rule, and on `FakeClient`. Each has a method for each event.
 
-A player is given a `world`, which has the `clock`, and the collector that `post` reaches.
+A player is given a `world`, which has the `clock`, the device's `turn`, and the collector that
+`post` reaches.
 """
 
 from hubbub import testing
-from hubbub._device import notes
+from hubbub._device import files, notes
 from hubbub._device.environment import MemoryFolders
+from hubbub._device.folder import DamagedError
 from hubbub._device.post import Reply
+from hubbub.core.periods import period_end, period_number, period_start
 from hubbub.core.rule import events
 from hubbub.core.rule.history import History
+from hubbub.core.rule.ledger import Ledger
 from hubbub.core.rule.state import State
 from hubbub.core.rule.values import Values
 from hubbub.core.seal import segment_indexes
@@ -21,7 +25,7 @@ class RulePlayer:
     def __init__(self, world, consent, fraction):
         self._world = world
         self._fraction = fraction
-        self._state, self._values = State(History()), Values()
+        self._state, self._values = State(History(), turn=world.turn), Values()
         self._needs_yes, self._has_no, self._yeses = consent == "opt-in", False, []
         self._run = None
         self._killed_in = set()
@@ -61,6 +65,15 @@ class RulePlayer:
         events.opt_out(self._state)
         self._values = Values()
 
+    def lose_values(self):
+        self._values = Values()
+
+    def damage_state(self):
+        kind, now = self._run.plan.period, self._world.clock()
+        self._state, self._values = State(History(new=False), turn=self._world.turn), Values()
+        self._state.ledger = Ledger.after_loss(period_end(kind, period_start(kind, now)))
+        self._state.spending.lost_in = period_number("month", now)
+
     def _is_on(self):
         if self._yeses:
             return Terms.of(self._run.plan).objection(self._yeses) is None
@@ -97,6 +110,7 @@ class ClientPlayer:
             done = [] if answer == "is down" else list(range(len(uploads)))
             return Reply(done, None if answer == "accepts" else answer, counted=answer == "accepts")
 
+        monkeypatch.setattr(files, "random_number", lambda: world.turn)
         monkeypatch.setattr(testing, "MemoryFolders", lambda: folders)
         monkeypatch.setattr(testing._Inbox, "post", post)
 
@@ -126,3 +140,21 @@ class ClientPlayer:
 
     def opt_out(self):
         self._client.opt_out()
+
+    def lose_values(self):
+        self._client._worker.device.files.folder.remove("values")
+
+    def damage_state(self):
+        self._monkeypatch.setattr(files.Files, "state", _damaged_until_commit(self._client))
+
+
+def _damaged_until_commit(client):
+    """Return a `Files.state` that finds the present state damaged. Memory has no checksums."""
+    real, damaged = files.Files.state, client._worker.device.files.folder.read("state")
+
+    def state(self):
+        if self.folder.read("state") == damaged:
+            raise DamagedError("the state is damaged")
+        return real(self)
+
+    return state

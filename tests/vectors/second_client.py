@@ -16,16 +16,60 @@ KINDS = ["hour", "day", "week", "month"]
 AGES = ["0", "1", "2", "3-5", "6-11", "12+", "unknown"]
 
 
-def seal(lock, upload_id, period, segments, marks, values, below):
-    """Return the fields of an upload. `below(n)` draws an integer from 0 to n - 1."""
-    reports = {
-        index: _report(lock, lock["metrics"][index], values, below)
-        for index in _drawn_metrics(lock, marks.get("due", []), below)
-    }
+def seal(lock, upload_id, period, segments, marks, values, below, following=None):
+    """Return the fields of an upload. `below(n)` draws an integer from 0 to n - 1. An upload that
+    is a check-in has the `following` that its period opened with.
+    """
+    reports = {}
+    for index in following.carried(marks) if following else _drawn_metrics(lock, marks, below):
+        if lock["metrics"][index].get("followed"):
+            reports[index] = following.report(index, marks.get("check_in", 1), values, below)
+        else:
+            reports[index] = _report(lock, lock["metrics"][index], values, below)
     canonical = json.dumps(lock, sort_keys=True, separators=(",", ":"), ensure_ascii=False)
     digest = hashlib.sha256(canonical.encode()).digest()[:16]
     fields = [lock["format"], digest, upload_id, period, segments, reports]
     return fields if lock["format"] == 1 else [*fields, _code(marks)]
+
+
+def follows_a_metric(lock, marks):
+    """Return whether an upload with these marks is a check-in, the first or a later one."""
+    due = marks.get("due", [])
+    return any(each.get("followed") and _kind(lock, each) in due for each in lock["metrics"])
+
+
+class Following:
+    """The metrics and tickets that a device draws at a period's first check-in, and how many items
+    its check-ins have covered.
+    """
+
+    def __init__(self, lock, marks, below):
+        self._lock = lock
+        self._drawn = _drawn_metrics(lock, marks, below)
+        followed = [index for index in self._drawn if lock["metrics"][index].get("followed")]
+        self._tickets = {index: _ticket(lock["metrics"][index], below) for index in followed}
+        self._covered = dict.fromkeys(followed, 0)
+
+    def carried(self, marks):
+        if "follows" not in marks:
+            return self._drawn
+        kinds = {index: _kind(self._lock, self._lock["metrics"][index]) for index in self._tickets}
+        return [index for index, kind in kinds.items() if kind == marks["follows"]]
+
+    def report(self, index, check_in, values, below):
+        metric = self._lock["metrics"][index]
+        items, cap, symbols, _ = _token_sizes(metric)
+        value = values.get(metric["name"], [])
+        new = sorted(items.index(item) for item in (["true"] if value is True else value))
+        covered, self._covered[index] = self._covered[index], self._covered[index] + len(new)
+        for at in range(len(new) - 1):
+            if covered + at < cap:
+                other = at + below(len(new) - at)
+                new[at], new[other] = new[other], new[at]
+        said = {("pair", check_in, symbol): symbol for symbol in range(symbols)}
+        for rank, item in enumerate(new, covered + 1):
+            said["rank", rank] = item if rank <= cap else len(items)
+        return said.get(self._tickets[index], symbols).to_bytes(1 if symbols < 256 else 2, "big")
 
 
 class Device:
@@ -65,6 +109,26 @@ class Device:
         return msgpack.packb(seal(lock, upload_id, start, segments, marks, values, below))
 
 
+def _kind(lock, metric):
+    return metric.get("period", lock["period"])
+
+
+def _token_sizes(metric):
+    """Return a followed metric's items and cap, and its numbers of symbols and of ranks."""
+    items, cap = metric.get("items", ["true"]), metric.get("max_items", 1)
+    more = cap < len(items)
+    return items, cap, len(items) + more, cap + more
+
+
+def _ticket(metric, below):
+    _, _, symbols, ranks = _token_sizes(metric)
+    a, b = map(int, metric["mechanism"]["odds"].split("/"))
+    weights = {("rank", rank): a - b for rank in range(1, ranks + 1)}
+    weights |= {("pair", k, symbol): b for k in range(1, 9) for symbol in range(symbols)}
+    weights["silence"] = ranks * b
+    return list(weights)[_weighted(list(weights.values()), below)]
+
+
 def _is_made_of(longer, shorter):
     return KINDS.index(longer) >= KINDS.index(shorter) and (longer, shorter) != ("month", "week")
 
@@ -82,11 +146,14 @@ def _code(marks):
     bits += [8 + KINDS[1:].index(kind) for kind in marks.get("first", [])]
     bits += [11] if marks.get("new") else []
     age = AGES.index(marks["age"]) + 1 if "age" in marks else 0
-    return sum(1 << bit for bit in bits) + (age << 12)
+    bits += [15] if marks.get("silent") else []
+    bits += [19] if marks.get("follows") == "month" else []
+    return sum(1 << bit for bit in bits) + (age << 12) + (marks.get("check_in", 1) - 1 << 16)
 
 
-def _drawn_metrics(lock, due, below):
-    if not due:
+def _drawn_metrics(lock, marks, below):
+    due = marks.get("due")
+    if not due or marks.get("silent"):
         return []
     if lock["format"] == 1:
         count, tickets = lock["metrics_per_upload"], [each["tickets"] for each in lock["metrics"]]

@@ -10,7 +10,8 @@ import pytest
 import hubbub
 from hubbub.core.marks import Marks
 from hubbub.core.periods import DAY
-from hubbub.core.seal import Upload
+from hubbub.core.rule import events
+from hubbub.core.seal import Upload, draw_first_check_in
 from hubbub.testing import Clock, FakeClient
 from tests.support.intake import NOW, intake_on, reply
 from tests.vectors import second_client
@@ -32,11 +33,15 @@ class World:
 
     def __init__(self, life, monkeypatch):
         self.clock = Clock(0)
+        self.turn = life.get("turn", 0)
         self.collector = "accepts"
         self.sealed, self.delivered = [], []
         self._names = {plan: name for name, plan in plans_of(life).items()}
         self._given = iter([upload["draws"] for upload in uploads_of(life)])
+        self._openings = (each["opening_draws"] for each in uploads_of(life) if _opens(each))
+        self._opened = []  # the draws of each first check-in that is yet to be sealed
         self._real_seal = Upload.seal
+        monkeypatch.setattr(events, "_draw_at_random", self._open)
         monkeypatch.setattr(Upload, "seal", lambda upload: self._seal(upload, monkeypatch))
 
     def post(self, bodies):
@@ -44,13 +49,13 @@ class World:
             self.delivered += [body.hex() for body in bodies]
         return self.collector
 
+    def _open(self, plan, marks):
+        below, draws = _replaying(next(self._openings, []))
+        self._opened.append(draws)
+        return draw_first_check_in(plan, marks, below)
+
     def _seal(self, upload, monkeypatch):
-        given, draws = iter(next(self._given, [])), []
-
-        def below(bound):
-            draws.append([bound, int(next(given, (0, 0))[1]) % bound])
-            return draws[-1][1]
-
+        below, draws = _replaying(next(self._given, []))
         with monkeypatch.context() as patch:
             patch.setattr(secrets, "randbelow", below)
             patch.setattr(secrets, "token_bytes", lambda length: UPLOAD_ID)
@@ -70,7 +75,24 @@ class World:
                 "body": body.hex(),
             }
         )
+        if upload.check_in and upload.check_in.number == 1:
+            self.sealed[-1]["opening_draws"] = self._opened.pop(0)
         return body
+
+
+def _opens(upload):
+    return "opening_draws" in upload
+
+
+def _replaying(listed):
+    """Return a `below` that gives the listed values, and the list in which it notes each draw."""
+    given, draws = iter(listed), []
+
+    def below(bound):
+        draws.append([bound, int(next(given, (0, 0))[1]) % bound])
+        return draws[-1][1]
+
+    return below, draws
 
 
 def as_observed(upload):
@@ -78,6 +100,12 @@ def as_observed(upload):
     marks = {name: set(v) if isinstance(v, list) else v for name, v in upload["marks"].items()}
     draws = [[int(bound), int(value)] for bound, value in upload["draws"]]
     return {**upload, "period": seconds(upload["period"]), "marks": marks, "draws": draws}
+
+
+def name_of(upload):
+    """Return what `delivers` calls an upload: its period, and the number of a later check-in."""
+    number = upload["marks"].get("check_in")
+    return f"{upload['period']} #{number}" if number else upload["period"]
 
 
 def play(life, world, player):
@@ -96,9 +124,10 @@ def play(life, world, player):
             getattr(player, event["do"])()
         seals, where = event.get("seals", []), f"event {number}: {event['do']}"
         assert world.sealed == [as_observed(upload) for upload in seals], where
-        bodies |= {upload["period"]: upload["body"] for upload in seals}
-        usual = [] if world.collector == "is down" else [upload["period"] for upload in seals]
-        assert world.delivered == [bodies[each] for each in event.get("delivers", usual)], where
+        bodies |= {name_of(upload): upload["body"] for upload in seals}
+        usual = [] if world.collector == "is down" else [upload["body"] for upload in seals]
+        listed = [bodies[name] for name in event["delivers"]] if "delivers" in event else usual
+        assert world.delivered == listed, where
 
 
 @each_life
@@ -107,6 +136,14 @@ def test_on_the_pure_rule(path, fraction, monkeypatch):
     life = read(path)
     world = World(life, monkeypatch)
     play(life, world, RulePlayer(world, life["consent"], fraction))
+
+
+@each_life
+def test_under_format_3(path, monkeypatch):
+    life = read(path)
+    life["locks"] = {name: {**each, "as_format_3": True} for name, each in life["locks"].items()}
+    world = World(fill(life), monkeypatch)
+    play(life, world, RulePlayer(world, life["consent"], 0.5))
 
 
 @each_life

@@ -73,7 +73,16 @@ def test_a_refused_lock(case):
     assert passes == case.get("beyond_schema", False)
 
 
-@pytest.mark.parametrize("name", ["every-type", "early", "joint", "secure"])
+@pytest.mark.parametrize("case", REFUSED, ids=lambda case: case["reason"])
+def test_a_lock_that_is_refused_in_any_format_is_refused_in_format_3(case):
+    if "lock" in case and not case.get("older_formats_only"):
+        with pytest.raises(hubbub.PlanError, match=f"{re.escape(case['at'])}[: ]"):
+            hubbub.Plan(json.dumps(lock_from({**case["lock"], "as_format_3": True})))
+
+
+@pytest.mark.parametrize(
+    "name", ["every-type", "early", "joint", "secure", "followed", "budget", "secure-followed"]
+)
 def test_both_agree_on_each_missing_key_unknown_key_and_wrong_type(name):
     lock = lock_from({"from": name})
     for pointer, value in places_in(lock):
@@ -111,6 +120,9 @@ def test_both_agree_on_each_missing_key_unknown_key_and_wrong_type(name):
         ("early", "/formerly", [], ["a", "a"]),
         ("early", "/formerly", [*map(str, range(20))], [*map(str, range(21))]),
         ("early", "/segments/0/auto", True, 1),
+        ("followed", "/check_in_gaps/0", 0, -1),
+        ("followed", "/check_in_gaps/5", 31 * 86400, 31 * 86400 + 1),
+        ("secure-followed", "/secure/split_by", [], ["devices", "devices"]),
         ("secure", "/metrics/0/mechanism/chunk_length", 1024, 1025),
         ("secure", "/metrics/2/length", 1, 0),
     ],
@@ -120,3 +132,10 @@ def test_both_have_the_same_limits(name, pointer, last_valid, first_invalid):
     for value, is_valid in (last_valid, True), (first_invalid, False):
         lock = changed(lock_from({"from": name}), pointer, value)
         assert (SCHEMA.is_valid(lock), is_read(lock)) == (is_valid, is_valid)
+
+
+@pytest.mark.parametrize("case", read(FOLDER / "texts.json"), ids=lambda case: case["lock"]["from"])
+def test_the_texts_are_those_that_every_sdk_gives(case):
+    plan = hubbub.Plan(json.dumps(lock_from(case["lock"])))
+    assert plan.describe(short=True).split("\n") == case["short"]
+    assert plan.describe().split("\n") == case["long"]
