@@ -80,26 +80,32 @@ def periods_to_detect(
     return periods if periods <= most else None
 
 
-def compares_newcomers(plan: Plan, name: str) -> bool:
+def needs_newcomers(metric: Metric) -> bool:
     """Return whether a change in the metric between releases is judged on new devices alone."""
-    is_long = plan.metrics[name].period in FOLLOWED_PERIODS
-    return is_long and plan.count_devices and is_split_by(plan, name, DEVICES)
+    return metric.period in FOLLOWED_PERIODS
+
+
+def lacks_newcomers(plan: Plan, metric: Metric) -> bool:
+    """Return whether the metric `needs_newcomers`, and its reports don't keep them apart."""
+    are_apart = plan.count_devices and is_split_by(plan, metric.name, DEVICES)
+    return needs_newcomers(metric) and not are_apart
 
 
 def findable_rise(plan: Plan, name: str, fleet: Fleet, baseline: float) -> float | None:
     """Return the least share to which one of `baseline` must rise between two releases, for the
     change to be likely to be called real. Each release is taken to have the whole `fleet`.
 
-    Return None if the metric lists no shares. A result of 1 means that no rise is large enough.
+    Return None if the metric lists no shares, or `lacks_newcomers`. A result of 1 means that no
+    rise is large enough.
 
     The difference must pass a critical score that allows for all the metric's items. Each side has
     the variance of the forecast, and s (1 - s) / n more for chance in who ran the app. That depends
     on the higher share, so the rule is repeated until it settles.
     """
     metric = plan.metrics[name]
-    side = fleet.newcomers(metric.period) if compares_newcomers(plan, name) else fleet
+    side = fleet.newcomers(metric.period) if needs_newcomers(metric) else fleet
     std_error = forecast(plan, name, side).std_error
-    if std_error is None:
+    if std_error is None or lacks_newcomers(plan, metric):
         return None
 
     def variance(share: float) -> float:

@@ -30,8 +30,8 @@ def detection_lines(schema: Schema, plan: Plan, fleet: Fleet, share: float) -> l
         *columns(rows, left=2),
         "",
         *paragraph(
-            "By then the share has a chance of four in five of being told from zero. Each change "
-            "is made alone, and is listed only if it shortens the wait. Four times the devices "
+            "By then the share is told from zero about four times in five. Each change is made "
+            "alone, and is listed only if it shortens the wait. Four times the devices "
             f"shortens it to a {'sixteenth' if plan.secure else 'quarter'}."
         ),
     ]

@@ -12,10 +12,11 @@ from hubbub_analysis.alternatives import Alternative, other_budgets
 from hubbub_analysis.batches import implied_batches
 from hubbub_analysis.fleet import Fleet
 from hubbub_analysis.forecast import (
-    compares_newcomers,
     expected_reports,
     findable_rise,
     forecast,
+    lacks_newcomers,
+    needs_newcomers,
     own_periods,
     variants,
 )
@@ -57,7 +58,7 @@ def accuracy_lines(schema: Schema, plan: Plan, outlook: Outlook) -> list[str]:
     notes += _notes(plan, outlook, has_variants=any(row[0].startswith(" ") for row in rows))
     return [
         f"With {devices_in_words(plan, outlook.devices)}:",
-        *columns(rows, left=2),
+        *columns(_without_empty_columns(rows), left=2),
         *_budget_lines(schema, plan, outlook),
         *(line for note in notes for line in ["", *paragraph(note)]),
     ]
@@ -67,6 +68,11 @@ def devices_in_words(plan: Plan, devices: int) -> str:
     """Return words such as "10,000 devices in each month"."""
     periods = " or ".join(each for each in PERIODS if each in plan.metric_periods)
     return f"{counted(devices, 'device')} in each {periods}"
+
+
+def _without_empty_columns(rows: list[list[str]]) -> list[tuple[str, ...]]:
+    filled = (column for column in zip(*rows, strict=True) if any(column[1:]))
+    return list(zip(*filled, strict=True))
 
 
 def _metric_rows(plan: Plan, metric: MetricSchema, fleets: list[Fleet]) -> Iterator[list[str]]:
@@ -120,15 +126,26 @@ def _metric_notes(plan: Plan, name: str, fleet: Fleet) -> Iterator[str]:
 
 
 def _notes(plan: Plan, outlook: Outlook, has_variants: bool) -> Iterator[str]:
-    newcomers = [each for each in plan.metrics.values() if compares_newcomers(plan, each.name)]
-    is_all = len(newcomers) == len(plan.metrics)
-    lead = "It" if is_all else f"For {listed(each.name for each in newcomers)} it"
-    yield (
-        "The smallest share is the least that is likely to be told from zero or, for text, found. "
-        "A rise is the least change between two releases that is likely to be called real, if each "
-        "release has that much time and all the devices."
-        + (f" {lead} is judged on new devices alone." if newcomers else "")
-    )
+    metrics = plan.metrics.values()
+    lacking = [each for each in metrics if lacks_newcomers(plan, each)]
+    newcomers = [each for each in metrics if needs_newcomers(each) and each not in lacking]
+    yield "The smallest share is the least that is likely to be told from zero or, for text, found."
+    if len(lacking) < len(metrics):
+        is_all = len(newcomers) == len(metrics)
+        lead = "It" if is_all else f"For {listed(each.name for each in newcomers)} it"
+        yield (
+            "A rise is the least change between two releases that is likely to be called real, if "
+            "each release has that much time and all the devices."
+            + (f" {lead} is judged on new devices alone." if newcomers else "")
+        )
+    if lacking:
+        needs = (
+            'count_devices = true, and "devices" in split_by' if plan.secure else "count_devices"
+        )
+        yield (
+            f"No change between releases can be called real for {listed(m.name for m in lacking)}. "
+            f"That is judged on new devices alone, and keeping them apart needs {needs}."
+        )
     if newcomers or (plan.budget and plan.budget.new_answer):
         metric = (newcomers or list(plan.metrics.values()))[0]
         new = Fleet(outlook.devices, 1, outlook.new_share).share_new(metric.period)

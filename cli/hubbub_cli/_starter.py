@@ -16,7 +16,8 @@ _SECURE_TABLE = """
 # Each device splits its answer between your server and the partner's. Only noisy totals are seen.
 [secure]
 partner = {partner}
-split_by = []             # segments to filter metrics by, or "devices"; each one adds noise
+split_by = []             # segments to filter metrics by; each adds noise. Add "devices" (new or
+                          # returning) if a change between releases is to be called real
 """
 # Text is randomized on the device even in secure mode, and so would not fit in that budget.
 _TEXT_EXAMPLE = """\

@@ -4,16 +4,19 @@ import random
 from fractions import Fraction
 from statistics import pstdev
 
+import numpy as np
 import pytest
 
-from hubbub_analysis.budget import Budget, Tickets
+from hubbub_analysis.budget import Budget, Tickets, best_budget
 from hubbub_analysis.comparisons import compare
+from hubbub_analysis.counting import CountedStratum, selected_of
 from hubbub_analysis.fleet import Fleet
 from hubbub_analysis.forecast import findable_rise, forecast, periods_to_detect
 from hubbub_analysis.planner import make_plan
 from hubbub_analysis.tallies import Options
+from tests.support.followed import drawn_sums
 from tests.support.plans import SECURE, plan_of, schema_of
-from tests.support.tallies import LONG_AFTER, selected
+from tests.support.tallies import LONG_AFTER, answer_of, selected
 
 TOP = 'app = "a"\nperiod = "month"\nsend = "early"\ncount_devices = true\n'
 BUDGET = TOP + "epsilon = 4\nyearly_epsilon = 16\n"
@@ -63,6 +66,20 @@ def test_the_planner_carries_as_many_followed_metrics_as_is_best(epsilon, answer
     assert error(None) == pytest.approx(min(error(1), error(2)))
 
 
+def test_epsilon_is_divided_for_the_devices_that_answer_under_a_budget():
+    """Where few answer, sampling outweighs a flag's noise, so the set should get more."""
+    schema = schema_of(
+        TOP + "epsilon = 12\nyearly_epsilon = 24\n" + SET + FLAG.replace(".m ", ".n ")
+    )
+
+    def errors(budget):
+        plan = make_plan(schema, None, budget)
+        set_error, flag_error = (forecast(plan, name, Fleet(10_000)).std_error for name in "mn")
+        return set_error(2 / 16) * flag_error(0.2)  # at the shares that the planner assumes
+
+    assert errors(None) < errors(best_budget(schema.metrics, 12, "month"))
+
+
 def test_the_time_to_detect_is_the_first_that_reaches_the_share():
     plan, fleet = plan_of(BUDGET + SET), Fleet(20_000)
     months = periods_to_detect(plan, "m", fleet, 0.005)
@@ -87,10 +104,28 @@ def test_the_findable_rise_is_called_real_about_four_times_in_five():
     assert 0.65 <= sum(each.changes[0].real for each in runs) / len(runs) <= 0.92
 
 
-@pytest.mark.parametrize(
-    ("mode", "is_of_newcomers"), [("", True), (SECURE, True), (SECURE + "split_by = []", False)]
-)
-def test_a_monthly_rise_rests_on_new_devices_where_they_are_kept_apart(mode, is_of_newcomers):
+@pytest.mark.parametrize("mode", ["", SECURE])
+def test_a_monthly_rise_rests_on_new_devices(mode):
     plan = plan_of(BUDGET + FLAG + mode)
-    few, many = (findable_rise(plan, "m", Fleet(10_000, 1, new), 0.2) for new in (0.1, 0.9))
-    assert (few > many) == is_of_newcomers
+    few_new, many_new = Fleet(9000, 1, 0.1), Fleet(1000, 1, 0.9)
+    assert findable_rise(plan, "m", few_new, 0.2) == findable_rise(plan, "m", many_new, 0.2) < 1
+
+
+@pytest.mark.parametrize("mode", ["", SECURE + "split_by = []"])
+def test_the_smallest_share_is_told_from_zero_about_four_times_in_five(mode):
+    plan, rng, runs = plan_of(BUDGET + SET + mode), np.random.default_rng(3), 120
+    share = forecast(plan, "m", Fleet(20_000)).smallest_share
+
+    def stratum(devices, new, answering):
+        users = round(share * devices)
+        kinds = [(users, 3, [0]), (devices // 2, 2, []), (devices // 2 - users, 3, [])]
+        return [
+            CountedStratum(devices, {"m": (sums[0], sums[1:])}, int(bool(mode)), new, 0)
+            for sums in drawn_sums(plan, kinds, answering, runs, rng)
+        ]
+
+    local = [(12_000, 12_000, 1), (8_000, 0, 1 / 4)]
+    strata = [stratum(*each) for each in ([(20_000, 0, 1)] if mode else local)]
+    answers = [answer_of(selected_of(plan, "m", run)) for run in zip(*strata, strict=True)]
+    found = [item.above_zero for each in answers for item in each.items if item.name == "a"]
+    assert 0.66 <= sum(found) / runs <= 0.9

@@ -170,3 +170,12 @@ def test_a_pasted_space_in_an_item_is_named(printed):
 def test_a_code_fence_and_old_line_endings_are_named(printed):
     assert "Remove the lines of ```" in printed(f"```toml{THREE}```", code=1)
     assert "carriage return alone" in printed(THREE.replace("\n", "\r"), code=1)
+
+
+@pytest.mark.parametrize(
+    "schema", [THREE + SECURE + "split_by = []", THREE.replace("count_devices = true", "")]
+)
+def test_no_rise_is_promised_where_newcomers_are_not_kept_apart(printed, schema):
+    output = printed(schema, "--devices", "10000")
+    assert "No change between releases can be called real for used." in output
+    assert "Rise from" not in output
