@@ -7,12 +7,13 @@ from datetime import UTC, datetime
 
 from msgspec import Struct, convert
 
-from hubbub_aggregator.secure import waiting_of
+from hubbub_aggregator.secure import WaitingUploads, waiting_of
 from hubbub_collector import ACCEPTED_TOPIC, REFUSED_TOPIC, UNKNOWN_PLAN_TOPIC, Reason, refusal_of
 from hubbub_store import Note, Store
 from hubbub_store.clock import doubts_of
 
 _UNKNOWN_PLANS_SHOWN = 5
+_CLOCKS_DIFFER = 300  # seconds by which two servers may disagree
 _DATED = (Reason.TOO_OLD, Reason.FUTURE_PERIOD)
 _LAST_DATE = datetime(9999, 1, 1, tzinfo=UTC).timestamp()
 
@@ -63,6 +64,7 @@ class Pending(Struct):
     since: datetime | None
     why: str  # empty if nothing waits
     stuck: bool  # whether they will wait until an operator acts
+    next_reveals: dict[str, datetime]  # by the period of the metrics that each reveals
 
 
 class Health(Struct):
@@ -91,7 +93,7 @@ async def health(store: Store, now: float) -> Health:
         store.notes(""),
         store.plans(),
     )
-    notes.sort(key=lambda note: -note.at)
+    notes.sort(key=lambda note: (is_ahead(note.at, now), -note.at))
     rejected: Counter[str] = Counter()
     for each in rejections:
         rejected[each.reason] += each.uploads
@@ -116,11 +118,16 @@ async def health(store: Store, now: float) -> Health:
             UnknownPlan(note.text, moment(note.at), note.text in published)
             for note in _on(UNKNOWN_PLAN_TOPIC, notes)[:_UNKNOWN_PLANS_SHOWN]
         ],
-        pending=[
-            convert(each._asdict() | {"since": each.since and moment(each.since)}, Pending)
-            for each in await waiting_of(store, reveal_clock)
-        ],
+        pending=[_pending(each, reveal_clock) for each in await waiting_of(store, reveal_clock)],
     )
+
+
+def is_ahead(at: float, now: float) -> bool:
+    """Return whether a server's clock was wrong when it dated something `at`.
+
+    Such a date says nothing of when the thing happened, so it must not pass for the latest.
+    """
+    return at > now + _CLOCKS_DIFFER
 
 
 def moment(seconds: float) -> datetime:
@@ -129,6 +136,12 @@ def moment(seconds: float) -> datetime:
     The limit is needed because a sender can name a period far beyond any calendar.
     """
     return datetime.fromtimestamp(min(seconds, _LAST_DATE), UTC)
+
+
+def _pending(waiting: WaitingUploads, now: float) -> Pending:
+    coming = {each.period: moment(each.at) for each in reversed(waiting.reveals) if each.at > now}
+    since = waiting.since and moment(waiting.since)
+    return convert(waiting._asdict() | {"since": since, "next_reveals": coming}, Pending)
 
 
 def _on(topic: str, notes: Sequence[Note]) -> list[Note]:

@@ -50,7 +50,7 @@ def why_withheld(answer: Answer) -> str:
         return "No upload matches."
     if answer.reason == "pending":
         waiting = counted(answer.pending, "upload")
-        return f"{waiting} will count once this server and the partner reveal their sum."
+        return f"{waiting} wait for this server and the partner to reveal their sum."
     if answer.reason == "lost":
         return f"{counted(answer.lost, 'upload')} arrived, but can never be revealed."
     if answer.reason == "nobody_recorded":

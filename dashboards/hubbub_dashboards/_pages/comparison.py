@@ -58,6 +58,6 @@ def _figures(view: View, baseline: dict[str, str], comparison: Comparison) -> di
             "baseline": side_title(baseline, view.filters, comparison.baseline),
         },
         "quantiles": differences(comparison, comparison.quantile_changes),
-        "unmatched": unmatched(comparison),
+        "unmatched": search(unmatched(comparison), view.options, lambda each: each[1].label),
         "page": page_of(search(rows, view.options, attrgetter("label")), view.options, "page"),
     }

@@ -13,6 +13,7 @@ from hubbub_dashboards._pages.breakdowns import breakdowns_of, splits
 from hubbub_dashboards._pages.joint import grid_of, outcomes_of
 from hubbub_dashboards._pages.precision import how_to_halve
 from hubbub_dashboards._pages.problems import explain
+from hubbub_dashboards._pages.ranges import presets
 from hubbub_dashboards._pages.render import render
 from hubbub_dashboards._pages.rows import page_of, search
 from hubbub_dashboards._pages.trend import api_grouping, trend_of
@@ -31,6 +32,7 @@ async def metric_page(request: web.Request) -> web.Response:
         context = await _figures(view, await view.query(view.metric.name))
     except BadQuery as error:
         context = {"problem": explain(view, error), "exports": []}
+    context["presets"] = await presets(view)
     return await asyncio.to_thread(
         render, request, "metric.html", view=view, metric=view.metric, **context
     )
@@ -110,8 +112,10 @@ def _tables(view: View, answer: Answer) -> dict[str, Any]:
     found = search(every, options, attrgetter("label"))
     if isinstance(answer, Distribution | Vector):
         return {"every": every, "seen": page_of(found, options, "page"), "unseen": None}
+    left_out = answer.left_out if isinstance(answer, Itemized) else []
     return {
         "every": every,
+        "left_out": search(left_out, options, attrgetter("name")),
         "seen": page_of([each for each in found if each.is_seen], options, "page"),
         "unseen": page_of([each for each in found if not each.is_seen], options, "rest"),
     }

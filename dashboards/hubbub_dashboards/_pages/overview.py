@@ -9,9 +9,13 @@ from aiohttp import web
 from hubbub.core.metrics.base import Metric
 from hubbub_analysis.query import BadQuery, parse_selection
 from hubbub_analysis.shapes import Answer
-from hubbub_dashboards._pages.people import adoption_of, people_of, retention_of
+from hubbub_dashboards._pages.adoption import adoption_of
+from hubbub_dashboards._pages.people import environments_of, people_of
 from hubbub_dashboards._pages.problems import explain
+from hubbub_dashboards._pages.ranges import presets
 from hubbub_dashboards._pages.render import render
+from hubbub_dashboards._pages.retention import retention_of
+from hubbub_dashboards._pages.rows import search
 from hubbub_dashboards._pages.setup import setup_page
 from hubbub_dashboards._pages.view import View, open_view
 
@@ -31,7 +35,7 @@ async def overview(request: web.Request) -> web.Response:
     unfiltered = replace(view, filters={})
     if not context["people"] and not await unfiltered.activity():
         return await setup_page(request, unfiltered)
-    context |= {"view": view, **_promise(view)}
+    context |= {"view": view, "presets": await presets(view), **_promise(view)}
     return await asyncio.to_thread(render, request, "overview.html", **context)
 
 
@@ -48,24 +52,22 @@ async def _figures(view: View) -> dict[str, Any]:
     if not activity:
         return {}
     # Raise here if the `devices` filter can't be used, so that each card need not say so.
-    parse_selection(view.plans, [("devices", view.filters.get("devices", ""))])
-    wanted = view.options.get("q", "").strip().casefold()
-    metrics = [
-        metric
-        for metric in view.metrics.values()
-        if wanted in f"{metric.name} {metric.description}".casefold()
-    ]
+    parse_selection(view.plans, [(it, view.filters.get(it, "")) for it in ("plan", "devices")])
+    metrics = search(view.metrics.values(), view.options, lambda it: f"{it.name} {it.description}")
     first = metrics[:_CARDS_AT_ONCE]
     answers = await asyncio.gather(*(_answer(view, metric) for metric in first))
     people = await people_of(view, activity)
     exports = [(f"Uploads per {view.period}", view.url("", view.counting, api=True))]
-    if len(people.layers) > 1:
+    if people.is_counted:
         exports[:0] = [
             (f"Devices by {by}", view.url("/devices", view.counting | {"by": by}, api=True))
             for by in people.choices
         ]
     return {
         "people": people,
+        "environments": await environments_of(view, people.choices[-1])
+        if people.is_counted
+        else None,
         "adoption": await adoption_of(view, people.by),
         "retention": await retention_of(view),
         "exports": exports,

@@ -1,26 +1,25 @@
-"""The exact counts that lead the overview: devices, who came back, and each release's share."""
+"""The exact counts that lead the overview: active and new devices, and where they ran."""
 
 import asyncio
-from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple, TypeVar
 
+from msgspec import structs
+
 import hubbub_aggregator as aggregator
-from hubbub.core.marks import AGES
 from hubbub.core.periods import period_end
-from hubbub_analysis.devices import Activity, AdoptionGroup, DeviceGroup, Devices, Retention
-from hubbub_analysis.query import day_start, groupings, parse_selection
+from hubbub_analysis.devices import Activity, AdoptionGroup, DeviceGroup, Devices
+from hubbub_analysis.estimates import is_provisional
+from hubbub_analysis.query import SEGMENT, day_start, groupings, iso_day, parse_selection
 from hubbub_analysis.words import counted
 from hubbub_dashboards import wording
-from hubbub_dashboards._pages.charts import Column, Spec, counts_chart
+from hubbub_dashboards._pages.charts import Column
 from hubbub_dashboards._pages.view import View
 
 _Group = TypeVar("_Group", DeviceGroup, AdoptionGroup)
 _ADJECTIVES = {"day": "Daily", "week": "Weekly", "month": "Monthly"}
 _MOST_BARS = 120
-_RELEASES_SHOWN = 4
-_MONTHS_SHOWN = 6
-_OTHERS = "All other releases"
+_ENVIRONMENT = "environment"
 
 
 class Stat(NamedTuple):
@@ -39,6 +38,7 @@ class People(NamedTuple):
     layers: list[str]
     columns: list[Column]
     warnings: list[str]
+    is_counted: bool  # if False, the columns are of uploads in each of the app's own periods
 
     @property
     def dates(self) -> str:
@@ -48,32 +48,13 @@ class People(NamedTuple):
         return " to ".join(dict.fromkeys(wording.group(it, self.by) for it in (first, last)))
 
 
-class ReleaseShares(NamedTuple):
-    """The overview's chart of how devices are divided among releases over time."""
+class Environments(NamedTuple):
+    """One period's devices by where they ran: on a machine, in a container or in a notebook."""
 
-    by: str
-    noun: str
-    filters: dict[str, str]
-    releases: list[str]  # those that get a layer of their own, the latest first
-    has_others: bool
-    columns: list[Column]
-    current: Column
-
-    @property
-    def layers(self) -> list[str]:
-        return self.releases + [_OTHERS] * self.has_others
-
-    @property
-    def chart(self) -> Spec:
-        return counts_chart(self.columns, self.layers, self.by, shares=True)
-
-
-class Month(NamedTuple):
-    """One row of the retention table."""
-
-    start: str
-    is_open: bool
-    by_age: dict[str, Retention]
+    parameter: str
+    when: str
+    counts: dict[str, int]
+    total: int  # also of the releases that do not send the segment
 
 
 async def people_of(view: View, activity: Sequence[Activity]) -> People:
@@ -84,87 +65,105 @@ async def people_of(view: View, activity: Sequence[Activity]) -> People:
     chosen = parse_selection(view.plans, view.counting.items()).plans
     if any(plan.count_devices for plan in chosen):
         choices = groupings(view.period)
-        counts = await asyncio.gather(*(_count(view, view.counting, by) for by in choices))
+        counts = await asyncio.gather(*(count_devices(view, view.counting, by) for by in choices))
         if counts[0].groups:
             return _counted(view, dict(zip(choices, counts, strict=True)))
     return _uncounted(view, activity)
 
 
-async def adoption_of(view: View, by: str) -> ReleaseShares | None:
-    """Count each release's devices by `by`. Return None with one release, or no uploads."""
-    filters = {name: value for name, value in view.counting.items() if name != "plan"}
-    parameters = (filters | {"by": "day" if by == "hour" else by}).items()
-    found = await aggregator.adoption(view.site.store, view.app, parameters, view.now)
-    if len(view.releases) < 2 or not found.groups:
-        return None
-    current = found.groups.index(_latest(found.groups, found.by, view.now))
-    totals: Counter[str] = Counter()
-    for group in found.groups:
-        totals.update(group.releases)
-    used = [name for name in reversed(found.releases) if totals[name]]
-    now = found.groups[current].releases
-    largest = sorted(used[1:], key=lambda name: (now.get(name, 0), totals[name]), reverse=True)
-    shown = [name for name in used if name in (used[0], *largest[: _RELEASES_SHOWN - 1])]
-    if len(used) == len(shown) + 1:  # only one release is left over, so show it by name
-        shown = used
-    columns = []
-    for group in found.groups:
-        counts = {name: group.releases.get(name, 0) for name in shown}
-        counts[_OTHERS] = group.total - sum(counts.values())
-        columns.append(Column(group.group, counts, group.provisional))
-    noun = found.of.removesuffix("s")
-    has_others = len(used) > len(shown)
-    return ReleaseShares(found.by, noun, filters, shown, has_others, columns, columns[current])
+async def count_devices(view: View, filters: dict[str, str], by: str) -> Devices:
+    """Count devices by day, week or month, from the first that has any up to the present.
 
-
-async def retention_of(view: View) -> tuple[list[str], list[Month]] | None:
-    """Return the retention table's columns (device ages) and rows (the latest months).
-
-    Only the date filters apply, since a device may change its release or segment between two
-    months. Return None if the app does not count devices by month.
+    The API leaves out a period without devices. Here it has a count of zero, or an older period's
+    count would stand as the latest.
     """
-    if not view.counts_devices or "month" not in groupings(view.period):
-        return None
-    dates = {name: value for name, value in view.filters.items() if name in ("from", "to")}
-    months = [
-        Month(each.group, not _is_over(each.group, "month", view.now), each.retention)
-        for each in (await _count(view, dates, "month")).groups[-_MONTHS_SHOWN:]
-        if each.retention
-    ]
-    return [age for age in AGES if any(age in month.by_age for month in months)], months
-
-
-async def _count(view: View, filters: dict[str, str], by: str) -> Devices:
     parameters = (filters | {"by": by}).items()
-    return await aggregator.count_devices(view.site.store, view.app, parameters, view.now)
+    found = await aggregator.count_devices(view.site.store, view.app, parameters, view.now)
+    if not found.groups:
+        return found
+    groups = {day_start(each.group): each for each in found.groups}
+    start = min(groups)
+    last = min(view.now, day_start(filters["to"])) if "to" in filters else view.now
+    while start <= last:
+        empty = DeviceGroup(iso_day(start), 0, 0, {}, is_provisional(by, start, view.now))
+        groups.setdefault(start, empty)
+        start = period_end(by, start)
+    return structs.replace(found, groups=[groups[each] for each in sorted(groups)])
+
+
+async def environments_of(view: View, by: str) -> Environments | None:
+    """Count the latest whole period's devices in each environment, if releases send that segment.
+
+    A throwaway container counts as a new device each time, so a reader needs this beside the total.
+    """
+    if _ENVIRONMENT not in view.segments or not view.counts_devices:
+        return None
+    parameter = SEGMENT + _ENVIRONMENT
+    filters = {name: value for name, value in view.counting.items() if name != parameter}
+    if not (groups := (await count_devices(view, filters, by)).groups):
+        return None
+    whole, counts = latest_whole(groups, by, view.now), {}
+    for value in view.segments[_ENVIRONMENT]:
+        chosen = filters | {parameter: value, "from": whole.group, "to": whole.group}
+        groups = (await count_devices(view, chosen, by)).groups
+        counts[value] = sum(_chosen(view, each) for each in groups)
+    total = _chosen(view, whole)
+    when = _when(whole.group, by, view.now)
+    return Environments(parameter, when, counts, total) if any(counts.values()) else None
+
+
+def latest_whole(groups: Sequence[_Group], by: str, now: float) -> _Group:
+    """Return the last group whose period is over, or the last of all if none is.
+
+    A period that has only begun would look like a fall.
+    """
+    return next((it for it in reversed(groups) if is_over(it.group, by, now)), groups[-1])
+
+
+def is_over(start: str, by: str, now: float) -> bool:
+    """Return whether the day, week or month (`by`) that begins on the date `start` has ended."""
+    return period_end(by, day_start(start)) <= now
+
+
+def _layers(view: View, group: DeviceGroup) -> dict[str, int]:
+    """Return the group's returning and new devices, or only those that the filter chooses."""
+    both = {"Returning": group.active - group.new, "New": group.new}
+    chosen = view.filters.get("devices", "").title()
+    return {chosen: both[chosen]} if chosen else both
+
+
+def _chosen(view: View, group: DeviceGroup) -> int:
+    return sum(_layers(view, group).values())
 
 
 def _counted(view: View, counts: dict[str, Devices]) -> People:
-    stats = [_active(view, devices) for devices in reversed(counts.values()) if devices.groups]
+    kind = view.filters.get("devices", "active")
+    stats = [_active(view, each, kind) for each in reversed(counts.values()) if each.groups]
     longest = [devices for devices in counts.values() if devices.groups][-1]
-    latest = _latest(longest.groups, longest.by, view.now)
-    when = _when(latest.group, longest.by, view.now)
-    share = wording.percent_of(latest.new, latest.active)
-    stats.append(Stat("New devices", f"{latest.new:,}", f"{when}, {share} of those active"))
+    latest = latest_whole(longest.groups, longest.by, view.now)
+    if kind == "active":
+        note = _when(latest.group, longest.by, view.now)
+        if latest.active:
+            note += f", {wording.percent_of(latest.new, latest.active)} of those active"
+        stats.append(Stat("New devices", f"{latest.new:,}", note))
     by = view.options.get("by", "")
     if by not in counts or not counts[by].groups:
         fitting = (each for each, it in counts.items() if len(it.groups) <= _MOST_BARS)
         by = next(fitting, longest.by)
-    columns = [
-        Column(each.group, {"Returning": each.active - each.new, "New": each.new}, each.provisional)
-        for each in counts[by].groups
-    ]
-    layers, warnings = ["Returning", "New"], counts[by].warnings
-    return People(stats, f"Active devices by {by}", by, list(counts), layers, columns, warnings)
+    columns = [Column(it.group, _layers(view, it), it.provisional) for it in counts[by].groups]
+    title, layers = f"{kind.title()} devices by {by}", list(columns[0].counts)
+    return People(stats, title, by, list(counts), layers, columns, counts[by].warnings, True)
 
 
-def _active(view: View, devices: Devices) -> Stat:
+def _active(view: View, devices: Devices, kind: str) -> Stat:
     by, groups = devices.by, devices.groups
-    latest = _latest(groups, by, view.now)
+    latest = latest_whole(groups, by, view.now)
     note = _when(latest.group, by, view.now)
-    if by == "month" and latest is not groups[-1]:
-        note += f"; {groups[-1].active:,} {_when(groups[-1].group, by, view.now)}"
-    return Stat(f"{_ADJECTIVES[by]} active devices", f"{latest.active:,}", note)
+    # Beside it goes the month so far, or after a period with no device, the last that had any.
+    other = groups[-1] if latest.active else next(it for it in reversed(groups) if it.active)
+    if other is not latest and (by == "month" or not latest.active):
+        note += f"; {_chosen(view, other):,} {_when(other.group, by, view.now)}"
+    return Stat(f"{_ADJECTIVES[by]} {kind} devices", f"{_chosen(view, latest):,}", note)
 
 
 def _uncounted(view: View, activity: Sequence[Activity]) -> People:
@@ -179,20 +178,8 @@ def _uncounted(view: View, activity: Sequence[Activity]) -> People:
         Stat(f"{period.title()}s with uploads", f"{len(activity):,}", ""),
     ]
     columns = [Column(it.period, {"Devices": it.uploads}, it.provisional) for it in activity]
-    return People(stats, f"Devices per {period}", period, [period], ["Devices"], columns, [])
-
-
-def _latest(groups: Sequence[_Group], by: str, now: float) -> _Group:
-    """Return the last group whose period is over, or the last of all if none is.
-
-    A period that has only begun would look like a fall.
-    """
-    return next((it for it in reversed(groups) if _is_over(it.group, by, now)), groups[-1])
-
-
-def _is_over(start: str, by: str, now: float) -> bool:
-    return period_end(by, day_start(start)) <= now
+    return People(stats, f"Devices per {period}", period, [period], ["Devices"], columns, [], False)
 
 
 def _when(start: str, by: str, now: float) -> str:
-    return "so far " * (not _is_over(start, by, now)) + wording.during(start, by)
+    return "so far " * (not is_over(start, by, now)) + wording.during(start, by)

@@ -1,9 +1,10 @@
 """Ranges of dates that are made of whole periods."""
 
+from dataclasses import replace
 from datetime import date
 
 from hubbub.core.periods import period_end, period_start
-from hubbub_analysis.query import iso_day
+from hubbub_analysis.query import day_start, iso_day
 from hubbub_dashboards._pages.view import View
 
 _PRESETS = {"day": (7, 30, 90), "week": (4, 12, 26), "month": (3, 12)}
@@ -21,14 +22,17 @@ def periods_before(period: str, end: int, count: int) -> int:
     return end
 
 
-def presets(view: View) -> list[tuple[str, dict[str, str]]]:
+async def presets(view: View) -> list[tuple[str, dict[str, str]]]:
     """List the ready-made date ranges of the filter form, each as a title and its filters.
 
-    Ranges such as "7 days" end with the latest period that devices have begun to send.
+    Ranges such as "7 days" end with the latest period that devices have begun to send. A range in
+    which the app has no upload is not offered.
     """
     period = "day" if view.period == "hour" else view.period
+    days = [each.period[:10] for each in await replace(view, filters={}).activity()]
     end = period_start(period, view.now)
-    if view.period == "hour" or view.plans[-1].send == "early":
+    has_begun = bool(days) and day_start(days[-1]) >= end
+    if has_begun or view.period == "hour" or view.plans[-1].send == "early":
         end = period_end(period, end)
     found = [
         (f"{count} {period}s", between(periods_before(period, end, count), end))
@@ -39,6 +43,7 @@ def presets(view: View) -> list[tuple[str, dict[str, str]]]:
         # Only within one month does each device count once.
         this = period_start("month", view.now)
         months = [(periods_before("month", this, 1), this), (this, period_end("month", this))]
-        spans = [between(*month) for month in months if month[0] < end]
+        spans = [between(*month) for month in months]
         found += [(f"{date.fromisoformat(span['from']):%b}", span) for span in spans]
-    return [*found, ("All time", {"from": "", "to": ""})]
+    useful = [each for each in found if any(each[1]["from"] <= it <= each[1]["to"] for it in days)]
+    return [*useful, ("All time", {"from": "", "to": ""})]

@@ -8,7 +8,7 @@ from hubbub_analysis.kinds import kind_of
 from hubbub_analysis.words import counted
 from hubbub_dashboards import digits, readings, wording
 from hubbub_dashboards._assets import asset, plotly_style_ids
-from hubbub_dashboards._pages import charts, precision, ranges, rows
+from hubbub_dashboards._pages import charts, precision, rows
 from hubbub_dashboards._site import SITE
 from hubbub_dashboards._visible import visible
 
@@ -33,7 +33,7 @@ TEMPLATES.globals.update(asset=asset, plotly_style_ids=plotly_style_ids, kind_of
 TEMPLATES.globals.update(
     {
         module.__name__.rpartition(".")[2]: module
-        for module in (charts, digits, precision, ranges, readings, rows, wording)
+        for module in (charts, digits, precision, readings, rows, wording)
     }
 )
 TEMPLATES.filters.update(

@@ -1,6 +1,7 @@
 """The rows of a table: searching them, paging them, and the scale of their bars."""
 
 import math
+import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -9,6 +10,7 @@ from hubbub_dashboards.readings import Reading
 
 PAGE_ROWS = 50
 _SHADES = 5
+_SEPARATORS = re.compile(r"[\s_.:/␣-]+")
 
 
 class Scale(NamedTuple):
@@ -52,9 +54,18 @@ def heat(fraction: float) -> int:
 def search(
     rows: Iterable[Any], options: Mapping[str, str], text: Callable[[Any], str]
 ) -> list[Any]:
-    """Keep the rows whose `text` contains the page's `q` option, ignoring case."""
-    wanted = options.get("q", "").strip().casefold()
-    return [row for row in rows if not wanted or wanted in visible(text(row)).casefold()]
+    """Keep the rows whose `text` contains each word of the page's `q` option.
+
+    Case and separators are ignored, so "windows 95" finds "Windows95" and "windows95" finds
+    "windows_95".
+    """
+    words = options.get("q", "").casefold().split()
+
+    def matches(name: str) -> bool:
+        joined = _SEPARATORS.sub("", name)
+        return all(word in name or (_SEPARATORS.sub("", word) or word) in joined for word in words)
+
+    return [row for row in rows if not words or matches(visible(text(row)).casefold())]
 
 
 def page_of(rows: Sequence[Any], options: Mapping[str, str], option: str) -> TablePage:

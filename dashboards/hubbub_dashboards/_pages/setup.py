@@ -1,6 +1,6 @@
 """The list of apps, and what to do while there is no app or no upload."""
 
-from datetime import timedelta
+from datetime import datetime
 
 from aiohttp import web
 
@@ -9,7 +9,7 @@ from hubbub.core.metrics.base import Metric
 from hubbub_analysis.kinds import kind_of
 from hubbub_collector import Reason
 from hubbub_dashboards._catalog import list_apps
-from hubbub_dashboards._health import health, moment
+from hubbub_dashboards._health import health, is_ahead
 from hubbub_dashboards._pages.health import intake_words, publish_command
 from hubbub_dashboards._pages.render import redirect, render
 from hubbub_dashboards._pages.view import View, open_view
@@ -18,7 +18,7 @@ from hubbub_dashboards._site import SITE
 routes = web.RouteTableDef()
 _DEFAULT_COLLECTOR = "http://127.0.0.1:8470"
 _EXAMPLES = 6
-_TRIAL = timedelta(minutes=10)  # a refusal this recent may be of the reader's own trial
+_TRIAL_SECONDS = 600  # a refusal this recent may be of the reader's own trial
 
 
 @routes.get("/")
@@ -79,29 +79,34 @@ def _trial_code(plan: Plan, url: str) -> str:
 async def _arrivals(view: View) -> dict[str, object]:
     """Return the template variables that say what the collector has accepted or refused.
 
-    An upload under an unknown plan names no app, so it is treated as possibly this app's.
+    Some refused uploads, such as those under an unknown plan, name no app. They may be the reader's
+    trial or another app's, so they are shown apart from this app's own state.
     """
-    state, now = await health(view.site.store, view.site.clock()), moment(view.site.clock())
+    now = view.site.clock()
+    state = await health(view.site.store, now)
+
+    def is_recent(at: datetime) -> bool:
+        return now - at.timestamp() < _TRIAL_SECONDS and not is_ahead(at.timestamp(), now)
+
     accepted = next((each for each in state.accepted if each.app == view.app), None)
-    recent = [
-        each
-        for each in state.last_rejections
-        if each.app in (None, view.app)
-        and each.reason != Reason.MALFORMED
-        and now - each.at < _TRIAL
-    ]
-    latest = recent and not (accepted and accepted.last_at > recent[0].at)
-    unpublished = any(
-        not plan.published and now - plan.last_at < _TRIAL for plan in state.unknown_plans
-    )
+    if accepted and is_ahead(accepted.last_at.timestamp(), now):
+        accepted = None
+    recent = [each for each in state.last_rejections if is_recent(each.at)]
+    own = [each for each in recent if each.app == view.app]
+    unnamed = [each for each in recent if not each.app and each.reason != Reason.MALFORMED]
+    if all(plan.published or not is_recent(plan.last_at) for plan in state.unknown_plans):
+        unnamed = [each for each in unnamed if each.reason != Reason.UNKNOWN_PLAN]
+    is_latest = own and not (accepted and accepted.last_at > own[0].at)
     return {
         "app": view.app,
         "state": state,
         "uploads": sum(period.uploads for period in await view.activity()),
         "min_crowd": view.plans[-1].min_crowd,
         "accepted": accepted,
-        "refused": recent[0] if latest else None,
-        "others_refused": unpublished or any(each.reason != Reason.UNKNOWN_PLAN for each in recent),
+        "refused": own[0] if is_latest else None,
+        "others_refused": bool(own),
+        "unnamed": next(iter(unnamed), None),
+        "waiting": [each for each in state.pending if each.app == view.app and each.why],
         **intake_words(view.site),
     }
 

@@ -16,6 +16,7 @@ from hubbub_analysis.releases import Release, release_names, segments_of
 from hubbub_analysis.shapes import AnyAnswer
 from hubbub_dashboards._catalog import metrics_of
 from hubbub_dashboards._pages.address import against, read_address
+from hubbub_dashboards._pages.reveals import Reveals, reveals_of
 from hubbub_dashboards._site import SITE, Site
 
 
@@ -31,6 +32,7 @@ class View:
     metric: Metric | None
     path: str
     now: float
+    reveals: Reveals
     # The rest is an `Address`.
     filters: dict[str, str]
     baseline: dict[str, str] | None
@@ -134,5 +136,6 @@ async def open_view(request: web.Request, page: str = "", options: tuple[str, ..
         metric=metrics[name] if name else None,
         path=f"/metrics/{name}{page}" if name else page,
         now=site.clock(),
+        reveals=await reveals_of(site.store, app_plans, site.clock()),
         **read_address(request.query.items(), options)._asdict(),
     )

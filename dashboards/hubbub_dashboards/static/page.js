@@ -85,6 +85,35 @@
     });
   }
 
+  // Swapping goes through the form too, so that it takes along what was just chosen.
+  document.getElementById("swap")?.addEventListener("click", (event) => {
+    if (event.ctrlKey || event.metaKey || event.shiftKey) return;
+    event.preventDefault();
+    const form = event.currentTarget.closest("form");
+    for (const theirs of form.querySelectorAll("[name^='baseline.']")) {
+      const ours = form.elements[theirs.name.replace("baseline.", "")];
+      if (ours) [ours.value, theirs.value] = [theirs.value, ours.value];
+    }
+    form.requestSubmit();
+  });
+
+  // A search box that is emptied, by Escape or by its own button, shows every row again.
+  for (const box of all("input[type=search]")) {
+    const clear = () => {
+      box.value = "";
+      if (box.defaultValue) box.form.requestSubmit();
+    };
+    box.addEventListener("keydown", (event) => {
+      if (event.key !== "Escape") return;
+      event.preventDefault();
+      clear();
+    });
+    box.addEventListener("search", () => box.value || clear());
+  }
+
+  // A browser sends no anchor to the server, but keeps it over a redirect from a form's address.
+  for (const form of all("form[data-keep-anchor]")) form.action += location.hash;
+
   document.addEventListener("click", (event) => {
     for (const menu of all(".menu[open]")) menu.open = menu.contains(event.target);
   });
