@@ -4,10 +4,10 @@ import re
 from typing import NamedTuple
 
 from hubbub_analysis.changes import Change
+from hubbub_analysis.explaining import REASONS
 from hubbub_analysis.figures import Conditional, Figure, Item, Part
 from hubbub_analysis.shapes import Answer, Distribution, Itemized, Mean, Share, Table
 from hubbub_dashboards import digits
-from hubbub_dashboards.wording import REASONS
 
 _TITLES = {
     "median": "Median",
@@ -22,6 +22,7 @@ _UNSEEN_SPACE = re.compile(r"^ +| +$| {2,}")
 _BUCKET = re.compile(f"(up to|over|{_NUMBER.pattern} to) {_NUMBER.pattern}")
 _WAIT = re.compile(r"(^|[\W_])(ms|millis|milliseconds|latency|startup)($|[\W_])", re.IGNORECASE)
 _WIDEST_RANK = 5
+_TOO_FEW = "Too few to tell"
 
 
 class Reading(NamedTuple):
@@ -58,10 +59,10 @@ def readings(answer: Answer, *kinds: str) -> list[Reading]:
 def reading(answer: Answer, figure: Figure) -> Reading:
     """Label one figure of `answer`, and note whether it can be told from zero."""
     name, label = figure.name, _label(answer, figure)
-    if figure.value is None:
-        return Reading(name, label, None, REASONS[answer.reason or "nobody_recorded"])
-    seen = figure.item.is_seen if figure.item else not figure.is_share or bool(figure.low)
-    return Reading(name, label, figure, is_seen=seen)
+    if figure.certainty == "missing":
+        why = REASONS[answer.reason or "nobody_recorded"]
+        return Reading(name, label, None, _TOO_FEW if figure.figure == "conditional" else why)
+    return Reading(name, label, figure, is_seen=figure.certainty != "at_most")
 
 
 def reading_of(answer: Answer, name: str) -> Reading:
@@ -97,7 +98,7 @@ def by_name(answer: Answer) -> dict[str, Figure]:
 
     Side figures such as "unrecorded" are left out, since an item may have the same name.
     """
-    named = ("item", "quantile", "mean", "vector")
+    named = ("item", "quantile", "mean", "vector", "conditional")
     return {each.name: each for each in answer.figures() if each.figure in named}
 
 
@@ -148,8 +149,7 @@ def conditionals(table: Table) -> list[tuple[Conditional, Reading]]:
     found = []
     for each, read in zip(table.conditionals, readings(table, "conditional"), strict=True):
         if each.part not in yes_or_no or each.value == "true":
-            why = "" if read.figure else "Too few to tell"
-            found.append((each, read._replace(label=condition(table, each.given), why=why)))
+            found.append((each, read._replace(label=condition(table, each.given))))
     return found
 
 
@@ -160,6 +160,10 @@ def _is_yes_or_no(part: Part) -> bool:
 def _label(answer: Answer, figure: Figure) -> str:
     if isinstance(answer, Share | Mean):
         return answer.metric
+    if isinstance(answer, Table) and (it := figure.conditional):
+        return (
+            f"{condition(answer, {it.part: it.value})}, of those with {condition(answer, it.given)}"
+        )
     if not figure.item:
         return _TITLES.get(figure.name, figure.name)
     if isinstance(answer, Distribution):

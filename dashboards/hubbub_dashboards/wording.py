@@ -1,37 +1,11 @@
-"""Dates, durations, filters and crowds in a reader's words."""
+"""Dates, durations and filters in a reader's words."""
 
 import math
 from collections.abc import Mapping
 from datetime import date
 
-from hubbub_analysis.figures import Reason
 from hubbub_analysis.query import SEGMENT
 from hubbub_analysis.shapes import Answer
-from hubbub_analysis.words import counted
-
-REASONS: dict[Reason, str] = {
-    "no_uploads": "No uploads",
-    "pending": "Not yet revealed",
-    "lost": "Lost before the reveal",
-    "too_few_reports": "Too few reports",
-    "not_listed": "Not collected",
-    "too_few_devices": "Too few devices to show",
-    "nobody_recorded": "Too few recorded a value",
-}
-
-
-def whom(answer: Answer, count: int | None = None) -> str:
-    """Say what a share is of, such as "November's 3,336 devices" or "9,410 uploads"."""
-    count = answer.uploads if count is None else count
-    if answer.of == "uploads" or not (answer.first_day and answer.last_day):
-        return counted(count, "upload")
-    devices = counted(count, "device")
-    first, last = date.fromisoformat(answer.first_day), date.fromisoformat(answer.last_day)
-    if answer.period == "month" and answer.first_day[:7] == answer.last_day[:7]:
-        return f"{first:%B}'s {devices}"
-    if answer.period == "week" and (last - first).days < 7:
-        return f"{devices} in the week of {first.day} {first:%b}"
-    return f"{devices} on {first.day} {first:%b}" if first == last else devices
 
 
 def when(answer: Answer) -> str:
@@ -44,19 +18,9 @@ def when(answer: Answer) -> str:
     return f"{first:%b}{f' {first.year}' * (first.year != last.year)} to {last:%b %Y}"
 
 
-def why_withheld(answer: Answer) -> str:
-    """Explain in a sentence why an answer has no estimate."""
-    if answer.reason == "no_uploads":
-        return "No upload matches."
-    if answer.reason == "pending":
-        waiting = counted(answer.pending, "upload")
-        return f"{waiting} wait for this server and the partner to reveal their sum."
-    if answer.reason == "lost":
-        return f"{counted(answer.lost, 'upload')} arrived, but can never be revealed."
-    if answer.reason == "nobody_recorded":
-        return "It can't be told from the noise that any device recorded a value."
-    needed = counted(max(answer.min_crowd, 1), "report")
-    return f"It has {answer.reports:,} of the {needed} needed for an estimate."
+def unit(answer: Answer) -> str:
+    """Say what one value of a mean belongs to. A reading at a first run is no period's total."""
+    return f"device and {answer.period}" if answer.covers == "period" else "upload"
 
 
 def filter_name(name: str, value: str | None) -> str:

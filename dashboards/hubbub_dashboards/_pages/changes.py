@@ -5,13 +5,13 @@ from dataclasses import dataclass, field
 from aiohttp import web
 
 from hubbub_analysis.changes import Comparison
+from hubbub_analysis.explaining import REASONS
 from hubbub_analysis.query import BASELINE, BadQuery
 from hubbub_dashboards._pages.differences import Difference, differences, unmatched
 from hubbub_dashboards._pages.render import render
 from hubbub_dashboards._pages.suggestions import Suggestion, over_time
 from hubbub_dashboards._pages.view import View, open_view
 from hubbub_dashboards.readings import Reading
-from hubbub_dashboards.wording import REASONS
 
 routes = web.RouteTableDef()
 _CHANGES_OF_A_METRIC = 3

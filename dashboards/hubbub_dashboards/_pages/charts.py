@@ -40,25 +40,36 @@ def counts_chart(
         if len(layers) > 1 and not shares:
             lines.append(f"In all: {total:,}")
         heights = [counts.get(name, 0) / (total or 1 if shares else 1) for name in layers]
-        points.append({**_when(start, by, provisional, *lines), "y": heights})
+        points.append({**_when(start, wording.group(start, by), provisional, *lines), "y": heights})
     return {"kind": "counts", "by": by, "shares": shares, "points": points}
 
 
 def trend_chart(trend: Trend) -> Spec:
-    """Describe a line chart of a trend. The line breaks where a period has no estimate."""
+    """Describe a line chart of a trend. The line runs only through figures that were measured.
+
+    Any other figure is one of the `limits`: a mark that points to the side on which the truth lies.
+    """
     figures = [point.reading.figure for point in trend.known if point.reading.figure]
     known = [it for each in figures for it in (each.value, each.low, each.high) if it is not None]
     runs: list[list[Spec]] = []
-    expected = None
-    for group, reading in trend.known:
-        name = str(group.group)
+    limits, moments, expected = [], [], None
+    for point, figure in zip(trend.known, figures, strict=True):
+        name = str(point.group.group)
         start = int(datetime.fromisoformat(name if "T" in name else f"{name}T00:00Z").timestamp())
+        when = _when(name, point.title, point.group.provisional, str(point.reading))
+        moments.append(when["x"])
+        if figure.certainty != "measured":
+            limit = figure.high if figure.certainty == "at_most" else figure.value
+            limits.append(
+                when | {"y": limit, "points": "up" if figure.beyond == "above" else "down"}
+            )
+            continue
         if start != expected:
             runs.append([])
         expected = period_end(trend.by, start)
-        when = _when(name, trend.by, group.provisional, str(reading))
-        runs[-1].append(when | _bounds(reading, min(0, *known), max(known)))
-    return {"kind": "trend", "by": trend.by, "shares": figures[0].is_share, "runs": runs}
+        runs[-1].append(when | _bounds(point.reading, min(0, *known), max(known)))
+    about = {"kind": "trend", "by": trend.by, "shares": figures[0].is_share, "moments": moments}
+    return about | {"runs": runs, "limits": limits}
 
 
 def distribution_chart(buckets: Sequence[Reading]) -> Spec:
@@ -70,9 +81,8 @@ def distribution_chart(buckets: Sequence[Reading]) -> Spec:
     return {"kind": "distribution", "shares": True, "points": points}
 
 
-def _when(start: str, by: str, provisional: bool, *lines: str) -> Spec:
-    title = wording.group(start, by) + " · provisional" * provisional
-    text = [_text(line) for line in (title, *lines)]
+def _when(start: str, title: str, provisional: bool, *lines: str) -> Spec:
+    text = [_text(line) for line in (title + " · provisional" * provisional, *lines)]
     return {"x": start.removesuffix("Z"), "provisional": provisional, "text": text}
 
 

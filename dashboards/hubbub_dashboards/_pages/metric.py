@@ -57,7 +57,7 @@ async def _figures(view: View, answer: AnyAnswer) -> dict[str, Any]:
     context |= {"source": source, "focus": focus}
     if focus.figure is None:
         return context
-    items = [focus.name] if focus.figure.item else []
+    items = [focus.name] if focus.figure.item or focus.figure.conditional else []
     trend, breakdowns = await asyncio.gather(
         trend_of(view, source, focus, items), breakdowns_of(view, answer.metric, focus.name, items)
     )
@@ -89,7 +89,8 @@ def _guesses(view: View) -> list[str]:
 
 
 def _exports(view: View, answer: Answer, focus: Reading, by: str) -> Iterator[tuple[str, str]]:
-    named = bool(focus.figure and focus.figure.item) and focus.label != answer.metric
+    figure = focus.figure
+    named = bool(figure and (figure.item or figure.conditional)) and focus.label != answer.metric
     titles = {api_grouping(answer, by): by, "plan": "release"}
     for split in (api_grouping(answer, by), *splits(view)):
         title = titles.get(split, split.removeprefix(SEGMENT))

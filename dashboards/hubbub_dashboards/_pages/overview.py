@@ -21,7 +21,7 @@ from hubbub_dashboards._pages.view import View, open_view
 
 routes = web.RouteTableDef()
 _CARDS_AT_ONCE = 9
-_NOT_COLLECTED = ("release_lacks_metric", "not_counted")
+_OF_ONE_METRIC = ("release_lacks_metric", "not_counted", "not_split")
 
 
 @routes.get("/apps/{app}")
@@ -73,17 +73,17 @@ async def _figures(view: View) -> dict[str, Any]:
         "exports": exports,
         "cards": list(zip(first, answers, strict=True)),
         "later": metrics[len(first) :],
-        "confidence": next((each.confidence for each in answers if each), None),
+        "confidence": next((each.confidence for each in answers if isinstance(each, Answer)), None),
     }
 
 
-async def _answer(view: View, metric: Metric) -> Answer | None:
-    """Query a metric. Return None if the selected releases don't collect what was asked for."""
+async def _answer(view: View, metric: Metric) -> Answer | str:
+    """Query a metric, or say in a sentence why it lacks a filter that the app as a whole has."""
     try:
         return await view.query(metric.name)
     except BadQuery as error:
-        if error.problem in _NOT_COLLECTED:
-            return None
+        if error.problem in _OF_ONE_METRIC:
+            return explain(replace(view, metric=metric), error).title + "."
         raise
 
 
@@ -93,6 +93,8 @@ def _promise(view: View) -> dict[str, Any]:
     local = [plan.secure.local_epsilon if plan.secure else plan.epsilon for plan in view.plans]
     return {
         "secure": secure[-1].secure if secure else None,
+        "budgets": [plan.budget for plan in view.plans],
+        "followed": [name for name, metric in view.metrics.items() if metric.followed],
         "is_secure": bool(view.plans[-1].secure),
         "secure_epsilon": max((plan.epsilon for plan in secure), default=None),
         "delta": max((plan.secure.delta for plan in secure if plan.secure), default=None),

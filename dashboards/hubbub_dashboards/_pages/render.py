@@ -4,6 +4,7 @@ import jinja2
 from aiohttp import web
 from markupsafe import Markup
 
+from hubbub_analysis import explaining
 from hubbub_analysis.kinds import kind_of
 from hubbub_analysis.words import counted
 from hubbub_dashboards import digits, readings, wording
@@ -33,7 +34,7 @@ TEMPLATES.globals.update(asset=asset, plotly_style_ids=plotly_style_ids, kind_of
 TEMPLATES.globals.update(
     {
         module.__name__.rpartition(".")[2]: module
-        for module in (charts, digits, precision, readings, rows, wording)
+        for module in (charts, digits, explaining, precision, readings, rows, wording)
     }
 )
 TEMPLATES.filters.update(

@@ -61,7 +61,8 @@ def _figure_badge(results: Results, item: str | None, when: str) -> Badge:
     file = "~".join(map(_slug, [results.name] if item is None else [results.name, item]))
     message = _NOTHING
     if reading:
-        message = f"{reading} {f'of {results.of}' if results.is_shares else 'on average'}{when}"
+        whom = f"of {results.of}" if results.is_shares else "on average"
+        message = f"{reading} {whom}{' at a first run' * (results.covers == 'first_run')}{when}"
     return Badge(f"metric-{file}.svg", label, message)
 
 

@@ -9,6 +9,7 @@ from hubbub.core.describe import describe
 from hubbub.core.metrics.base import Metric
 from hubbub_analysis.counting import selected_of
 from hubbub_analysis.estimates import estimate
+from hubbub_analysis.explaining import explain
 from hubbub_analysis.figures import Figure
 from hubbub_analysis.kinds import kind_of
 from hubbub_analysis.query import groupings, plans_of
@@ -43,6 +44,8 @@ class Results(Struct, kw_only=True):
     shape: str
     period: str
     of: str  # what `latest` counts: devices or uploads
+    covers: str  # all of a period's use, a reading at its first run, or some of each
+    what: str  # the same, as a sentence
     latest: Total | None = None
     above_zero: list[str] = []  # the shares in `latest` that stand out from the noise
     notes: list[str] = []
@@ -75,6 +78,14 @@ class Badge(Struct):
     message: str
 
 
+class OtherRelease(Struct):
+    """What a release collects, other than the one that the page describes first."""
+
+    release: str
+    also: list[str]  # the published metrics that it collects, and the one described first does not
+    collected: str
+
+
 class Snapshot(Struct, kw_only=True):
     """The contents of `data.json`, from which the page and the badges are made."""
 
@@ -91,6 +102,7 @@ class Snapshot(Struct, kw_only=True):
     release: str
     trust: str
     collected: str  # as `hubbub describe` prints it
+    other_releases: list[OtherRelease]  # newest first; their uploads are in the figures too
     badges: list[Badge] = []
 
     @property
@@ -126,6 +138,15 @@ async def snapshot_of(store: Store, app: str, choices: Choices) -> Snapshot:
         release=described.release,
         trust="secure" if described.secure else "local",
         collected=describe(described),
+        other_releases=[
+            OtherRelease(
+                plan.release,
+                [it for it in metrics if it in plan.metrics and it not in described.metrics],
+                describe(plan),
+            )
+            for plan in reversed(plans)
+            if plan is not described
+        ],
     )
 
 
@@ -139,6 +160,11 @@ def _results(
     name, kind = metric.name, kind_of(metric)
     having = [plan for plan in plans if name in plan.metrics]
     blank = estimate(selected_of(having[-1], name, []), Options(), 0)
+    # Only the locks may be asked, so every release counts, whether or not it has uploads.
+    if len({plan.send == "early" and not plan.metrics[name].followed for plan in having}) > 1:
+        blank.covers = "mixed"
+    blank.so_far = False
+    explain(blank)
     results = Results(
         name=name,
         title=kind.title,
@@ -146,6 +172,8 @@ def _results(
         shape=str(blank.__struct_config__.tag),
         period=metric.period,
         of="uploads",
+        covers=blank.covers,
+        what=blank.what,
     )
     if not summaries:
         return results
@@ -162,15 +190,23 @@ def _results(
     among = max(len(kind.names(metric)), 1)
     if isinstance(blank, Itemized):
         results.above_zero = [each.name for each in total.figures if stands_out(each, among)]
-    results.summaries = [
+    # The cells keep every figure, so that a later snapshot never takes back what one published.
+    results.summaries = summaries
+    of_shown = [
         structs.replace(summary, figures=[each for each in summary.figures if each.name in shown])
         for summary in summaries
     ]
-    results.by, groups = trend_groups(results.summaries, groupings(metric.period))
+    results.by, groups = trend_groups(of_shown, groupings(metric.period))
     results.trend = [total_of(group, rounding, limits) for group in groups]
 
     if any(summary.suspect for summary in latest):
         results.notes.append("Some uploads were forged or faulty. Don't rely on these figures.")
+    if lost := sum(summary.lost or 0 for summary in latest):
+        results.notes.append(f"About {lost:,} more were lost before they could be revealed.")
+    if omitted := sum(summary.omitted or 0 for summary in latest):
+        results.notes.append(
+            f"About {omitted:,} more are left out, as their batches were too small for their noise."
+        )
     if isinstance(blank, Ranking) and (blank.max_items or among) < among:
         results.notes.append(f"A device reports {blank.max_items} at most, so shares can run low.")
     if len({frozenset(kind.names(plan.metrics[name])) for plan in having}) > 1:

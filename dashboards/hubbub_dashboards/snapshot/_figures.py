@@ -14,6 +14,7 @@ from hubbub_dashboards.snapshot._summaries import Estimate
 MOST_FIGURES = 1000  # in a summary
 _STEPS = 1000  # a figure's whole range is divided into at least this many steps when rounding
 _CROWD_MARGIN = 5 * SCALE
+_DERIVED = ("quantile", "conditional")  # these can't be added up over summaries
 
 
 class Rounding(NamedTuple):
@@ -65,9 +66,9 @@ def figures_of(answer: Answer, metric: Metric) -> Iterator[Estimate]:
     # The true number of uploads may be a little below the jittered one, and its range wider.
     wider = 1 + SCALE / answer.uploads
     least, most = limits_of(answer)
-    figures = [each for each in by_name(answer).values() if each.figure != "quantile"]
+    figures = [each for each in by_name(answer).values() if each.figure not in _DERIVED]
     for figure in figures[:MOST_FIGURES]:
-        _, name, value, low, high, _, item, _ = figure
+        _, name, value, low, high, _, item, *_ = figure
         if value is None or low is None or high is None:
             continue
         # An item that only a small release lists rests on that release's uploads alone. Resizing

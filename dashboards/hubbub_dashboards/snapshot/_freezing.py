@@ -10,6 +10,7 @@ from numpy.random import default_rng
 
 import hubbub_aggregator as aggregator
 from hubbub import Plan
+from hubbub.core.following import CLOSING_TIME
 from hubbub.core.metrics.base import Metric
 from hubbub.core.periods import DAY, MOST_IN_A_YEAR, period_end, period_start
 from hubbub_aggregator.secure import unverified_uploads
@@ -35,6 +36,7 @@ _LEAST_CROWD = 6 * SCALE  # a smaller count would be mostly jitter
 _HEADROOM = 1.5  # times the minimum count, so that a quiet period is seldom left out
 _RECENT_SECONDS = 28 * DAY
 _MANY_PENDING = 0.1
+_FOLLOWED_WAIT = CLOSING_TIME + DAY  # a day more, for the last closing check-ins to arrive
 
 
 @dataclass
@@ -95,9 +97,9 @@ class _Freezer:
                 self.outcome.unverified = True
                 self.outcome.pending.add(name)
                 continue
-            summaries = [
-                await self._estimated(plans, name, it) for it in self._unfrozen(METRIC + name, by)
-            ]
+            is_followed = any(plan.metrics[name].followed for plan in plans)
+            unfrozen = self._unfrozen(METRIC + name, by, _FOLLOWED_WAIT * is_followed)
+            summaries = [await self._estimated(plans, name, each) for each in unfrozen]
             await self._store_settled(METRIC + name, metric.period, list(filter(None, summaries)))
 
     async def _store_settled(
@@ -121,17 +123,15 @@ class _Freezer:
         self.outcome.published += sum(summary.count is not None for summary in summaries)
         self.outcome.left_out += sum(summary.count is None for summary in summaries)
 
-    def _finished(self, by: str) -> int:
-        """Return the end of the last day, week or month (`by`) that is old enough to freeze."""
-        return period_start(by, self.now - self.choices.wait * DAY)
-
-    def _unfrozen(self, series: str, by: str) -> Iterator[PeriodSummary]:
+    def _unfrozen(self, series: str, by: str, least_wait: int = 0) -> Iterator[PeriodSummary]:
         """Yield an empty summary for each finished period, or for its days that have none yet.
 
         A period without uploads gets one too, so that a reader can't tell it from one with a few.
+        A period must have ended at least `least_wait` seconds ago, whatever the maker chose.
         """
-        first, end = period_start(by, min(self.uploads)), self._finished(by)
-        next_day = iso_day(period_end(by, max(first, end)) + self.choices.wait * DAY)
+        wait = max(self.choices.wait * DAY, least_wait)
+        first, end = period_start(by, min(self.uploads)), period_start(by, self.now - wait)
+        next_day = iso_day(period_end(by, max(first, end)) + wait)
         self.outcome.next_day = min(next_day, self.outcome.next_day or next_day)
         for (_, is_taken), run in groupby(
             range(first, end, DAY),
@@ -214,12 +214,19 @@ class _Freezer:
         # Metrics of the same uploads share one jittered count. If each had its own, a reader could
         # average them to remove the jitter.
         alike = (plans, metric.period, kind_of(metric).open_ended, summary.days)
-        if alike not in self.jittered_counts:
-            self.jittered_counts[alike] = jittered(uploads)
-        summary.count = self._if_enough(self.jittered_counts[alike])
+        summary.count = self._shared_count((alike, "uploads"), uploads)
         if summary.count and uploads:
+            if any(plan.secure for plan in plans):
+                summary.lost = self._shared_count((alike, "lost"), int(tally.lost.sum()))
+                summary.omitted = self._shared_count((alike, "omitted"), int(tally.omitted.sum()))
             await asyncio.to_thread(self._fill, summary, selected, summary.count)
         return summary
+
+    def _shared_count(self, key: Hashable, count: int) -> int | None:
+        """Return `count` with the jitter that was first drawn for `key`, or None if it is small."""
+        if key not in self.jittered_counts:
+            self.jittered_counts[key] = jittered(count)
+        return self._if_enough(self.jittered_counts[key])
 
     def _fill(self, summary: PeriodSummary, selected: Selected, count: int) -> None:
         selected = replace(selected, tally=resized(selected.tally, count, default_rng()))

@@ -43,8 +43,14 @@ def resized(tally: Tally, uploads: int, source: np.random.Generator) -> Tally:
     before, total = tally.uploads, int(tally.uploads.sum())
     after = np.diff((before.cumsum() * uploads + source.integers(total)) // total, prepend=0)
     old, gain = np.maximum(before, 1)[:, None], (after - before)[:, None]
-    sums = tally.sums + (tally.sums * gain + source.integers(old, size=tally.sums.shape)) // old
+    # The later check-ins are scaled apart from the first, so that none of the first is rounded off.
+    is_followed = tally.check_ins > 0
+    later = (tally.check_ins - tally.sums[:, 0]) * is_followed
+    counts = np.column_stack([tally.new, later, tally.sums])
+    counts += (counts * gain + source.integers(old, size=counts.shape)) // old
+    new, later, sums = counts[:, 0], counts[:, 1], counts[:, 2:]
     # Column 0 is the number of reports. Rounding must not lift another count above it, or the
     # tally would look forged.
     sums = np.where(tally.sums <= tally.sums[:, :1], np.minimum(sums, sums[:, :1]), sums)
-    return tally._replace(uploads=after, sums=sums)
+    check_ins = (sums[:, 0] + later) * is_followed
+    return tally._replace(uploads=after, new=new, check_ins=check_ins, sums=sums)

@@ -48,6 +48,8 @@ class PeriodSummary(Struct, omit_defaults=True, kw_only=True):
     count: int | None = None  # of uploads or devices, jittered; None if the summary is left out
     new: int | None = None  # devices
     figures: list[Estimate] = []
+    lost: int | None = None  # secure uploads that were never revealed, jittered; None if few
+    omitted: int | None = None  # those in batches too small for their noise, likewise
     suspect: bool = False  # its tallies were impossible for honest devices
 
     @property

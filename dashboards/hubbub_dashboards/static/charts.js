@@ -59,7 +59,13 @@
         opacity: points.map((point) => (point.provisional && !shares ? 0.5 : 1)), line: { width: 0 },
       },
     })),
-    trend: ({ runs }, colours) => runs.flatMap((points) => run(points, colours)),
+    trend: ({ runs, limits }, colours) => [
+      ...runs.flatMap((points) => run(points, colours)),
+      {
+        ...series(limits), mode: "markers", cliponaxis: false,
+        marker: { color: colours.muted, size: 8, symbol: limits.map(({ points }) => `triangle-${points}-open`) },
+      },
+    ],
     distribution: ({ points }, colours) => [{
       ...series(points), type: "bar",
       marker: { color: colours.fill, cornerradius: 3 }, error_y: whiskers(points, colours.text),
@@ -67,7 +73,7 @@
   };
 
   function timeAxis(spec) {
-    const moments = pluck(spec.points ?? spec.runs.flat(), "x");
+    const moments = spec.moments ?? pluck(spec.points, "x");
     const days = (Date.parse(moments.at(-1)) - Date.parse(moments[0])) / DAY_MS;
     if (spec.by === "month") return { type: "date", tickformat: "%b %Y", ...(days < 220 ? { tickvals: moments } : { nticks: 7 }) };
     if (spec.by === "week" && days < 45) return { type: "date", tickformat: "%-d %b", tickvals: moments };
