@@ -5,7 +5,7 @@ rounded outwards, so the interval that is printed always holds the one that was 
 """
 
 import math
-from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN, Context, Decimal
+from decimal import ROUND_CEILING, ROUND_DOWN, ROUND_FLOOR, ROUND_HALF_EVEN, Context, Decimal
 from typing import NamedTuple
 
 from hubbub_analysis.changes import Change
@@ -49,16 +49,34 @@ def figure(each: Figure) -> FigureText:
 
 
 def change(each: Change) -> FigureText:
-    """Format a difference with its sign. That of two shares is in percentage points."""
-    if each.low is None or each.high is None:
-        least, most = (each.difference if end is None else end for end in (each.low, each.high))
-        value, low, high = _rounded(
-            each.difference, least, most, _two_digits(each.difference), True
-        )
-        return FigureText(value, "" if each.low is None else low, "" if each.high is None else high)
-    if each.is_share:
-        return _hundredths(each.difference, each.low, each.high, signed=True)
-    return _rounded(each.difference, each.low, each.high, _place(each.low, each.high), True)
+    """Format the difference between a change's two sides."""
+    return difference(each.difference, each.low, each.high, each.is_share, each.real)
+
+
+def difference(
+    value: float, low: float | None, high: float | None, is_share: bool, is_real: bool = False
+) -> FigureText:
+    """Format a difference with its sign. That of two shares is in percentage points.
+
+    Where rounding outwards would make a real change's range end at zero, that bound keeps a digit.
+    """
+    text = _signed(value, low, high, is_share)
+    near = low if value > 0 else high
+    if not (is_real and near) or (text.low if near > 0 else text.high).strip("0."):
+        return text
+    near *= 100 if is_share else 1
+    first_digit = f"{_at_place(near, _two_digits(near) + 1, ROUND_DOWN):+,f}"
+    return text._replace(low=first_digit) if near > 0 else text._replace(high=first_digit)
+
+
+def _signed(value: float, low: float | None, high: float | None, is_share: bool) -> FigureText:
+    if low is None or high is None:
+        least, most = (value if end is None else end for end in (low, high))
+        text = _rounded(value, least, most, _two_digits(value), True)
+        return FigureText(text.value, text.low * (low is not None), text.high * (high is not None))
+    if is_share:
+        return _hundredths(value, low, high, signed=True)
+    return _rounded(value, low, high, _place(low, high), True)
 
 
 def sides(each: Change) -> tuple[str, str]:

@@ -38,7 +38,10 @@ class Breakdown(NamedTuple):
 
 def splits(view: View) -> list[str]:
     """List the values of `by` that would divide the selected uploads into groups."""
-    options = [*["plan"] * (len(view.releases) > 1), *(SEGMENT + name for name in view.segments)]
+    options = [
+        *["plan"] * (len(view.releases) > 1),
+        *(SEGMENT + name for name in view.offered_segments),
+    ]
     return [by for by in options if by not in view.filters]
 
 
@@ -57,7 +60,7 @@ async def breakdowns_of(view: View, metric: str, name: str, items: list[str]) ->
         return Breakdown(by, rows, len(groups) - len(shown))
 
     found = list(await asyncio.gather(*map(split, splits(view))))
-    if view.counts_devices and "devices" not in view.filters:
+    if view.offers_newness and "devices" not in view.filters:
         rows = []
         for kind in ("new", "returning"):
             answer = await view.query(metric, {"devices": kind}, *items)

@@ -22,7 +22,7 @@ routes = web.RouteTableDef()
 
 @routes.get("/apps/{app}/metrics/{metric}/compare")
 async def comparison_page(request: web.Request) -> web.Response:
-    view = await open_view(request, "/compare", options=(BASELINE, "q", "page"))
+    view = await open_view(request, "/compare", options=(BASELINE, "q", "page", "rest"))
     assert view.metric is not None
     baseline = view.filters if view.baseline is None else view.baseline
     context: dict[str, Any] = {"comparison": None, "suggestions": [], "exports": []}
@@ -32,7 +32,7 @@ async def comparison_page(request: web.Request) -> web.Response:
         if view.baseline is None and suggestions:
             return redirect(suggestions[0][1])
         comparison = await view.compare(view.metric.name, against(view.filters, baseline))
-        context |= await asyncio.to_thread(_figures, view, baseline, comparison)
+        context |= await asyncio.to_thread(_figures, view, comparison)
     except BadQuery as error:
         if error.problem != "same_sides":  # the page then asks for a difference
             context["problem"] = explain(view, error)
@@ -48,16 +48,23 @@ async def _suggestions(view: View) -> list[tuple[str, str]]:
     return [(each.title, view.url(view.path, each.parameters)) for each in found]
 
 
-def _figures(view: View, baseline: dict[str, str], comparison: Comparison) -> dict[str, Any]:
+def _figures(view: View, comparison: Comparison) -> dict[str, Any]:
     rows = differences(comparison, comparison.changes)
+    conditionals = differences(comparison, comparison.conditional_changes)
+    # The answer's own filters have the dates that were chosen for a baseline that gave none.
+    ours, theirs = comparison.current.filters, comparison.baseline.filters
     return {
         "comparison": comparison,
         "exports": [("Comparison", view.url(view.path, view.parameters, api=True))],
         "titles": {
-            "current": side_title(view.filters, baseline, comparison.current),
-            "baseline": side_title(baseline, view.filters, comparison.baseline),
+            "current": side_title(ours, theirs, comparison.current),
+            "baseline": side_title(theirs, ours, comparison.baseline),
         },
         "quantiles": differences(comparison, comparison.quantile_changes),
+        "conditionals": page_of(
+            search(conditionals, view.options, attrgetter("label")), view.options, "rest"
+        ),
+        "same_dates": all(ours.get(name) == theirs.get(name) for name in ("from", "to")),
         "unmatched": search(unmatched(comparison), view.options, lambda each: each[1].label),
         "page": page_of(search(rows, view.options, attrgetter("label")), view.options, "page"),
     }

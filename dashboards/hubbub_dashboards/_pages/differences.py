@@ -7,6 +7,8 @@ from hubbub_analysis.shapes import Answer
 from hubbub_dashboards import digits, wording
 from hubbub_dashboards.readings import Reading, named_readings, pace
 
+VERDICTS = {"differs": "Differs", "noise": "Could be noise"}
+
 
 class Difference(NamedTuple):
     """One row of a comparison: a figure on both sides, and how it changed."""
@@ -18,13 +20,34 @@ class Difference(NamedTuple):
     current: Reading | None
 
     @property
+    def evidence(self) -> Change:
+        """The figures that the verdict rests on, which may be those of newcomers alone."""
+        return self.change.evidence
+
+    @property
+    def is_among_new(self) -> bool:
+        return self.change.real and self.change.among_new is not None
+
+    @property
     def shown(self) -> digits.FigureText:
-        return digits.change(self.change)
+        return digits.change(self.evidence)
+
+    @property
+    def other_difference(self) -> str:
+        """The difference that the row does not lead with: of all devices, or of newcomers."""
+        whole, new = self.change, self.change.among_new
+        if new is None:
+            return ""
+        other = whole if self.is_among_new else new
+        text = digits.difference(other.difference, other.low, other.high, whole.is_share)
+        return f"of all: {text.value}" if self.is_among_new else f"among newcomers: {text}"
 
     @property
     def ends(self) -> list[str]:
-        """The baseline's figure and the current one, without their ranges."""
-        rounded = digits.sides(self.change)
+        """The baseline's figure and the current one of `evidence`, without their ranges."""
+        rounded = digits.sides(self.evidence)
+        if self.is_among_new:
+            return list(rounded)
         return [
             text if each is None or (each.is_seen and self.change.is_share) else each.brief
             for each, text in zip((self.baseline, self.current), rounded, strict=True)
@@ -32,17 +55,20 @@ class Difference(NamedTuple):
 
     @property
     def way(self) -> str:
-        return ("up" if self.change.difference > 0 else "down") if self.change.real else "noise"
+        """The row's style: "up" or "down" for a real change, and else its verdict."""
+        if not self.change.real:
+            return self.change.verdict
+        return "up" if self.evidence.difference > 0 else "down"
 
     @property
     def verdict(self) -> str:
         if not self.change.real:
-            return "Could be noise"
+            return VERDICTS[self.change.verdict]
         return self.pace.title() or ("Real rise" if self.way == "up" else "Real fall")
 
     @property
     def pace(self) -> str:
-        return pace(self.metric, self.change)
+        return pace(self.metric, self.evidence)
 
 
 def differences(comparison: Comparison, changes: list[Change]) -> list[Difference]:

@@ -3,7 +3,10 @@
 from itertools import groupby
 from typing import NamedTuple
 
+from hubbub_analysis.figures import Conditional, Contrast
 from hubbub_analysis.shapes import Table
+from hubbub_dashboards import digits
+from hubbub_dashboards._pages.differences import VERDICTS
 from hubbub_dashboards.readings import Reading, condition, conditionals, value_label
 
 
@@ -16,11 +19,20 @@ class Grid(NamedTuple):
     rows: list[tuple[list[str], list[Reading | None]]]
 
 
+class ContrastRow(NamedTuple):
+    """How the share under one condition differs from that under another, as in an A/B test."""
+
+    title: str
+    shown: digits.FigureText
+    verdict: str
+
+
 class ConditionalShares(NamedTuple):
     """One value of one part of a joint metric, and its share under each condition."""
 
     label: str
     readings: list[Reading]
+    contrasts: list[ContrastRow]
 
 
 def grid_of(table: Table, readings: list[Reading]) -> Grid:
@@ -55,7 +67,17 @@ def outcomes_of(table: Table) -> list[ConditionalShares]:
     )
     outcomes = []
     for (part, value), members in groupby(found, lambda it: (it[0].part, it[0].value)):
-        readings = [reading for _, reading in members]
+        pairs = list(members)
+        readings = [reading for _, reading in pairs]
+        contrasts = [_contrast(table, each, each.versus) for each, _ in pairs if each.versus]
         if value is not None or any(each.figure and each.is_seen for each in readings):
-            outcomes.append(ConditionalShares(condition(table, {part: value}), readings))
+            outcomes.append(ConditionalShares(condition(table, {part: value}), readings, contrasts))
     return outcomes
+
+
+def _contrast(table: Table, own: Conditional, versus: Contrast) -> ContrastRow:
+    bounded = versus.difference, versus.low, versus.high
+    shown = digits.difference(*bounded, is_share=True, is_real=versus.real)
+    title = f"{condition(table, own.given)} against {condition(table, versus.given)}"
+    real = "Really higher" if versus.difference > 0 else "Really lower"
+    return ContrastRow(title, shown, VERDICTS.get(versus.verdict, real))

@@ -47,6 +47,11 @@ def _words(view: View, error: BadQuery, name: str, value: str) -> tuple[str, str
             f"There is no {segment} “{value}”",
             f"Choose another under “{segment}”.",
         ),
+        "not_split": (
+            f"{subject} is not split by {'new or returning' if name == 'devices' else segment}",
+            "In secure mode each split adds noise, so only those in the schema's `split_by` are "
+            "made. Device counts have them all.",
+        ),
         "bad_devices": (f"There are no “{value}” devices", "Choose new or returning ones."),
         "not_counted": (
             "New and returning devices aren’t told apart",

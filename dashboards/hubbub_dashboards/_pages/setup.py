@@ -4,20 +4,17 @@ from datetime import datetime
 
 from aiohttp import web
 
-from hubbub import Plan
-from hubbub.core.metrics.base import Metric
-from hubbub_analysis.kinds import kind_of
 from hubbub_collector import Reason
 from hubbub_dashboards._catalog import list_apps
 from hubbub_dashboards._health import health, is_ahead
 from hubbub_dashboards._pages.health import intake_words, publish_command
 from hubbub_dashboards._pages.render import redirect, render
+from hubbub_dashboards._pages.trial_code import javascript_trial, python_trial
 from hubbub_dashboards._pages.view import View, open_view
 from hubbub_dashboards._site import SITE
 
 routes = web.RouteTableDef()
 _DEFAULT_COLLECTOR = "http://127.0.0.1:8470"
-_EXAMPLES = 6
 _TRIAL_SECONDS = 600  # a refusal this recent may be of the reader's own trial
 
 
@@ -45,35 +42,9 @@ async def arrivals(request: web.Request) -> web.Response:
 async def setup_page(request: web.Request, view: View) -> web.Response:
     """Render the page that shows how to send a first upload, and whether one has arrived."""
     plan = view.plans[-1]
-    code = _trial_code(plan, view.site.collector_url or _DEFAULT_COLLECTOR)
+    url = view.site.collector_url or _DEFAULT_COLLECTOR
+    code = {"python": python_trial(plan, url), "javascript": javascript_trial(plan, url)}
     return render(request, "setup.html", view=view, plan=plan, code=code, **await _arrivals(view))
-
-
-def _trial_code(plan: Plan, url: str) -> str:
-    recorded = [each for each in plan.metrics.values() if kind_of(each).value_format][:_EXAMPLES]
-    segments = ", ".join(
-        f"{_literal(name)}: {_literal(values[0])}"
-        for name, values in plan.segments.items()
-        if name not in plan.auto_segments
-    )
-    lines = [
-        "from pathlib import Path",
-        "",
-        "import hubbub",
-        "",
-        "telemetry = hubbub.Client(",
-        '    Path(__file__).with_name("hubbub.lock"),',
-        f"    url={_literal(url)},",
-        '    consent="opt-out",',
-        *([f"    segments={{{segments}}},  # use this device's own"] if segments else []),
-        ")",
-        *(f"telemetry.record({', '.join(map(_literal, _example(each)))})" for each in recorded),
-        "",
-        "# Only for this trial: send now, and say how it went.",
-        "telemetry.flush(timeout=10)",
-        "print(telemetry.status())",
-    ]
-    return "\n".join(lines)
 
 
 async def _arrivals(view: View) -> dict[str, object]:
@@ -109,16 +80,3 @@ async def _arrivals(view: View) -> dict[str, object]:
         "waiting": [each for each in state.pending if each.app == view.app and each.why],
         **intake_words(view.site),
     }
-
-
-def _example(metric: Metric) -> tuple[object, ...]:
-    """Return the arguments of a call of `record` that the metric accepts."""
-    value = kind_of(metric).example(metric)
-    return (metric.name,) if value is True else (metric.name, value)
-
-
-def _literal(value: object) -> str:
-    text = repr(value)
-    if not isinstance(value, str):
-        return text.removesuffix(".0")
-    return text if '"' in text else f'"{text[1:-1]}"'

@@ -56,12 +56,12 @@ def _ranges(view: View, periods: Sequence[str]) -> Iterator[Suggestion]:
 
 def between_groups(view: View) -> Iterator[Suggestion]:
     """Suggest comparing two values of each segment, and new devices with returning ones."""
-    for name, values in view.segments.items():
+    for name, values in view.offered_segments.items():
         ours = view.filters.get(SEGMENT + name, values[0])
         if theirs := next((value for value in values if value != ours), None):
             title = f"{name}: {ours} against {theirs}"
             yield _suggest(view, title, {SEGMENT + name: ours}, {SEGMENT + name: theirs})
-    if view.counts_devices:
+    if view.offers_newness:
         yield _suggest(view, "New against returning", {"devices": "new"}, {"devices": "returning"})
 
 

@@ -12,7 +12,6 @@ from hubbub_dashboards._pages.address import against
 from hubbub_dashboards._pages.view import View
 from hubbub_dashboards.readings import Reading, reading_of
 
-_FEWEST_POINTS = 3
 _MOST_DAYS = {"hour": 14, "day": 366, "week": 5 * 366, "month": 20 * 366}
 
 
@@ -89,25 +88,12 @@ async def trend_of(view: View, whole: AnyAnswer, focus: Reading, items: list[str
     `whole` is the ungrouped answer that `focus` came from, and must have uploads. `items` restricts
     the query to those items of the metric; if empty, all are estimated.
     """
-    choices = periods_over(whole.period)
-    if (by := view.options.get("by", "")) in choices:
-        return await _grouped(view, whole, focus, items, by)
-    trend = await _grouped(view, whole, focus, items, finest_grouping(whole, focus.name))
-    # An item that only recent releases list has fewer periods than its metric, and may need
-    # shorter ones to show a trend at all.
-    for finer in reversed(choices[: choices.index(trend.by)]):
-        if len(trend.known) >= _FEWEST_POINTS or len(trend.known) == len(trend.points):
-            break
-        other = await _grouped(view, whole, focus, items, finer)
-        trend = other if len(other.known) > len(trend.known) else trend
-    return trend
-
-
-async def _grouped(
-    view: View, whole: AnyAnswer, focus: Reading, items: list[str], by: str
-) -> Trend:
     assert whole.first_day is not None
     assert whole.last_day is not None
+    choices = periods_over(whole.period)
+    by = view.options.get("by", "")
+    if by not in choices:
+        by = finest_grouping(whole, focus.name)
     start = period_start(by, day_start(whole.last_day) - (_MOST_DAYS[by] - 1) * DAY)
     recent = {"from": iso_day(start)} if start > day_start(whole.first_day) else {}
     grouped = await view.query(whole.metric, {"by": api_grouping(whole, by), **recent}, *items)
@@ -121,7 +107,7 @@ async def _grouped(
         )
         for group in groups
     ]
-    return Trend(by, periods_over(whole.period), points, bool(recent))
+    return Trend(by, choices, points, bool(recent))
 
 
 def _is_part(group: Answer, by: str, is_first: bool, is_last: bool) -> bool:

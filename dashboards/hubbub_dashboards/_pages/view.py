@@ -9,6 +9,8 @@ from aiohttp import web
 import hubbub_aggregator as aggregator
 from hubbub import Plan
 from hubbub.core.metrics.base import Metric
+from hubbub.core.secure.trust import DEVICES
+from hubbub_analysis.batches import is_split_by
 from hubbub_analysis.changes import Comparison
 from hubbub_analysis.devices import Activity
 from hubbub_analysis.query import BASELINE, plans_of
@@ -59,6 +61,24 @@ class View:
     def counts_devices(self) -> bool:
         return any(plan.count_devices for plan in self.plans)
 
+    @cached_property
+    def offered_segments(self) -> dict[str, list[str]]:
+        """The segments by which this page's figures can be filtered and split."""
+        return {name: it for name, it in self.segments.items() if self._is_split_by(name)}
+
+    @property
+    def offers_newness(self) -> bool:
+        """Whether this page's figures can be given for new and returning devices apart."""
+        return self.counts_devices and self._is_split_by(DEVICES)
+
+    def _is_split_by(self, name: str) -> bool:
+        """Device counts have every split. A metric in secure mode has those of `split_by`."""
+        if self.metric is None:
+            return True
+        chosen = [plan for plan in self.plans if plan.release == self.filters.get("plan")]
+        having = (it for it in chosen or self.plans if name == DEVICES or name in it.segments)
+        return all(is_split_by(plan, self.metric.name, name) for plan in having)
+
     @property
     def shared(self) -> dict[str, str]:
         """The filters that links to other pages keep. In a comparison, those on both sides."""
@@ -95,16 +115,10 @@ class View:
         parameters = [*{**self.filters, **changes}.items(), *(("item", item) for item in items)]
         return await aggregator.answer(self.site.store, self.app, metric, parameters, self.now)
 
-    async def compare(
-        self, metric: str, parameters: Mapping[str, str], comparisons: int = 1
-    ) -> Comparison:
-        """Compare a metric's two sides, which `parameters` give.
-
-        `comparisons` is how many the page makes in all. The more there are, the stricter each test
-        is.
-        """
+    async def compare(self, metric: str, parameters: Mapping[str, str]) -> Comparison:
+        """Compare a metric's two sides, which `parameters` give."""
         store, pairs = self.site.store, parameters.items()
-        return await aggregator.compare(store, self.app, metric, pairs, self.now, comparisons)
+        return await aggregator.compare(store, self.app, metric, pairs, self.now)
 
     async def release_uploads(self) -> list[Release]:
         """Count each release's uploads under the filters."""
