@@ -143,6 +143,80 @@ def counted():
         yield from SimulatedDevice().use(new if at >= 400 else old, records)
 
 
+BUDGETED = """
+app = "budgeted"
+epsilon = 8
+yearly_epsilon = 32
+send = "early"
+count_devices = true
+[segments]
+environment = "auto"
+[metrics.commands]
+type = "set"
+period = "month"
+items = ["help", "add", "sync", "fax"]
+[metrics.shell]
+type = "choice"
+period = "month"
+items = ["bash", "zsh"]
+"""
+
+
+def budgeted():
+    """Each month has 1,500 new devices, a fifth of them containers, whose first run is `help` and
+    whose second is `add`. Release 2.0 came out this month, and with it 60% also sync, up from 10%.
+    """
+    source = random.Random(5)
+    old, new = (plan_of(BUDGETED, label) for label in ("1.0", "2.0"))
+    for months_ago, plan, syncing in ((2, old, 0.1), (1, old, 0.1), (0, new, 0.6)):
+        for at in range(1500):
+            segments = {"environment": "machine" if at % 5 else "container"}
+            used = ["help", "add", *["sync"] * (source.random() < syncing)]
+            start = month_start(months_ago) + 3 * DAY
+            yield from SimulatedDevice(source).use(
+                plan,
+                [
+                    Record(
+                        start + 3600 * run,
+                        segments,
+                        hold_values(plan, {"commands": [command], "shell": "bash"}),
+                    )
+                    for run, command in enumerate(used)
+                ],
+            )
+
+
+def regulars():
+    """Release 2.0 is run only by devices that had 1.0 the month before, and they all sync."""
+    source, schema = random.Random(8), PEOPLE.replace("notes", "regulars").replace("4.0", "8.0")
+    old, new = (plan_of(schema, label) for label in ("1.0", "2.0"))
+    for at in range(1200):
+        device, is_regular = SimulatedDevice(source), at % 3 == 0
+        for months_ago, plan in [(2, old), (1, new)][: 1 + is_regular]:
+            held = hold_values(plan, {"features": ["sync"] * is_regular})
+            yield from device.use(plan, [Record(month_start(months_ago), {"os": "linux"}, held)])
+
+
+def patchy():
+    """With 2.0, crashes go from 2% to 30% on Linux, which a tenth of the devices run."""
+    schema = 'app = "patchy"\nepsilon = 8\n[segments]\nos = ["linux", "macos"]\n'
+    for label, day in (("1.0", 2), ("2.0", 1)):
+        plan = plan_of(schema + '[metrics.crashed]\ntype = "flag"', label)
+        for system, devices in (("linux", 200), ("macos", 1800)):
+            percent = 30 if (label, system) == ("2.0", "linux") else 2
+            for at in range(devices):
+                yield plan, {"crashed": at % 100 < percent}, {"os": system}, TODAY - day * DAY
+
+
+def deserted():
+    """200 devices are new four months ago, and 50 of them run it once more, in the next month."""
+    plan, source = plan_of(PEOPLE.replace("notes", "deserted")), random.Random(7)
+    for at in range(200):
+        starts = [month_start(months_ago) for months_ago in [4, 3][: 1 + (at < 50)]]
+        records = [Record(start + DAY, {"os": "linux"}, {}) for start in starts]
+        yield from SimulatedDevice(source).use(plan, records)
+
+
 def wide():
     """It has more metrics than the overview shows at once."""
     flags = "".join(f'[metrics.flag{at}]\ntype = "flag"\n' for at in range(12))
@@ -150,3 +224,4 @@ def wide():
 
 
 ALL = (small, shipped, words, odd, weekly, paired, sparse, counted, wide)
+ALL += (budgeted, regulars, patchy, deserted)

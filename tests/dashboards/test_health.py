@@ -67,6 +67,8 @@ def test_the_command_shown_for_an_unknown_plan_mends_it(page, server, tmp_path):
     page.goto(f"{server.dashboard_url}/health")
     expect(page.get_by_text(newer.digest.hex()[:8])).to_be_visible()
     assert "s3cret" not in page.content()
+    page.set_viewport_size({"width": 390, "height": 800})
+    assert page.evaluate("document.documentElement.scrollWidth") == 390
     command = page.locator("pre").inner_text().replace("PASSWORD", "s3cret")
     subprocess.run([*HUBBUB, *shlex.split(command)[1:]], cwd=tmp_path, check=True)
     assert post(server, hubbub.seal(newer, {}) + hubbub.seal(PLAN, {}))[0] == 202

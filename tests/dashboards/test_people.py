@@ -16,20 +16,20 @@ LAST_MONTH = f"{date.fromisoformat(MONTHS[-1]):%B}"
 def test_the_overview_leads_with_active_and_new_devices(site):
     page = look(site + APP)
     stats = page.pairs("main section:first-of-type .stat", "dt", "dd")
-    assert stats["Monthly active devices"] == f"240 in {LAST_MONTH} {MONTHS[-1][:4]}"
-    assert stats["Daily active devices"].startswith("240 on 5 ")
+    assert stats["Monthly active devices"] == "240 in November 2026; 0 so far in December 2026"
+    assert stats["Daily active devices"] == "0 on 16 Dec 2026; 240 on 5 Nov 2026"
     assert stats["New devices"].startswith("200 in ")
     assert stats["New devices"].endswith("83% of those active")
     points = page.follow("#people .presets a", "Month").chart("#people")["points"]
     assert [(each["x"], each["y"]) for each in points] == list(
-        zip(MONTHS, ([0, 400], [100, 0], [40, 200]), strict=True)
+        zip([*MONTHS, "2026-12-01"], ([0, 400], [100, 0], [40, 200], [0, 0]), strict=True)
     )
 
 
 def test_retention_is_of_those_that_were_new_so_long_before(site):
     for query in ("", "?plan=2.0"):
         cells = look(site + APP + query).texts("#retention td.stacked")
-        assert cells == ["10% 40 of 400", "25% 100 of 400"]
+        assert cells == ["10% 40 of 400 new in Sep", "25% 100 of 400 new in Sep"]
 
 
 def test_adoption_is_of_devices_where_they_are_counted_and_else_of_uploads(site):
@@ -67,3 +67,34 @@ def test_the_devices_route(site):
     assert [(row["group"], int(row["active"]), int(row["new"])) for row in rows] == counts
     assert (rows[-1]["age_2"], rows[-1]["filters"]) == ("40", "segment.os=linux")
     assert "counted-devices-by-month-os-linux.csv" in reply.headers["Content-Disposition"]
+
+
+def test_a_month_with_no_device_counts_zero_and_no_older_one_stands_for_it(site):
+    page = look(f"{site}/apps/deserted")
+    stats = page.pairs("#people .stat", "dt", "dd")
+    assert stats["Monthly active devices"] == "0 in November 2026; 50 in September 2026"
+    assert page.texts("#retention tbody td") == [
+        *["No device was active"] * 3,
+        "25% 50 of 200 new in Aug",
+    ]
+
+
+def test_the_counts_obey_the_devices_filter(site):
+    for kind, count in (("new", "200"), ("returning", "40")):
+        page = look(f"{site}{APP}?devices={kind}&by=month&to=2026-11-30")
+        assert page.pairs("#people .stat", "dt", ".big")[f"Monthly {kind} devices"] == count
+        assert page.chart("#people")["points"][-1]["y"] == [int(count)]
+
+
+def test_a_releases_counts_are_not_called_exact(site):
+    assert "exact" in look(site + APP).text("#people .card-foot p")
+    note = look(f"{site}{APP}?plan=2.0").text("#people .card-foot p")
+    assert ("exact" in note, "leave out those that upgraded to 2.0" in note) == (False, True)
+
+
+def test_containers_are_told_apart_beside_the_counts(site):
+    page = look(f"{site}/apps/budgeted")
+    assert page.text("#environments li") == "Where they ran in November 2026"
+    assert page.pairs("#environments li", "a", ".value") == {"machine": "1,200", "container": "300"}
+    assert page.follow("#environments a", "machine").text("#people .big") == "1,200"
+    assert look(site + APP).texts("#environments") == []

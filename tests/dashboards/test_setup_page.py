@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+import time
 
 from playwright.sync_api import expect
 
@@ -19,6 +20,7 @@ def test_the_lines_to_paste_make_the_first_upload_arrive(page, tmp_path):
         expect(page.get_by_text("Waiting for the first upload")).to_be_visible()
         code = page.locator("pre", has_text="import hubbub").inner_text()
         assert server.collector_url in code
+        assert "telemetry.record_crashes()" in code
         env = {**os.environ, "CI": "", "DO_NOT_TRACK": "", "XDG_STATE_HOME": str(tmp_path)}
         (tmp_path / "trial.py").write_text(code)
         subprocess.run([sys.executable, tmp_path / "trial.py"], cwd="/", env=env, check=True)
@@ -34,8 +36,12 @@ def test_an_open_page_follows_a_refusal_its_fix_and_an_outage(page, tmp_path):
         post(server, hubbub.seal(plan, {}))
         expect(status).to_contain_text("The first upload has arrived")
         post(server, hubbub.seal(newer, {}))
-        expect(status).to_contain_text("The latest upload was refused")
+        expect(status).to_contain_text("An upload of this app or another was refused")
         expect(status).to_contain_text(newer.digest.hex()[:8])
+        page.set_viewport_size({"width": 390, "height": 800})
+        assert page.evaluate("document.documentElement.scrollWidth") == 390
+        post(server, hubbub.seal(plan, {}, at=time.time() - 365 * 86_400))
+        expect(status).to_contain_text("The latest upload was refused")
         expect(status.locator(".good")).to_have_count(0)
         post(server, hubbub.seal(plan, {}))
         expect(status).to_contain_text("2 uploads have arrived")

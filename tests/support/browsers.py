@@ -33,7 +33,11 @@ class Tab:
     def enter(self, selector, text):
         """Type into a field, and press Enter."""
         self.fill(selector, text)
-        self._leave(lambda: self._press_enter(selector))
+        self._leave(lambda: self._press(selector, "Enter"))
+
+    def escape(self, selector):
+        """Press Escape in a field, where that leads to another page."""
+        self._leave(lambda: self._press(selector, "Escape"))
 
     def back(self):
         self._leave(lambda: self.run("history.back()"))
@@ -63,7 +67,7 @@ class ChromiumTab(Tab):
     def __init__(self, page):
         self.go, self.run, self.click, self.fill = page.goto, page.evaluate, page.click, page.fill
         self.choose = page.select_option
-        self._press_enter = lambda selector: page.press(selector, "Enter")
+        self._press = page.press
 
 
 class FirefoxTab(Tab):
@@ -87,8 +91,8 @@ class FirefoxTab(Tab):
     def choose(self, selector, value):
         self.click(f"{selector} option[value='{value}']")
 
-    def _press_enter(self, selector):
-        self._find(selector).send_keys(Keys.ENTER)
+    def _press(self, selector, key):
+        self._find(selector).send_keys(getattr(Keys, key.upper()))
 
     def _find(self, selector):
         return self._driver.find_element(By.CSS_SELECTOR, selector)

@@ -37,3 +37,17 @@ def on_fixed_date():
     It does not reach a default such as `clock=time.time`; pass the clock to those functions.
     """
     return mock.patch("time.time", lambda: _usual_time() + _SECONDS_TO_NOW)
+
+
+class SteppingClock:
+    """The clock of the servers that are started with `env`. It runs on from `NOW` until it steps."""
+
+    def __init__(self, folder):
+        self._file = folder / "clock-step"
+        self.env = ON_FIXED_DATE | {"TEST_CLOCK_STEP": str(self._file)}
+        self.set_ahead(0)
+
+    def set_ahead(self, seconds):
+        draft = self._file.with_suffix(".new")
+        draft.write_text(str(seconds))
+        draft.replace(self._file)  # so that no server reads half of it

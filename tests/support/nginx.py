@@ -1,10 +1,10 @@
-"""A real nginx with the shipped nginx.conf, in front of a running Hubbub."""
+"""A real nginx with the shipped nginx.conf, in front of a running Hubbub, or of a partner."""
 
 import http.client
 import re
 import ssl
 import subprocess
-from contextlib import closing
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import trustme
@@ -26,6 +26,32 @@ http {
 """
 
 
+def _start(folder, site):
+    (folder / "site.conf").write_text(site)
+    (folder / "nginx.conf").write_text(MAIN)
+    arguments = ["-p", folder, "-c", "nginx.conf", "-e", "error.log"]
+    process = subprocess.Popen([require("nginx"), *arguments])
+    wait_until(lambda: (folder / "nginx.pid").exists() or process.poll())
+    return process
+
+
+@contextmanager
+def tls_proxy(folder, port, upstream_port, certificate):
+    """Serve the plain HTTP of `upstream_port` on `port`, with a certificate from trustme."""
+    folder.mkdir()
+    certificate.private_key_and_cert_chain_pem.write_to_path(folder / "pem")
+    process = _start(
+        folder,
+        f"server {{ listen 127.0.0.1:{port} ssl; ssl_certificate pem; ssl_certificate_key pem; "
+        f"location / {{ proxy_pass http://127.0.0.1:{upstream_port}; }} }}",
+    )
+    try:
+        yield
+    finally:
+        process.terminate()
+        process.wait()
+
+
 class Nginx:
     def __init__(self, folder, server, edit=str):
         self.folder, self.port, authority = folder, free_port(), trustme.CA()
@@ -38,11 +64,7 @@ class Nginx:
         site = site.replace("listen 443", f"listen 127.0.0.1:{self.port}")
         site = site.replace("127.0.0.1:8470", server.collector_url.split("/")[2])
         site = site.replace("127.0.0.1:8471", server.dashboard_url.split("/")[2])
-        (folder / "site.conf").write_text(site)
-        (folder / "nginx.conf").write_text(MAIN)
-        arguments = ["-p", folder, "-c", "nginx.conf", "-e", "error.log"]
-        self.process = subprocess.Popen([require("nginx"), *arguments])
-        wait_until(lambda: (folder / "nginx.pid").exists() or self.process.poll())
+        self.process = _start(folder, site)
 
     def status(self, path, body=None, headers=None, source=CLIENT):
         connection = http.client.HTTPSConnection(

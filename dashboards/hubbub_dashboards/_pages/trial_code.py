@@ -39,7 +39,7 @@ def python_trial(plan: Plan, url: str) -> str:
 
 def javascript_trial(plan: Plan, url: str) -> str | None:
     """Write the same program for Node, or return None if that SDK does not obey the plan."""
-    if plan.secure or plan.format < 3:
+    if plan.secure or plan.upload_version < 3:
         return None
     segments = _segments(plan)
     lines = [
