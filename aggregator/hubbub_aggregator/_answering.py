@@ -129,7 +129,7 @@ async def _rejection_warnings(store: Store, plans: tuple[Plan, ...], now: float)
     unknown = sum(
         each.uploads
         for each in await store.rejections()
-        if each.reason == "unknown_plan" and each.day > now - 2 * DAY
+        if each.reason == "unknown_plan" and now - 2 * DAY < each.day <= now
     )
     if not unknown:
         return []

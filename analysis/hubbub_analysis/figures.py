@@ -158,6 +158,7 @@ class Figure(NamedTuple):
     is_share: bool = True
     item: Item | None = None
     beyond: Beyond = None
+    conditional: Conditional | None = None
 
     @property
     def certainty(self) -> Certainty:

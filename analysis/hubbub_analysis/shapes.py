@@ -140,7 +140,9 @@ class Table(Itemized, tag="table", kw_only=True):
     def figures(self) -> Iterator[Figure]:
         yield from super().figures()
         for each in self.conditionals:
-            yield Figure("conditional", each.name, each.share, each.low, each.high)
+            yield Figure(
+                "conditional", each.name, each.share, each.low, each.high, conditional=each
+            )
 
 
 class Mean(Answer, tag="mean", kw_only=True):

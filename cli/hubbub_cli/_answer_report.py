@@ -6,6 +6,7 @@ from hubbub.core.marks import AGES
 from hubbub.core.terminal import printable
 from hubbub_analysis.changes import Comparison
 from hubbub_analysis.devices import Devices
+from hubbub_analysis.explaining import REASONS
 from hubbub_analysis.shapes import Answer, Itemized, Ranking, Table
 from hubbub_analysis.words import counted
 from hubbub_cli._columns import columns
@@ -40,7 +41,7 @@ def _interval_title(confidence: float) -> str:
 def _selection_lines(title: str, answer: Answer) -> list[str]:
     found = [_heading(title, answer)]
     if answer.suppressed:
-        return [*found, f"  No estimate is shown. {wording.why_withheld(answer)}"]
+        return [*found, f"  No estimate is shown. {answer.why_missing}"]
     header = ["", "Estimate", _interval_title(answer.confidence), ""]
     return found + columns([header, *_rows(answer)])
 
@@ -78,7 +79,7 @@ def _comparison_lines(comparison: Comparison) -> list[str]:
     sides = {"Current": comparison.current, "Baseline": comparison.baseline}
     found = [_heading(title, side) for title, side in sides.items()]
     found += [
-        f"{title} can't be compared. {wording.why_withheld(side)}"
+        f"{title} can't be compared. {side.why_missing}"
         for title, side in sides.items()
         if side.reason
     ]
@@ -91,7 +92,7 @@ def _comparison_lines(comparison: Comparison) -> list[str]:
         rows.append([printable(change.name), value, shown.interval, verdict])
     for each in comparison.unmatched:
         other = "baseline" if each.side == "current" else "current"
-        why = f"{wording.REASONS[each.reason].lower()} in {other}"
+        why = f"{REASONS[each.reason].lower()} in {other}"
         rows.append([printable(each.name), "", "", why])
     if rows:
         found += columns([["", "Change", _interval_title(comparison.confidence), ""], *rows])
@@ -103,7 +104,7 @@ def _notes(warnings: list[str], *answers: Answer) -> list[str]:
     notes = [f"Warning: {printable(warning)}" for warning in warnings]
     for answer in answers:
         if len(answers) == 1 and not answer.suppressed:
-            notes.append(f"The figures are of {wording.whom(answer)}.")
+            notes.append(f"The figures are of {answer.whom}.")
         notes += map(printable, answer.notes)
         if answer.trust == "secure":
             notes.append(f"Secure mode: {counted(answer.pending, 'upload')} not yet revealed.")

@@ -50,7 +50,13 @@ def figure(each: Figure) -> FigureText:
 
 def change(each: Change) -> FigureText:
     """Format the difference between a change's two sides."""
-    return difference(each.difference, each.low, each.high, each.is_share, each.real)
+    if not each.may_be_tiny:
+        return difference(each.difference, each.low, each.high, each.is_share, each.real)
+    # A quantile has surely moved this way, but nothing says that it moved by any least amount.
+    text = difference(each.difference, each.low, each.high, each.is_share)
+    if each.difference > 0:
+        return text._replace(low="just over 0")
+    return text._replace(high="just under 0")
 
 
 def difference(

@@ -40,7 +40,7 @@ def on_fixed_date():
 
 
 class SteppingClock:
-    """The clock of the servers that are started with `env`. It runs on from `NOW` until it steps."""
+    """The clock of servers that are started with `env`. It runs on from `NOW`, and can step."""
 
     def __init__(self, folder):
         self._file = folder / "clock-step"

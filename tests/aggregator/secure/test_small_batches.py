@@ -92,7 +92,7 @@ async def test_old_releases_with_one_device_each_add_no_noise(fleet, monkeypatch
     monkeypatch.setattr(_jitter, "_laplace", lambda: lambda count: count)
     await fleet.reveal()
     await freeze(fleet.store, "notes", Choices("month"), time.time())
-    cells = (await snapshot_of(fleet.store, "notes", Choices("month"))).metrics[0].cells
+    cells = (await snapshot_of(fleet.store, "notes", Choices("month"))).metrics[0].summaries
     assert [cell.count for cell in cells] == [100]
 
 
