@@ -164,14 +164,14 @@ items = ["bash", "zsh"]
 
 def budgeted():
     """Each month has 1,500 new devices, a fifth of them containers, whose first run is `help` and
-    whose second is `add`. Release 2.0 came out this month, and with it 60% also sync, up from 10%.
+    whose second is `add`. Release 2.0 came out this month, and with it 60% then sync, up from 10%.
     """
     source = random.Random(5)
     old, new = (plan_of(BUDGETED, label) for label in ("1.0", "2.0"))
     for months_ago, plan, syncing in ((2, old, 0.1), (1, old, 0.1), (0, new, 0.6)):
         for at in range(1500):
             segments = {"environment": "machine" if at % 5 else "container"}
-            used = ["help", "add", *["sync"] * (source.random() < syncing)]
+            used = ["help", "add", "sync" if source.random() < syncing else "add"]
             start = month_start(months_ago) + 3 * DAY
             yield from SimulatedDevice(source).use(
                 plan,

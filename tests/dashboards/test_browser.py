@@ -22,6 +22,12 @@ PAGES = [
     "/apps/notes/metrics/theme?segment.os=other",
     "/apps/notes/metrics/startup_ms/compare",
     "/apps/notes/metrics/missing_command?plan=3.0",
+    "/apps/budgeted",
+    "/apps/budgeted/setup",
+    "/apps/budgeted/metrics/commands?item=fax",
+    "/apps/budgeted/metrics/commands/compare",
+    "/apps/regulars",
+    "/apps/paired/metrics/both",
     "/apps/shipped",
     "/apps/odd",
     "/apps/odd/metrics/tool/compare",
@@ -132,3 +138,11 @@ def test_a_page_is_accessible_and_fits_and_keeps_names_as_text(page, site, path,
     assert page.locator("main img, main script, main b, main i").count() == 0
     if "awkward" in path:
         expect(page.get_by_role("main")).to_contain_text("<img src=x onerror=f()>")
+
+
+def test_no_figure_of_retention_is_cut_off_on_a_phone(page, site):
+    page.set_viewport_size({"width": 390, "height": 800})
+    page.goto(f"{site}/apps/notes")
+    table = page.locator("#retention .across")
+    assert table.locator(".value").count() > 2
+    assert table.evaluate("box => box.scrollWidth - box.clientWidth") == 0

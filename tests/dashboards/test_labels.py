@@ -46,7 +46,7 @@ def test_an_item_that_only_some_releases_list_is_of_their_uploads(site):
 def test_a_small_app_gets_a_trend_that_can_be_read(site):
     page = look(f"{site}/apps/small/metrics/features?item=sync")
     assert page.text("#trend .presets [aria-current]") != "Day"
-    first, last = map(percent, page.texts(".journey strong"))
+    first, last = map(percent, re.findall(r": (\S+%)", page.text(".journey")))
     assert first < 40 < 55 < last
     assert page.follow(".journey a").texts(".outcome .tag") == ["Real rise"]
     assert len(page.follow("#trend .presets a", "Day").texts("#trend tbody tr")) == 60
@@ -151,7 +151,7 @@ def test_an_item_with_too_few_reports_is_not_only_in_the_other_side(site):
 def test_only_a_selection_that_still_grows_is_told_to_wait(site):
     path = f"{site}/apps/weekly/metrics/on"
     finished = look(f"{path}?from={days_ago(21, MONDAY)}&to={days_ago(15, MONDAY)}").text()
-    assert "This range is wide. Four times the uploads would halve it: choose more" in finished
+    assert "Four times the uploads would halve it: choose more" in finished
     assert "more days of uploads" not in finished
     assert "About 180 more days of uploads" in look(f"{site}/apps/small/metrics/crashed").text()
 

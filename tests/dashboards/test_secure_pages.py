@@ -30,6 +30,20 @@ type = "vector"
 length = 3
 clip = 1.0
 """
+SPLIT = """
+app = "split"
+epsilon = 10
+send = "early"
+count_devices = true
+[segments]
+os = ["linux", "macos"]
+shell = ["bash", "zsh"]
+[metrics.crashed]
+type = "flag"
+[secure]
+partner = "partner.json"
+split_by = ["os"]
+"""
 VECTOR = [0.5, -0.25, 0.0]
 METRICS = "/apps/sealed/metrics"
 
@@ -42,6 +56,9 @@ async def make_store(folder):
         await fill(store, [(plan, each, {}, TODAY - 2 * DAY) for each in values])
         await reveal_now(store, [partner.pairing], "sealed", workers=0, clock=time.time)
         await fill(store, [(plan, each, {}, TODAY - DAY) for each in values[:120]])
+        plan, segments = partner.plan(SPLIT), {"os": "linux", "shell": "zsh"}
+        await fill(store, [(plan, {"crashed": True}, segments, TODAY - DAY)] * 120)
+        await reveal_now(store, [partner.pairing], "split", workers=0, clock=time.time)
 
 
 @pytest.fixture(scope="module")
@@ -65,7 +82,8 @@ def test_the_overview_gives_the_mode_the_partner_and_what_is_pending(server):
 
 def test_what_is_pending_is_not_called_too_few(server):
     page = look(f"{server.dashboard_url}{METRICS}/crashed?from={days_ago(1)}")
-    assert page.text(".empty").startswith("Not yet revealed 120 uploads will count once")
+    assert page.text(".empty").startswith("Not yet revealed")
+    assert "yet to reveal the sum of 120 uploads" in page.text(".empty")
     whole = look(f"{server.dashboard_url}{METRICS}/crashed?by=day")
     assert "120 uploads still pending are not in these figures" in whole.text("#reading")
     assert whole.texts("#trend tbody .both") == ["Not yet revealed"]
@@ -92,3 +110,24 @@ def test_a_vector_has_a_page_and_exports(server):
     for figures in (shown, exported):
         assert list(figures) == ["0", "1", "2"]
         assert list(map(float, figures.values())) == pytest.approx(VECTOR, abs=0.1)
+
+
+def test_a_metric_offers_only_its_own_splits_and_device_counts_offer_all(server):
+    def filters_of(page):
+        return [each["name"] for each in page.soup.select("form.filters select")]
+
+    app = f"{server.dashboard_url}/apps/split"
+    assert filters_of(look(app)) == ["segment.os", "segment.shell", "devices"]
+    page = look(f"{app}/metrics/crashed")
+    assert filters_of(page) == ["segment.os"]
+    assert [each["data-split"] for each in page.soup.select("[data-split]")] == ["segment.os"]
+    assert look(f"{app}/metrics/crashed/compare").texts(".actions .tag") == [
+        "os: linux against macos"
+    ]
+    overview = look(f"{app}?segment.shell=zsh")
+    assert overview.text("[data-metric=crashed] .waiting") == "crashed is not split by shell."
+    assert overview.text("#people .big") == "120"
+    refused = overview.follow("[data-metric=crashed] h3 a")
+    assert "split_by" in refused.text("#problem")
+    assert refused.follow("#problem a").url == page.url
+    assert look(f"{app}/changes?devices=returning").texts(".changes") == []

@@ -47,7 +47,7 @@ def test_a_wrong_baseline_has_a_way_out(site):
 
 def test_a_newer_metric_under_an_older_release(site):
     overview = look(f"{site}{APP}?plan=1.9")
-    assert "Not collected" in overview.text("[data-metric=exported]")
+    assert "Release 1.9 doesn’t collect exported." in overview.text("[data-metric=exported]")
     assert "Not collected" in look(f"{site}{APP}/metrics/exported/card?plan=1.9").text("article")
     page = overview.follow("[data-metric=exported] a")
     assert page.text("#problem").startswith("Release 1.9 doesn’t collect exported These do: 2.0")

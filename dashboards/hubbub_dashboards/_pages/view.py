@@ -10,10 +10,9 @@ import hubbub_aggregator as aggregator
 from hubbub import Plan
 from hubbub.core.metrics.base import Metric
 from hubbub.core.secure.trust import DEVICES
-from hubbub_analysis.batches import is_split_by
 from hubbub_analysis.changes import Comparison
 from hubbub_analysis.devices import Activity
-from hubbub_analysis.query import BASELINE, plans_of
+from hubbub_analysis.query import BASELINE, plans_of, splits_of
 from hubbub_analysis.releases import Release, release_names, segments_of
 from hubbub_analysis.shapes import AnyAnswer
 from hubbub_dashboards._catalog import metrics_of
@@ -76,8 +75,7 @@ class View:
         if self.metric is None:
             return True
         chosen = [plan for plan in self.plans if plan.release == self.filters.get("plan")]
-        having = (it for it in chosen or self.plans if name == DEVICES or name in it.segments)
-        return all(is_split_by(plan, self.metric.name, name) for plan in having)
+        return name in splits_of(chosen or self.plans, self.metric.name)
 
     @property
     def shared(self) -> dict[str, str]:

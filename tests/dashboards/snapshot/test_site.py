@@ -22,6 +22,7 @@ from tests.support.dashboards import AWKWARD
 from tests.support.filling import fill
 from tests.support.plans import plan_of
 
+LONG = "settings.editor.appearance.line_numbers.show_relative_numbers"
 TYPED = "</text><script>"
 SCHEMA = f"""
 app = "notes"
@@ -32,6 +33,9 @@ count_devices = true
 type = "choice"
 description = "<script>f()</script>"
 items = {json.dumps(AWKWARD)}
+[metrics.setting]
+type = "choice"
+items = ["{LONG}", "short"]
 [metrics.crashed]
 type = "flag"
 [metrics.wait]
@@ -56,7 +60,12 @@ def filled(tmp_path_factory):
     def visits():
         for at in range(6000):
             values = {"pick": AWKWARD[at % 5], "crashed": at % 4 == 0, "wait": at % 3000}
-            yield plan, values | {"length": -2}, {}, NOW - (70, 45, 38, 31)[at // 1500] * DAY
+            yield (
+                plan,
+                values | {"length": -2, "setting": LONG},
+                {},
+                NOW - (70, 45, 38, 31)[at // 1500] * DAY,
+            )
         for at in range(4000):
             yield words, {"typed": [TYPED, None][at % 2]}, {}, NOW - 45 * DAY
         yield plan_of(SCHEMA.replace('"notes"', '"new"')), {}, {}, NOW
