@@ -145,7 +145,7 @@ async def test_devices_are_counted_by_day_week_and_month(site, monkeypatch):
         days = [0, 1, *[40] * (number < 150)] if number < 300 else [40]
         records = [Record(MONDAY + day * DAY, {}, held) for day in days]
         await fill(site.store, SimulatedDevice().use(sent, records), seed=number)
-    data = await site.take(day=68)
+    data = await site.take(day=69)
     counts = {
         by: [(cell["count"], cell.get("new")) for cell in cells]
         for by, cells in data["devices"].items()
