@@ -174,11 +174,6 @@ class TokenNoise(LocalNoise):
         total_weight = ranks * odds + CHECK_INS * symbols
         return cls(symbols, held=odds / total_weight, other=1 / total_weight)
 
-    def report_variance(self, share: float, check_ins: float) -> float:
-        """Return n times the variance of a `share`, if n devices average so many `check_ins`."""
-        rate = check_ins * self.other + share * self.gap
-        return rate * (1 - rate) / self.gap**2
-
     def unbiased_shares(self, counts: Floats, reports: Floats) -> Floats:
         """Return (t - c / Z) Z / ((R - 1) n), for t tokens in the c check-ins of n devices."""
         true_tokens: Floats = counts - counts.sum(axis=1, keepdims=True) * self.other

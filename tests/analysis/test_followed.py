@@ -9,7 +9,6 @@ from benchmarks.population import draw_sums, selected_runs
 from hubbub.core.periods import DAY
 from hubbub_analysis.counting import CountedStratum, count_reports, selected_of
 from hubbub_analysis.estimates import estimate, estimate_groups
-from hubbub_analysis.mechanisms import noise_of
 from hubbub_analysis.stopping import stopping_plans
 from hubbub_analysis.tallies import Options
 from tests.support.followed import ITEMS, drawn_sums, followed_plan, real_stratum
@@ -85,14 +84,6 @@ def test_intervals_cover_what_the_check_ins_carried(epsilon, secure, with_older)
             assert margin < 1.3 * 1.96 * np.std([each.value for each in figures]), name
     merging = [each for each in answers[0].warnings if "Only some releases here follow" in each]
     assert (len(merging), answers[0].covers) == ((1, "mixed") if with_older else (0, "period"))
-
-
-def test_the_variance_that_a_forecast_uses_is_that_of_the_estimates():
-    sums = drawn_sums(PLAN, [(5000, 4, [0])], 1, 4000, np.random.default_rng(2))
-    noise = noise_of(PLAN.metrics["m"].mechanism)
-    variances = noise.unbiased_shares(sums[:, 1:], sums[:, :1]).var(axis=0) * 5000
-    expected = [noise.report_variance(1, 4), noise.report_variance(0, 4)]
-    assert variances[:2] == pytest.approx(expected, rel=0.07)
 
 
 def test_a_stratum_in_which_nobody_answered_widens_the_interval_and_is_named():
