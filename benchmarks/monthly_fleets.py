@@ -24,6 +24,7 @@ EVERYDAY_COMMANDS = (
     *("diff", "watch", "alias", "doctor", "backup", "plugin", "repeat", "serve"),
 )
 COMMANDS = ("help", "export", *EVERYDAY_COMMANDS)
+LOCAL, SECURE_BUDGET = "epsilon = 4\nyearly_epsilon = 16", "yearly_epsilon = 4"
 USUAL_PAUSE = 60  # the median seconds from the end of one command to the end of the next
 _POPULARITY = list(accumulate(1 / rank for rank in range(1, len(EVERYDAY_COMMANDS) + 1)))
 _STARTS_WITH_HELP = 0.6
@@ -113,6 +114,15 @@ def contributor_fleet(monthly, starts, seed=1):
 def contributor_areas():
     """Return the 30 items that the contributors' fleet records under "commands"."""
     return sorted({area for life in _contributors() for _, areas in life for area in areas})
+
+
+def schema_for(items, cap=8, privacy=LOCAL, tables=""):
+    """Return a schema with the settings of `hubbub init` and one monthly set, "commands"."""
+    return (
+        f'app = "fleet"\n{privacy}\nsend = "early"\ncount_devices = true\n{tables}\n'
+        f'[metrics.commands]\ntype = "set"\nperiod = "month"\nitems = {list(items)}\n'
+        f"max_items = {cap}\n"
+    )
 
 
 def uploads_of(device, simulated, plans):

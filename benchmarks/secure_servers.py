@@ -68,16 +68,19 @@ class Servers:
 
         asyncio.run(wait())
 
-    def reveal(self):
+    def reveal(self, app="msweb"):
         self.wait_until_verified()
-        return self.hubbub("reveal", "msweb", *self.paired)
+        return self.hubbub("reveal", app, *self.paired)
 
-    def answer(self):
-        return json.loads(self.hubbub("query", "msweb", "area", "--json"))
+    def answer(self, app="msweb", metric="area", *options):
+        return json.loads(self.hubbub("query", app, metric, "--json", *options))
 
 
 @contextlib.contextmanager
-def both_servers(partner, plans, store=None):
-    paired = "--pairing", partner.pairing_path
-    with partner.process() as second, serving(*plans, store=store, args=paired) as first:
+def both_servers(partner, plans, store=None, partner_flags=(), maker_flags=()):
+    flags = "--pairing", partner.pairing_path, *maker_flags
+    with (
+        partner.process(*partner_flags) as second,
+        serving(*plans, store=store, args=flags) as first,
+    ):
         yield Servers(partner, second, first)

@@ -14,7 +14,7 @@ from hubbub.core.marks import Marks, plain_marks
 from hubbub.core.periods import period_start
 from hubbub.core.seal import Upload, draw_reports, draw_symbols, segment_indexes
 from hubbub_analysis.arrays import Counts
-from hubbub_analysis.batches import BatchKey, batch_key
+from hubbub_analysis.batches import batch_key, batched_as
 from hubbub_analysis.counting import (
     CountedStratum,
     count_reports,
@@ -44,7 +44,7 @@ class _InTheClear(NamedTuple):
     due: frozenset[str]
     new: bool
     start: int
-    segments: tuple[int, ...]
+    batched_as: tuple[int, bool] | None  # in secure mode; see `batches.batched_as`
 
 
 class UploadCounts:
@@ -58,9 +58,10 @@ class UploadCounts:
 
     def add(self, upload: Upload) -> None:
         """Count one upload. Its segments matter only in secure mode, where they split batches."""
-        marks, segments = upload.marks, upload.segments if self.plan.secure else ()
+        plan, marks = self.plan, upload.marks
         if marks.check_in == 1:
-            self._uploads[_InTheClear(marks.due, marks.new, upload.start, tuple(segments))] += 1
+            batch = batched_as(plan, upload.segments, marks.new) if plan.secure else None
+            self._uploads[_InTheClear(marks.due, marks.new, upload.start, batch)] += 1
 
     @property
     def uploads(self) -> int:
@@ -86,12 +87,8 @@ class UploadCounts:
         """Return how many batches the aggregator would reveal for this kind of period, if no upload
         came late.
         """
-        combinations: dict[tuple[int, ...], int] = {}
-        keys: set[BatchKey] = {
-            batch_key(period, start, combinations.setdefault(segments, len(combinations)), new)
-            for (_, new, start, segments), _ in self._due(period)
-        }
-        return len(keys)
+        batched = (each for each, _ in self._due(period))
+        return len({batch_key(period, it.start, *it.batched_as) for it in batched if it.batched_as})
 
     def effective_draw_probability(self, name: str) -> float:
         """Return one probability of being reported that stands for all of a metric's uploads.

@@ -168,6 +168,14 @@ def test_early_sending_is_measured_against_all_that_was_recorded():
     assert crashed["gap"]["largest"] == 0  # it came a day late, but it came
 
 
+@pytest.mark.parametrize(("split_by", "batches"), [([], 2), (["os"], 4), (["devices"], 2)])
+def test_only_what_a_secure_schema_splits_by_makes_batches(split_by, batches):
+    """The daily metric has two days, of which the first has only new devices."""
+    plan = plan_of(f"{EARLY}{SECURE}split_by = {split_by}")
+    used, crashed = simulate_lives(plan, [two_days(plan, at) for at in range(4)], runs=1)["metrics"]
+    assert (used["batches"], crashed["batches"]) == (batches / 2, batches)
+
+
 def test_secure_noise_is_paid_for_each_batch():
     plan = plan_of(EARLY.replace("= 8", "= 1") + SECURE)
     result = simulate_lives(plan, [two_days(plan, at) for at in range(200)], runs=150)
