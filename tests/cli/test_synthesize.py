@@ -8,10 +8,15 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
+from hubbub.core.periods import period_start
+from hubbub_aggregator.secure import reveal_now
 from hubbub_cli._main import hubbub
+from hubbub_lab.devices import Record, SimulatedDevice
 from hubbub_lab.events import read_events, write_events
+from hubbub_lab.synthesis import measure, read_estimates
 from hubbub_store import opened
 from tests.support.filling import fill
+from tests.support.partners import running_partner
 from tests.support.plans import plan_of
 
 PLAN = plan_of("""
@@ -173,3 +178,39 @@ def test_a_classifier_learns_just_the_measured_relations(run, target, synthetic,
 def test_a_mistake_is_named_and_nothing_written(run, options, code, problem):
     assert problem in run(*options, code=code)
     assert not Path("rows.csv").exists()
+
+
+UNSPLIT = """
+app = "notes"
+yearly_epsilon = 400
+send = "early"
+count_devices = true
+min_crowd = 10
+[secure]
+partner = "partner.json"
+split_by = []
+[segments]
+os = ["linux", "macos"]
+[metrics.crashed]
+type = "flag"
+period = "month"
+"""
+
+
+async def test_a_segment_that_splits_no_metric_keeps_its_shares_and_no_relation(tmp_path):
+    """Only the 15 devices on macos crash, each in its second run, which a check-in covers."""
+    async with (
+        running_partner(tmp_path / "partner") as partner,
+        opened(str(tmp_path / "hubbub.db")) as store,
+    ):
+        plan, start = partner.plan(UNSPLIT), period_start("day", time.time())
+        lives = [
+            [Record(start, {"os": os}, {}, True), Record(start, {}, {"crashed": os == "macos"})]
+            for os in ["linux"] * 45 + ["macos"] * 15
+        ]
+        await fill(store, (each for life in lives for each in SimulatedDevice().use(plan, life)))
+        await reveal_now(store, [partner.pairing], "notes", workers=0)
+        estimates = await read_estimates(store, "notes", [], time.time())
+    assert estimates.crowds == {("os",): {("linux",): 45, ("macos",): 15}}
+    assert measure(estimates).relations == []
+    assert estimates.answers["crashed"].items[0].share == pytest.approx(0.25, abs=0.1)

@@ -500,3 +500,8 @@ def test_a_release_without_a_lock_stops_the_reading_and_an_unused_lock_is_report
 def test_locks_that_rows_could_not_choose_between_are_refused(sent, other, reason):
     with pytest.raises(EventsError, match=reason):
         sent("device,used", "a,add", other_releases=[other])
+
+
+def test_a_device_has_one_row_for_a_month_if_all_metrics_are_monthly(read):
+    events = read("device,time,used\na,2026-12-01,add\na,2026-12-09,list", OLDER)
+    assert events.held("used") == [{"add", "list"}]

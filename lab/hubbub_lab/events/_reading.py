@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from hubbub import Plan
+from hubbub.core.draws import in_order
 from hubbub.core.seal import Upload
 from hubbub_analysis.kinds import kind_of
 from hubbub_analysis.words import listed
@@ -42,11 +43,12 @@ class Events:
         return (map(self._record, rows) for _, rows in self._rows_by_device())
 
     def periods(self) -> Iterator[DevicePeriod]:
-        """Yield what each device recorded in each of the app's periods, for a file that was read
-        with one plan. They come in the order of the devices' ids, and then of time.
+        """Yield what each device recorded in each of its metrics' shortest periods, for a file that
+        was read with one plan. They come in the order of the devices' ids, and then of time.
         """
+        period = in_order(self.plan.metric_periods)[0]
         for device, rows in self._rows_by_device():
-            yield from by_period(self.plan, device, map(self._record, rows), self.plan.period)
+            yield from by_period(self.plan, device, map(self._record, rows), period)
 
     def uploads(self, after_device: Callable[[], None] = lambda: None) -> Iterator[Upload]:
         """Yield what the devices would send, if each began to use Hubbub at its first row. Each

@@ -5,7 +5,9 @@ from itertools import combinations
 from typing import NamedTuple
 
 from hubbub import Plan
-from hubbub_aggregator import answer
+from hubbub_aggregator import answer, count_devices
+from hubbub_analysis.batches import is_split_by
+from hubbub_analysis.devices import DeviceGroup
 from hubbub_analysis.query import SEGMENT, Parameters, parse_selection, plans_of
 from hubbub_analysis.shapes import AnyAnswer
 from hubbub_analysis.words import listed
@@ -27,13 +29,15 @@ class AppEstimates(NamedTuple):
 async def read_estimates(
     store: Store, app: str, filters: Parameters, now: float, without: Collection[str] = ()
 ) -> AppEstimates:
-    """Query each metric of `app`, overall and by each segment. Raises `SynthesisError`.
+    """Query each metric of `app`, overall and by each segment that it can be split by. Raises
+    `SynthesisError`.
 
     `without` names metrics and segments to leave out. Leaving out a part of a joint leaves out the
     joint too. A part that is sent only in joints is still answered from them.
     """
     given = dict(filters)
-    plan = parse_selection(plans_of(await store.plans(), app), given.items()).plans[-1]
+    plans = parse_selection(plans_of(await store.plans(), app), given.items()).plans
+    plan = plans[-1]
     names = [*plan.metrics, *plan.segments]
     for name in set(without).difference(names):
         raise SynthesisError(f"There is no metric or segment {name!r:.80}. Known: {listed(names)}.")
@@ -56,20 +60,43 @@ async def read_estimates(
             f"No metric of {app} has {plan.min_crowd or 1:,} reports in this selection, so there "
             "is no estimate to fit. Widen the filters, or wait for more uploads."
         )
-    split = {(by, name): await groups(name, by) for by in segments for name in shown}
+
+    def can_split(name: str, segment: str) -> bool:
+        return all(is_split_by(each, name, segment) for each in plans if name in each.metrics)
+
     busiest = max(shown, key=lambda name: answers[name].uploads)
-    crowds: dict[tuple[str, ...], dict[tuple[str, ...], int]] = {
-        (by,): {(value,): uploads for value, uploads in _crowds(split[by, busiest]).items()}
-        for by in segments
-    }
+    # A secure metric that is not split by a segment can't count its values, but the census can.
+    by_census = plan.count_devices and not all(can_split(busiest, by) for by in segments)
+    segments = [by for by in segments if by_census or can_split(busiest, by)]
+    pairs = [(by, name) for by in segments for name in shown if can_split(name, by)]
+    split = {(by, name): await groups(name, by) for by, name in pairs}
+
+    async def crowd(segment: str, narrower: Parameters = ()) -> dict[str, int]:
+        """Count the uploads or devices with each value of `segment`, down to `min_crowd`."""
+        if not by_census:
+            found = (await groups(busiest, segment, narrower)).items()
+            return {value: it.uploads for value, it in found if it.uploads >= max(it.min_crowd, 1)}
+        period = answers[busiest].period
+        shared = {key: value for key, value in given.items() if key != "devices"} | dict(narrower)
+        counts = {}
+        for value in plan.segments[segment]:
+            if shared.get(SEGMENT + segment, value) == value:
+                own = {SEGMENT + segment: value, "by": "day" if period == "hour" else period}
+                periods = (await count_devices(store, app, (shared | own).items(), now)).groups
+                counts[value] = sum(_counted(each, given.get("devices")) for each in periods)
+        return {value: count for value, count in counts.items() if count >= max(plan.min_crowd, 1)}
+
+    crowds: dict[tuple[str, ...], dict[tuple[str, ...], int]] = {}
+    for by in segments:
+        crowds[by,] = {(value,): count for value, count in (await crowd(by)).items()}
     for first, second in combinations(segments, 2):
         crowds[first, second] = {}
         for (value,) in crowds[first,]:
-            inner = _crowds(await groups(busiest, second, [(SEGMENT + first, value)]))
-            crowds[first, second] |= {(value, other): uploads for other, uploads in inner.items()}
+            inner = await crowd(second, [(SEGMENT + first, value)])
+            crowds[first, second] |= {(value, other): count for other, count in inner.items()}
     return AppEstimates(plan, answers, split, crowds)
 
 
-def _crowds(groups: Groups) -> dict[str, int]:
-    """Return the number of uploads in each group that has at least `min_crowd` of them."""
-    return {name: it.uploads for name, it in groups.items() if it.uploads >= max(it.min_crowd, 1)}
+def _counted(period: DeviceGroup, devices: str | None) -> int:
+    """Return the number of a period's devices that the filter `devices` selects."""
+    return {None: period.active, "new": period.new}.get(devices, period.active - period.new)
