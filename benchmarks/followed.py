@@ -24,6 +24,7 @@ from hubbub_analysis.estimates import estimate
 from hubbub_analysis.fleet import Fleet
 from hubbub_analysis.forecast import forecast
 from hubbub_analysis.tallies import Options, Selected, Tally
+from hubbub_cli._parsers import AppParser
 from hubbub_cli._starter import starter_text
 from tests.support.plans import SECURE, plan_of
 
@@ -33,8 +34,8 @@ FLEETS = {
     "CLI": (fleets.cli_fleet, lambda: fleets.COMMANDS),
 }
 # The floor and the goal, in points.
-GAPS = {"Contributors": (0.5, 0.5), "CLI": (2, 2)}
-LOCAL_ERRORS = {"Contributors": (1.5, 1.5), "CLI": (2, 2)}
+GAPS = {"Contributors": (0.5, 0.5), "CLI": (3.5, 2)}
+LOCAL_ERRORS = {"Contributors": (1.5, 1.5), "CLI": (2.6, 2)}
 SECURE_ERROR = 0.25
 FORECAST_SHARE = 0.25  # a forecast's margin is for an item that this share of devices use
 SEGMENTS = '[segments]\nos = "auto"\npython = "auto"\n'
@@ -212,7 +213,8 @@ def margins(devices):
         ["Mode", *(f"{size:,} devices" for size in sizes)],
     )
     for mode, partner in {"Local": None, "Secure": "partner.json"}.items():
-        plan = plan_of(starter_text("fleet", {METRIC: list(fleets.COMMANDS)}, partner))
+        parser = AppParser("fleet:parser", list(fleets.COMMANDS), flags=[])
+        plan = plan_of(starter_text("fleet", parser, partner))
         table.row(mode, *(f"{100 * forecast(plan, METRIC, Fleet(n)).margin:.3g}" for n in sizes))
     return table.met
 

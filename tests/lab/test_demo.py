@@ -26,7 +26,7 @@ def test_the_secure_demo_has_the_settings_that_init_writes():
         schema = tomllib.loads(text)
         return {key: schema[key] for key in schema.keys() - {"metrics", "segments"}}
 
-    written = starter_text("notes", {}, "partner.json")
+    written = starter_text("notes", None, "partner.json")
     assert settings((EXAMPLES / "secure.toml").read_text()) == settings(written)
 
 
@@ -47,7 +47,7 @@ def test_the_truth_is_all_that_was_done_by_the_devices_whose_month_asks():
 
 
 async def test_what_changed_names_the_planted_changes_and_no_others(tmp_path):
-    """It needs the demo's full size. Uploads that are neither due nor a check-in are left out."""
+    """The crashes need the demo's full size. Uploads with nothing due are left out, for speed."""
     plans = release_plans()
     uploads = (it for day in daily_uploads(plans, DEVICES, NOW) for it in day if it.marks.due)
     async with opened(str(tmp_path / "hubbub.db")) as store:
@@ -65,4 +65,4 @@ async def test_what_changed_names_the_planted_changes_and_no_others(tmp_path):
     assert {name for name, _ in overall | within} == {"features", "crashed", "startup_ms"}
     assert {item for name, item in overall if name == "features"} == {"search"}
     assert {system for name, system in within if name == "crashed"} == {"linux"}
-    assert "backlinks" in found["features"].whole.unmatched
+    assert [each.name for each in found["features"].whole.unmatched] == ["backlinks"]
