@@ -4,15 +4,21 @@ from collections.abc import Iterator
 
 from hubbub.core.marks import AGES
 from hubbub.core.terminal import printable
-from hubbub_analysis.changes import Comparison
+from hubbub_analysis.changes import Change, Comparison
 from hubbub_analysis.devices import Devices
 from hubbub_analysis.explaining import REASONS
+from hubbub_analysis.figures import Contrast, Verdict
 from hubbub_analysis.shapes import Answer, Itemized, Ranking, Table
 from hubbub_analysis.words import counted
 from hubbub_cli._columns import columns
 from hubbub_dashboards import digits, readings, wording
 
 _PROVISIONAL = "Provisional: uploads for recent periods are still arriving."
+_VERDICTS: dict[Verdict, str] = {
+    "real": "real",
+    "differs": "differs, but that may be who ran the app",
+    "noise": "may be noise",
+}
 
 
 def lines(answer: Answer | Comparison | Devices) -> list[str]:
@@ -31,7 +37,8 @@ def _heading(title: str, answer: Answer) -> str:
     title = ", ".join([title, *wording.filter_names(answer.filters)])
     crowd = f"{counted(answer.reports, 'report')} in {counted(answer.uploads, 'upload')}"
     dates = f", {answer.first_day} to {answer.last_day}" if answer.uploads else ""
-    return f"{printable(title)}: {crowd}{dates}"
+    check_ins = f", {counted(answer.check_ins, 'check-in')}" * answer.followed
+    return f"{printable(title)}: {crowd}{check_ins}{dates}{' (so far)' * answer.so_far}"
 
 
 def _interval_title(confidence: float) -> str:
@@ -64,7 +71,14 @@ def _rows(answer: Answer) -> Iterator[list[str]]:
     if isinstance(answer, Table):
         for each, read in readings.conditionals(answer):
             outcome = readings.condition(answer, {each.part: each.value})
-            yield _row(f"{outcome}, of those with {read.label}", read)
+            remark = _contrast(answer, each.versus) if each.versus else ""
+            yield _row(f"{outcome}, of those with {read.label}", read, remark)
+
+
+def _contrast(table: Table, versus: Contrast) -> str:
+    shown = digits.difference(versus.difference, versus.low, versus.high, True, versus.real)
+    other = readings.condition(table, versus.given)
+    return f"{shown.value} points ({shown.interval}) against {other}: {_VERDICTS[versus.verdict]}"
 
 
 def _row(name: str, read: readings.Reading, remark: str = "") -> list[str]:
@@ -83,21 +97,43 @@ def _comparison_lines(comparison: Comparison) -> list[str]:
         for title, side in sides.items()
         if side.reason
     ]
-    rows = []
-    for change in comparison.quantile_changes + comparison.changes:
-        shown, verdict = digits.change(change), "real" if change.real else "may be noise"
-        if change.real and (pace := readings.pace(comparison.metric, change)):
-            verdict += f", {pace}"
-        value = shown.value + " points" * change.is_share
-        rows.append([printable(change.name), value, shown.interval, verdict])
+    numbers = {doubt: number for number, doubt in enumerate(comparison.doubts, 1)}
+    rows = [
+        row
+        for change in comparison.all_changes
+        for row in _change_rows(comparison, change, numbers.get(change.doubt or "noise"))
+    ]
     for each in comparison.unmatched:
         other = "baseline" if each.side == "current" else "current"
         why = f"{REASONS[each.reason].lower()} in {other}"
         rows.append([printable(each.name), "", "", why])
     if rows:
         found += columns([["", "Change", _interval_title(comparison.confidence), ""], *rows])
+    doubts = [f"[{numbers[doubt]}] {sentence}" for doubt, sentence in comparison.doubts.items()]
+    if explanations := comparison.notes + doubts:
+        found += ["", *explanations]
     warnings = comparison.warnings + comparison.current.warnings + comparison.baseline.warnings
     return found + _notes(warnings, *sides.values())
+
+
+def _change_rows(comparison: Comparison, change: Change, footnote: int | None) -> list[list[str]]:
+    """Return a change's row. One that is real among newcomers has a second, for all devices."""
+
+    def row(name: str, each: Change, remark: str) -> list[str]:
+        shown = digits.change(each)
+        return [printable(name), shown.value + " points" * each.is_share, shown.interval, remark]
+
+    verdict, evidence = _VERDICTS[change.verdict], change.evidence
+    if not change.real:
+        return [row(change.name, change, f"{verdict} [{footnote}]")]
+    if pace := readings.pace(comparison.metric, evidence):
+        verdict += f", {pace}"
+    if not change.among_new:
+        return [row(change.name, change, verdict)]
+    return [
+        row(change.name, evidence, f"among new devices: {verdict}"),
+        row("", change, "all devices"),
+    ]
 
 
 def _notes(warnings: list[str], *answers: Answer) -> list[str]:
@@ -105,6 +141,8 @@ def _notes(warnings: list[str], *answers: Answer) -> list[str]:
     for answer in answers:
         if len(answers) == 1 and not answer.suppressed:
             notes.append(f"The figures are of {answer.whom}.")
+        if not answer.suppressed:
+            notes.append(answer.what)
         notes += map(printable, answer.notes)
         if answer.trust == "secure":
             notes.append(f"Secure mode: {counted(answer.pending, 'upload')} not yet revealed.")
