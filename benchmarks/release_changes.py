@@ -35,11 +35,6 @@ RANGES = {
 }
 # Each metric's figure that changes, and its rate before and after.
 CHANGES = {"commands": ("export", 0.2, 0.35), "crashed": ("true", 0.04, 0.08)}
-POWER_FLOORS = {
-    "Every device at epsilon 6": 0.9,
-    "`init`: epsilon 4, 16 a year": 0,
-    "Secure, 4 a year": 0,
-}
 
 
 def plans_of(budget):
@@ -104,7 +99,7 @@ def main(runs=60):
     )
     for budget in BUDGETS:
         rates = [times[budget, name] / runs for name in CHANGES]
-        verdict = at_least(min(rates), floor=POWER_FLOORS[budget], goal=0.9)
+        verdict = at_least(min(rates), floor=0.9, goal=0.9)
         power.row(budget, *(f"{rate:.0%}" for rate in rates), verdicts=[verdict])
     return alarms.met and power.met
 

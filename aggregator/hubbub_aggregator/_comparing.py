@@ -68,7 +68,7 @@ async def find_changes(
 ) -> dict[str, Findings]:
     """Compare each of `metrics` among all the selected devices, and within each segment value.
 
-    Where nothing changed, chance makes any of it real in at most 1 - confidence of searches.
+    Where nothing changed, chance makes any of it real in at most (1 - confidence) / 2 of searches.
     """
     plans, metrics, parameters = await app_plans(store, app), list(metrics), list(parameters)
     found = {}

@@ -1,8 +1,9 @@
 """Searching all of an app's metrics for changes, among all devices and within each segment.
 
-Each comparison is one more chance for a false alarm. So the allowed chance, 1 - confidence, is
-divided equally among the metrics. Half of a metric's part goes to the comparison of all devices,
-and the other half is divided among the segment values.
+Each comparison is one more chance for a false alarm, so they share the allowed chance, which is 1 -
+confidence. "What changed" makes two searches, between releases and between dates, and each gets
+half. That is divided equally among the metrics. Half of a metric's part goes to the comparison of
+all devices, and the other half is divided among the segment values.
 """
 
 from typing import NamedTuple
@@ -10,6 +11,7 @@ from typing import NamedTuple
 from hubbub_analysis.changes import Change, Comparison
 from hubbub_analysis.query import BadQuery
 
+_SEARCHES = 2
 SMALL_CHANGES_HIDE = (
     "Small changes can hide in the noise, most of all within a segment or a young release. What is "
     "not listed may still have changed."
@@ -34,7 +36,8 @@ class Findings(NamedTuple):
 
 def searched_comparisons(metrics: int, segment_values: int) -> tuple[int, int]:
     """Return `Options.comparisons` for a metric among all devices, and within one segment value."""
-    return metrics * (2 if segment_values else 1), metrics * 2 * segment_values
+    parts = _SEARCHES * metrics
+    return parts * (2 if segment_values else 1), parts * 2 * segment_values
 
 
 def added_changes(whole: Comparison, within: Comparison) -> list[Change]:

@@ -143,13 +143,13 @@ def test_a_young_releases_planted_change_is_real_and_its_mix_of_devices_is_not(b
         real = {each.name for each in release_changes.search(counted, months, now) if each.real}
         assert "export" in real
         false_alarms += len(real) > 1
-    assert false_alarms <= 1  # each search may raise one with a probability of 5%
+    assert false_alarms <= 1  # each search may raise one with a probability of 2.5%
 
 
-def test_a_search_divides_its_chance_of_a_false_alarm_among_all_its_comparisons():
+def test_a_search_divides_half_the_chance_of_a_false_alarm_among_all_its_comparisons():
     for metrics, values in ((1, 0), (3, 0), (3, 7)):
         whole, each = searched_comparisons(metrics, values)
-        assert metrics * (1 / whole + (values and values / each)) == pytest.approx(1)
+        assert metrics * (1 / whole + (values and values / each)) == pytest.approx(1 / 2)
 
 
 @pytest.mark.parametrize(
