@@ -72,8 +72,9 @@ class Locks:
 
     async def _parse(self, text: bytes, turn: TakeTurn) -> Plan:
         if (plan := self._plans.get(text)) is None:
-            async with turn():
-                plan = self._plans[text] = await asyncio.to_thread(Plan, text)
+            async with turn():  # an earlier request may parse it meanwhile
+                plan = self._plans.get(text) or await asyncio.to_thread(Plan, text)
+            self._plans[text] = plan
             if len(self._plans) > _PLANS_KEPT:
                 del self._plans[next(iter(self._plans))]
         return plan

@@ -141,6 +141,7 @@ class Maker:
             disk=disk,
             workers=shared.workers,
             turn=lambda: shared.turns.turn(name),
+            long_turn=lambda: shared.turns.long_turn(name),
             pace=self.pace,
             metrics=self.metrics,
             watch=watch,

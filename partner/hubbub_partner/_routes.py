@@ -37,12 +37,13 @@ class Routes:
     disk: DiskLimit
     workers: Workers
     turn: TakeTurn
+    long_turn: TakeTurn
     pace: RateLimit
     metrics: MakerMetrics
     watch: Watch
 
     async def _lock(self, request: web.Request) -> StoredLock:
-        return await self.locks.find(bytes.fromhex(request.match_info["sha256"]), self.turn)
+        return await self.locks.find(bytes.fromhex(request.match_info["sha256"]), self.long_turn)
 
     async def _work(self, job: Callable[..., T], plan: Plan, *arguments: object) -> T:
         async with self.turn():
@@ -51,7 +52,7 @@ class Routes:
     async def take_lock(self, request: web.Request) -> web.Response:
         """Check and store a lock."""
         pairing, sha256 = self.keys.pairing, bytes.fromhex(request.match_info["sha256"])
-        await self.locks.add(sha256, await request.read(), self.workers, self.turn)
+        await self.locks.add(sha256, await request.read(), self.workers, self.long_turn)
         return _reply(messages.LockTaken(pairing.verify_key_sha256, keeps_deposits=True))
 
     async def verify(self, request: web.Request) -> web.Response:
@@ -100,7 +101,7 @@ class Routes:
         batch = msgpack.decode(await request.read(), type=messages.Batch)
         number, plan = await self._lock(request)
         arguments = self.folder, self.disk, number, plan, batch, max(self.watch.read())
-        async with self.turn():  # drawing the noise takes a core, as a worker does
+        async with self.long_turn():  # drawing the noise takes a core, as a worker does
             answer = await self.database.run(_batches.reveal, *arguments)
         self.metrics.batches.inc()
         return web.Response(body=answer, content_type=messages.CONTENT_TYPE)

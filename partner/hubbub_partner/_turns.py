@@ -7,7 +7,7 @@ least worker time. So two busy makers get half each, however many requests eithe
 import asyncio
 import contextlib
 import time
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import AsyncIterator, Sequence
 from typing import TypeVar
 
@@ -33,6 +33,7 @@ class Turns:
         self._free = count
         self._waiting: dict[str, deque[asyncio.Event]] = {}
         self._seconds: dict[str, float] = {}  # of worker time, by maker
+        self._long_jobs: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._level = 0.0  # the most seconds that a maker has had when it was given a turn
 
     @contextlib.asynccontextmanager
@@ -56,6 +57,15 @@ class Turns:
             else:
                 self._waiting[maker].remove(given)
             self._give_turns()
+
+    @contextlib.asynccontextmanager
+    async def long_turn(self, maker: str) -> AsyncIterator[None]:
+        """Take a turn for a job that can't be cut short, such as parsing a lock.
+
+        A maker has one such job at a time, so that it can't hold every worker for long.
+        """
+        async with self._long_jobs[maker], self.turn(maker):
+            yield
 
     def _give_turns(self) -> None:
         while self._free and (makers := [name for name, jobs in self._waiting.items() if jobs]):

@@ -291,6 +291,21 @@ async def test_turns_follow_the_time_used_and_idleness_saves_up_none(monkeypatch
     assert "".join(order) == "abaaabaaabaa"  # each gets the same time, not as many turns
 
 
+async def test_one_makers_long_jobs_leave_a_worker_for_the_others():
+    turns, running, finish = _turns.Turns(2), [], asyncio.Event()
+
+    async def job(maker):
+        async with turns.long_turn(maker):
+            running.append(maker)
+            await finish.wait()
+
+    jobs = asyncio.gather(*map(job, "aaab"))
+    await asyncio.sleep(0)
+    assert running == ["a", "b"]
+    finish.set()
+    await jobs
+
+
 @pytest.mark.parametrize("loss", ["restored", "lost", "damaged", "key lost", "limits damaged"])
 async def test_one_makers_loss_leaves_the_others_working(partner, maker, add, ask, loss):
     unlucky, other = add("unlucky"), add("other")
