@@ -79,14 +79,14 @@ BAD = {
     "unknown plan": (upload(plan=bytes(16)), 409, "unknown_plan"),
     "version 2 without marks": (msgpack.packb(FIELDS[:-1]), 400, "malformed"),
     "version 1 with marks": (upload(version=1), 400, "malformed"),
-    "version 3": (upload(version=3), 409, "unknown_version"),
-    "version 3, bare": (msgpack.packb([3]), 409, "unknown_version"),
-    "version 3, any shape": (
-        msgpack.packb([3, {"key": msgpack.ExtType(5, b"x")}, list(range(5000))]),
+    "version 4": (upload(version=4), 409, "unknown_version"),
+    "version 4, bare": (msgpack.packb([4]), 409, "unknown_version"),
+    "version 4, any shape": (
+        msgpack.packb([4, {"key": msgpack.ExtType(5, b"x")}, list(range(5000))]),
         409,
         "unknown_version",
     ),
-    "version 3, long": (msgpack.packb([3, *range(5000)]), 409, "unknown_version"),
+    "version 4, long": (msgpack.packb([4, *range(5000)]), 409, "unknown_version"),
 }
 
 
@@ -118,7 +118,7 @@ async def test_a_sender_keeps_its_copy_if_any_upload_may_yet_be_stored(intake):
 async def test_positions_hold_across_a_large_batch(intake):
     batch = uploads(5000)
     for position in (0, 2500, 4999):
-        batch[position] = msgpack.packb([3, "new"])
+        batch[position] = msgpack.packb([4, "new"])
     expected = reply(4997, retry=[0, 2500, 4999], unknown_version=3)
     assert await intake.post(b"".join(batch)) == (202, expected)
 

@@ -159,11 +159,20 @@ async def test_a_followed_period_is_revealed_after_its_closing_week(devices_unde
     async def is_revealed(metric):
         return "batches" in await devices.read(metric)
 
-    async with partner.running(), aggregating(devices, lambda: now):
+    readings = Counter()
+
+    def clock():
+        readings[now] += 1
+        return now
+
+    async def has_looked_again():
+        return readings[now] > 5
+
+    async with partner.running(), aggregating(devices, clock):
         await waits(devices, lambda waiting: not waiting.unverified)
         now = END + 7 * DAY + 14 * 60
-        # Batches are revealed in one pass, so the day's shows that the month's has been judged.
         await eventually(lambda: is_revealed("crashed"))
+        await eventually(has_looked_again)  # the clock is read once in each pass over the batches
         assert await devices.read() == {"pending": 2}
         now += 60
         await eventually(lambda: is_revealed("used"))

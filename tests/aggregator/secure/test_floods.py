@@ -144,7 +144,7 @@ async def test_a_snapshot_freezes_nothing_that_a_verdict_may_change(
     async def frozen():
         outcome = await freeze(store, "notes", Choices("day"), days_ago(1))
         snapshot = await snapshot_of(store, "notes", Choices("day"))
-        series = snapshot.devices["day"], snapshot.metrics[0].cells
+        series = snapshot.devices["day"], snapshot.metrics[0].summaries
         return outcome.unverified, *([cell.count for cell in cells] for cells in series)
 
     async with partner.running():
