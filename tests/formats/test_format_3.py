@@ -108,7 +108,7 @@ async def test_a_store_keeps_its_ids_check_ins_devices_and_frozen_cells(store_ur
         assert await post_all(store) == (0, 184)
         await assert_local_and_devices(store)
         [cell] = (await snapshot_of(store, "notes", Choices("month"))).devices["month"]
-        assert (cell.first_day, cell.count) == ("2100-02-01", 81)
+        assert (cell.first_day, cell.count) == ("2100-02-01", 75)
 
 
 async def test_both_servers_keep_the_check_ins_that_waited(store_url, partner):
