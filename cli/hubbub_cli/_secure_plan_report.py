@@ -16,16 +16,17 @@ _MUCH_WIDER = 1.5  # how many times as wide all splits must make a margin, to be
 def secure_privacy_lines(plan: Plan, secure: Secure) -> list[str]:
     """Return the lines that name a plan's partner, and say what a year and an upload cost."""
     partner = secure.partner
+    key_page = f"{partner.url.rstrip('/')}/keys/{partner.fingerprint.replace(' ', '')}"
     life = plan.lifetime_epsilon
     stops = f" It stops before its total would pass {life:g}." if life else ""
     lines = paragraph(
         f"{year_in_words(plan)} A device answers in every period in which it runs.{stops}"
     )
     lines += paragraph(
-        f"Secure mode, with {partner.name} at {partner.url} as the partner. Check that it shows "
-        "this key fingerprint:"
+        f"Secure mode, with {partner.name} at {partner.url} as the partner. Check that it confirms "
+        "this key fingerprint, at the address below it:"
     )
-    lines += [f"  {partner.fingerprint}", ""]
+    lines += [f"  {partner.fingerprint}", f"  {key_page}", ""]
     lines += paragraph(
         f"One upload costs at most epsilon {plan.epsilon:g}, at delta {secure.delta:g}: while "
         "you or the partner are honest, the totals are at most "
