@@ -79,6 +79,15 @@ def test_after_the_values_are_lost_no_item_is_covered(app, seals):
     assert list(seals.values()) == [{"used": ["sync"]}, {}]
 
 
+def test_later_records_never_pass_for_the_lost_ones(app, seals):
+    app.visit(("used", "sync"))
+    (app.state / "notes@values").unlink()
+    for item in ("export", "sync", "search"):  # after the first, the file has one item again
+        app.clock.advance(seconds=HOUR)
+        app.visit(("used", item))
+    assert list(seals.values()) == [{"used": ["sync"]}, {}, {}, {}]
+
+
 @pytest.mark.parametrize(
     ("later", "goes_on"),
     [

@@ -191,9 +191,11 @@ def _cover_new_items(
     followed: FollowedPeriod, values: Values, number: int, now: float
 ) -> dict[str, Any]:
     """Note that check-in `number` is made, and return the new items that it covers."""
-    new = values.newly_used(followed)
+    new, lost = values.newly_used(followed), values.lost_in(followed)
     for at, metric in followed.plan.followed_in(followed.kind).items():
-        followed.seen[at] = followed.seen.get(at, 0) + len(metric.used(new.get(metric.name)))
+        covered = followed.seen.get(at, 0) + len(metric.used(new.get(metric.name)))
+        # No records can hold more items than there are, so later ones never pass for the lost ones.
+        followed.seen[at] = len(metric.items) + 1 if at in lost else covered
     followed.made, followed.made_at = number, now
     return new
 

@@ -25,7 +25,8 @@ class FollowedPeriod:
     tickets   Their secret tickets, by index.
     seen      How many distinct items of each the check-ins have covered. This is the only part of
               the state that depends on what was recorded, and it decides only what a report says.
-              It is committed with each upload, so that no rank is ever given out twice.
+              It is committed with each upload, so that no rank is ever given out twice. Once a
+              metric's records are found lost, it is one more than the metric has items.
     changed   Another release has run since the period opened.
     stopped   A plan has run that this one may not send for, so only the first check-in is made.
     """

@@ -145,21 +145,29 @@ class Values:
     def newly_used(self, followed: FollowedPeriod) -> dict[str, Any]:
         """Return what the next check-in of a followed period covers, by the metric's name.
 
-        If the records hold fewer items than earlier check-ins covered, some have been lost. New
-        items can then not be told from old ones, so the device acts as if it had recorded nothing
-        more.
+        Once a metric's records are lost, new items can't be told from old ones, so the device acts
+        as if it had recorded nothing more.
         """
-        keys = followed.keys()
-        earlier, latest = (
-            self.waiting(keys[:-1], followed.plan),
-            self.waiting(keys[-1:], followed.plan),
-        )
-        new = {}
-        for at, metric in followed.plan.followed_in(followed.kind).items():
-            before = earlier.get(metric.name)
-            if len(metric.used(before)) == followed.seen.get(at, 0):
-                new[metric.name] = metric.newly_used(latest.get(metric.name), before)
+        keys, lost = followed.keys(), self.lost_in(followed)
+        earlier = self.waiting(keys[:-1], followed.plan)
+        latest = self.waiting(keys[-1:], followed.plan)
+        new = {
+            metric.name: metric.newly_used(latest.get(metric.name), earlier.get(metric.name))
+            for at, metric in followed.plan.followed_in(followed.kind).items()
+            if at not in lost
+        }
         return {name: held for name, held in new.items() if held is not None}
+
+    def lost_in(self, followed: FollowedPeriod) -> set[int]:
+        """Return the indexes of the followed metrics whose records are lost: those that don't hold
+        as many items as the earlier check-ins covered.
+        """
+        earlier = self.waiting(followed.keys()[:-1], followed.plan)
+        return {
+            at
+            for at, metric in followed.plan.followed_in(followed.kind).items()
+            if len(metric.used(earlier.get(metric.name))) != followed.seen.get(at, 0)
+        }
 
     def waiting(self, keys: Collection[str], plan: Plan) -> dict[str, Any]:
         """Return what waits under these keys, as far as `plan` may send it."""
