@@ -77,11 +77,11 @@ class SimulatedDevice:
             acts_at = self._next_action(run, waiting.at)
             while acts_at <= last.at:
                 events.tick(self._state, run, acts_at)
-                yield from self._seal(run, events.due_now(self._state, run, acts_at), acts_at)
+                yield from self._seal(events.due_now(self._state, run, acts_at), acts_at)
                 acts_at = self._next_action(run, acts_at)
             waiting = last
         self._record(run, waiting)
-        yield from self._seal(run, events.due_at_flush(self._state, run, last.at), last.at)
+        yield from self._seal(events.due_at_flush(self._state, run, last.at), last.at)
 
     def _next_action(self, run: events.Run, now: float) -> float:
         """Return when a run that goes on next seals something or opens a period."""
@@ -95,12 +95,11 @@ class SimulatedDevice:
         for name, value in record.held.items():
             events.record(self._state, self._values, plan, plan.metrics[name], value, record.at)
 
-    def _seal(self, run: events.Run, keys: list[str], now: float) -> list[Upload]:
+    def _seal(self, keys: list[str], now: float) -> list[Upload]:
         if not keys:
             return []
         uploads = events.seal(self._state, self._values, keys, now, self._draw)
         events.confirm(self._state)
-        run.sealed_at = now
         return uploads
 
     def _draw(self, plan: Plan, marks: Marks) -> CheckIn:

@@ -86,7 +86,6 @@ class RulePlayer:
         events.tick(state, self._run, now)
         for upload in events.seal(state, self._values, due(state, self._run, now), now):
             events.queue(state, upload, upload.seal())
-            self._run.sealed_at = now
         batch = state.outbox.batch(now)
         if batch and (at_once or state.outbox.due_at(now) <= now):
             state.outbox.expect_failure(now, self._fraction)

@@ -143,7 +143,6 @@ class StoredDevice:
             now = self.clock()
             for upload in events.seal(state, values, keys, now):
                 events.queue(state, upload, upload.seal())
-                self.run.sealed_at = now
             # Until this commit nothing has left the process, so a crash costs no privacy.
             self.files.commit(state)
             with suppress(OSError):

@@ -8,6 +8,7 @@ from hubbub.core.yearly import local_budget
 from tests.support.apps import ITEMS
 from tests.support.collectors import unpack
 from tests.support.plans import SECURE, plan_of
+from tests.support.servers import wait_until
 
 NEW_YEAR = 1_798_761_600
 
@@ -86,6 +87,18 @@ def test_later_records_never_pass_for_the_lost_ones(app, seals):
         app.clock.advance(seconds=HOUR)
         app.visit(("used", item))
     assert list(seals.values()) == [{"used": ["sync"]}, {}, {}, {}]
+
+
+@pytest.mark.parametrize("pause", [5, DAY])
+def test_the_run_after_a_killed_first_run_checks_in_as_it_ends(app, collector, seals, pause):
+    app.run("client()\nos._exit(0)")
+    app.clock.advance(seconds=pause)
+    client = app.client()
+    wait_until(collector.uploads)  # the killed run's upload is made as this run begins
+    client.record("used", "sync")
+    client.close()
+    assert numbers(collector) == [1, 2]
+    assert [each for each in seals.values() if each] == [{"used": ["sync"]}]
 
 
 @pytest.mark.parametrize(

@@ -43,7 +43,6 @@ class Run:
 
     A run that goes on seals a period `delay` seconds after it could have, so that devices don't all
     send at midnight. `overdue` has the keys of periods that an earlier run should have sealed.
-    `sealed_at` is when this run last sealed anything.
     """
 
     def __init__(
@@ -54,7 +53,7 @@ class Run:
         self.began = began
         self.delay = delay
         self.overdue: set[str] = set()
-        self.sealed_at: float | None = None
+        self.has_flushed = False
 
     def set_delay(self, fraction: float) -> None:
         """Choose the delay from a random `fraction` of 1. Do so anew for each upload, because a
@@ -80,10 +79,13 @@ class Run:
         return max(earliest, self.began, followed.made_at) + self.delay
 
     def ends_with_check_in(self, followed: FollowedPeriod, now: float) -> bool:
-        """Return whether this run makes a later check-in if it ends `now`."""
-        just_sealed = self.sealed_at is not None and abs(now - self.sealed_at) < _SAME_ENDING
-        was_ours = just_sealed and followed.made_at >= self.began
-        return followed.next_check_in_at(now) <= now and not was_ours
+        """Return whether this run makes a later check-in if it ends `now`.
+
+        Only a flush can stand for the run's end. A check-in that the run made as it began, for one
+        that was killed, has covered none of this run's records.
+        """
+        just_made = followed.made_at >= self.began and abs(now - followed.made_at) < _SAME_ENDING
+        return followed.next_check_in_at(now) <= now and not (self.has_flushed and just_made)
 
 
 def tick(state: State, run: Run, now: float) -> None:
@@ -125,8 +127,12 @@ def due_at_exit(state: State, run: Run, now: float) -> list[str]:
 
 
 def due_at_flush(state: State, run: Run, now: float) -> list[str]:
-    """Return the keys of what a flush seals: every open period, and what the run's end would."""
-    return [each.key for each in state.open] + check_ins_at_exit(state, run, now)
+    """Note a flush, and return the keys of what it seals: every open period, and what the run's end
+    would.
+    """
+    check_ins = check_ins_at_exit(state, run, now)
+    run.has_flushed = True
+    return [each.key for each in state.open] + check_ins
 
 
 def check_ins_at_exit(state: State, run: Run, now: float) -> list[str]:
