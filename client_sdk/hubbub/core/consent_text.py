@@ -73,8 +73,8 @@ def _promise(plan: Plan) -> list[str]:
     if plan.secure:
         return [
             f"{often} this installation may add {things} to noisy totals.",
-            f"Those can make {sure}, unless {recipient_of(plan)} and {plan.secure.partner.name} "
-            "collude.",
+            f"Each time, that can make {sure}, unless {recipient_of(plan)} and "
+            f"{plan.secure.partner.name} collude.",
         ]
     return [
         f"{often} this installation may name {things} that you did.",

@@ -46,7 +46,10 @@ def test_the_short_text_fits_six_lines_of_a_terminal(description):
         (BUDGETED.replace("= 4.0", "= 16.0"), "once a year.* 99.99999% sure"),
         ("lifetime_epsilon = 12" + BUDGETED, "3 times a year"),
         (NOTES, "366 times a year.* things that you did"),
-        (BUDGETED + SECURE, "12 times a year.* add 4 things to noisy totals.* collude"),
+        (
+            BUDGETED + SECURE,
+            "12 times a year.* add 4 things to noisy totals. Each time, .* collude",
+        ),
     ],
 )
 def test_the_short_text_tells_apart_locks_that_protect_differently(schema, said):
