@@ -1,6 +1,6 @@
 """How the privacy loss of many periods adds up.
 
-Each bound is an epsilon that holds except with chance `delta`. None decides what is sent.
+The bound is an epsilon that holds with a slack of `delta`. It does not decide what is sent.
 """
 
 from __future__ import annotations
@@ -36,25 +36,6 @@ def optimal_epsilon(epsilons: Mapping[float, int], delta: float) -> float:
     for epsilon, periods in epsilons.items():
         losses = _add(losses, _repeated(epsilon, periods, negligible))
     return min(added, _least_epsilon(losses, delta * (1 - _SLACK)) * (1 + 1e-12))
-
-
-def advanced_epsilon(epsilon: float, periods: int, delta: float) -> float:
-    """Apply the advanced composition theorem. It beats simple addition only at small epsilon."""
-    spread = epsilon * math.sqrt(2 * periods * math.log(1 / delta))
-    return spread + periods * epsilon * math.expm1(epsilon)
-
-
-def renyi_epsilon(epsilon: float, periods: int, delta: float) -> float:
-    """Return the bound from adding randomized response's Renyi divergences, at the best order."""
-    lie_rate = 1 / (1 + math.exp(epsilon))
-
-    def bound(excess: float) -> float:
-        order = 1 + excess
-        divergence = epsilon + math.log1p(lie_rate * math.expm1(-2 * excess * epsilon)) / excess
-        return periods * divergence + math.log(excess / order) - math.log(delta * order) / excess
-
-    # Every order gives a valid bound, so a coarse search errs only upwards.
-    return max(0.0, min(bound(10 ** (step / 100)) for step in range(-400, 701)))
 
 
 def _repeated(epsilon: float, periods: int, negligible: float) -> Losses:

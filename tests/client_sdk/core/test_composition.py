@@ -1,14 +1,12 @@
 """The sums of privacy loss, against Google's dp-accounting."""
 
 import functools
-import math
 
 import pytest
-from dp_accounting import dp_event, rdp
 from dp_accounting.pld import accountant, common
 from dp_accounting.pld import privacy_loss_distribution as pld
 
-from hubbub.core.composition import advanced_epsilon, optimal_epsilon, renyi_epsilon
+from hubbub.core.composition import optimal_epsilon
 
 # Past a sum of 709 the reference overflows.
 CASES = [(0.05, 365), (0.5, 7), (1.0, 30), (1.0, 365), (4.0, 30), (4.0, 170)]
@@ -40,17 +38,6 @@ def test_plans_of_different_epsilons(epsilons):
 
 
 @pytest.mark.parametrize(("epsilon", "periods"), CASES)
-def test_the_renyi_bound(epsilon, periods):
-    orders = [1 + 10 ** (step / 50) for step in range(-95, 150)]
-    books = rdp.RdpAccountant(orders, rdp.rdp_privacy_accountant.NeighborRel.REPLACE_ONE)
-    books.compose(dp_event.RandomizedResponseDpEvent(2 / (1 + math.exp(epsilon)), 2), periods)
-    assert renyi_epsilon(epsilon, periods, 1e-6) == pytest.approx(books.get_epsilon(1e-6), rel=1e-3)
-
-
-@pytest.mark.parametrize(("epsilon", "periods"), CASES)
-def test_no_bound_beats_the_optimal_one(epsilon, periods):
+def test_the_bound_is_no_more_than_the_sum(epsilon, periods):
     best = optimal_epsilon({epsilon: periods}, 1e-6)
-    # Where the two meet, ours is rounded up.
-    assert best <= renyi_epsilon(epsilon, periods, 1e-6) + 1e-9
-    assert best <= advanced_epsilon(epsilon, periods, 1e-6)
     assert best <= optimal_epsilon({epsilon: periods}, 0) == epsilon * periods
