@@ -23,8 +23,8 @@ def secure_privacy_lines(plan: Plan, secure: Secure) -> list[str]:
         f"{year_in_words(plan)} A device answers in every period in which it runs.{stops}"
     )
     lines += paragraph(
-        f"Secure mode, with {partner.name} at {partner.url} as the partner. Check that it confirms "
-        "this key fingerprint, at the address below it:"
+        f"Secure mode, with {partner.name} at {partner.url} as the partner. Check that the last "
+        "address below shows this key fingerprint:"
     )
     lines += [f"  {partner.fingerprint}", f"  {key_page}", ""]
     lines += paragraph(
