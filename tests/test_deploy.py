@@ -61,11 +61,22 @@ def test_what_goes_behind_nginx_has_its_base_path_and_trusts_it(name):
     assert variables["HUBBUB_TRUSTED_PROXIES"]
 
 
-def test_every_variable_is_one_that_hubbub_reads():
+def variables_in(paths):
+    texts = [path.read_text() for path in paths if path.is_file()]
+    return {name for text in texts for name in re.findall(r"HUBBUB_\w+", text)}
+
+
+def test_every_variable_of_a_maker_is_one_that_hubbub_reads():
     known = {flag.envvar for flag in command.get_command(None, "serve").params}
-    files = [path for path in DEPLOY.rglob("*") if path.is_file()]
-    used = {name for path in files for name in re.findall(r"HUBBUB_\w+", path.read_text())}
+    used = variables_in(set(DEPLOY.rglob("*")) - set(DEPLOY.rglob("partner/*")))
     assert {"HUBBUB_STORE", "HUBBUB_TOKEN"} <= used <= known
+
+
+def test_every_variable_of_a_partner_is_one_that_hubbub_reads():
+    serve = command.get_command(None, "partner").commands["serve"]
+    prefix = serve.context_settings["auto_envvar_prefix"]
+    known = {flag.envvar or f"{prefix}_{flag.name.upper()}" for flag in serve.params}
+    assert {"HUBBUB_PARTNER_STORE"} <= variables_in(DEPLOY.rglob("partner/*")) <= known
 
 
 def test_every_container_runs_a_command_that_exists():
