@@ -54,12 +54,12 @@ class Terms(Value):
     def of(plan: Plan) -> Terms:
         """Return the terms that a yes to `plan` agrees to."""
         life = plan.lifetime_epsilon and _restated(plan, plan.lifetime_epsilon)
-        year = min(epsilon_over(plan, MOST_IN_A_YEAR, USUAL_DELTA), life or math.inf)
-        if plan.budget and plan.budget.answers:
-            year = min(year, plan.budget.answers * plan.epsilon)
-        elif plan.budget and plan.secure:
-            # The budget itself, since the noise is rounded anew whenever a metric is added.
-            year = min(_restated(plan, plan.budget.epsilon), life or math.inf)
+        # A budget is what the ledger enforces, even if this plan alone would spend a little less.
+        if plan.budget:
+            year = _restated(plan, plan.budget.epsilon)
+        else:
+            year = epsilon_over(plan, MOST_IN_A_YEAR, USUAL_DELTA)
+        year = min(year, life or math.inf)
         return Terms(plan.protection, year, life, _clear(plan))
 
     @staticmethod

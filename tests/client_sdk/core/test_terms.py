@@ -36,7 +36,7 @@ def test_a_year_costs_epsilon_for_each_upload_that_has_something_due(top, period
         (terms(), terms(epsilon=1.001), "for a year rises from 365 to 365.365"),
         (terms(EARLY), terms(EARLY, 1, ["month"]), "when up to eight runs in a month ended"),
         (terms(), terms("yearly_epsilon = 9"), "in which periods the device answers"),
-        (terms("yearly_epsilon = 9"), terms("yearly_epsilon = 10"), "year rises from 9 to 10"),
+        (terms("yearly_epsilon = 9"), terms("yearly_epsilon = 9.5"), "year rises from 9 to 9.5"),
         (terms(EARLY), terms(EARLY, 4, ["month"]), "one upload rises from 1 to 4"),
         (terms("lifetime_epsilon = 400"), terms(), "no longer limited to 400"),
         (terms("lifetime_epsilon = 400"), terms("lifetime_epsilon = 401"), "limited to 400"),
