@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 import venv
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -48,10 +49,8 @@ def wheel(source):
     return next(source.glob("dist/*.whl"))
 
 
-@pytest.mark.parametrize("origin", ["wheel", "git"])
-def test_the_demo_runs(tmp_path, source, wheel, origin):
-    url = wheel.as_uri() if origin == "wheel" else f"git+file://localhost{source}"
-    programs, _ = install(tmp_path, f"hubbub[server] @ {url}")
+def test_the_demo_runs(tmp_path, wheel):
+    programs, _ = install(tmp_path, f"hubbub[server] @ {wheel.as_uri()}")
     ports = ["--port", "0", "--dashboard-port", "0"]
     output = run(programs / "hubbub", "demo", "--exit", "--devices", "1000", *ports, cwd=tmp_path)
     assert "\n  sync " in output.split("95% interval")[1]
@@ -60,6 +59,23 @@ def test_the_demo_runs(tmp_path, source, wheel, origin):
         assert sorted(os.listdir(package / folder)) == sorted(
             os.listdir(ROOT / "dashboards/hubbub_dashboards" / folder)
         )
+
+
+def test_a_git_url_installs_the_same_files_as_the_wheel(tmp_path, source, wheel):
+    """The files include the list of dependencies, so the tests of the wheel hold for both."""
+    install(tmp_path, f"hubbub @ git+file://localhost{source}")
+    [installed] = tmp_path.glob("env/lib/*/site-packages")
+    [record] = installed.glob("hubbub-*.dist-info/RECORD")
+    with zipfile.ZipFile(wheel) as archive:
+        built = {name: archive.read(name) for name in archive.namelist()}
+    del built[str(record.relative_to(installed))]  # pip writes this one anew
+    assert [name for name in built if (installed / name).read_bytes() != built[name]] == []
+    packaged = {
+        str(path.relative_to(installed))
+        for path in installed.glob("hubbub*/**/*")
+        if path.is_file() and not path.is_relative_to(record.parent)
+    }
+    assert packaged == {name for name in built if ".dist-info/" not in name}
 
 
 def test_the_sdk_needs_only_msgpack(tmp_path, wheel):
