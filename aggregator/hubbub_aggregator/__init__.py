@@ -12,7 +12,7 @@ from hubbub_aggregator._comparing import compare, find_changes
 from hubbub_aggregator._counting import activity, adoption, count_devices, releases
 from hubbub_aggregator._deleting import count_uploads, delete_app, delete_periods
 from hubbub_aggregator._loop import run_aggregator, tally_pending
-from hubbub_aggregator._publishing import check_compatible, publish
+from hubbub_aggregator._publishing import check_compatible, publish, publish_all
 from hubbub_aggregator._reading import tallies
 from hubbub_aggregator._sharing import sharing_reads
 
@@ -28,6 +28,7 @@ __all__ = [
     "delete_periods",
     "find_changes",
     "publish",
+    "publish_all",
     "releases",
     "run_aggregator",
     "sharing_reads",

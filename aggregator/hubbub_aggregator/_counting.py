@@ -1,6 +1,7 @@
 """Exact counts of uploads and devices. They come from marks, so they carry no noise."""
 
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -19,22 +20,26 @@ from hubbub_aggregator._arrays import (
 from hubbub_aggregator._cells import PeriodCounts, read_census
 from hubbub_aggregator._sharing import app_plans
 from hubbub_aggregator.secure import unverified_uploads
+from hubbub_analysis.arrays import Mask
 from hubbub_analysis.devices import (
     Activity,
     Adoption,
     AdoptionGroup,
     DeviceGroup,
+    DevicePart,
     Devices,
     retention,
 )
 from hubbub_analysis.estimates import is_provisional
 from hubbub_analysis.query import (
+    SEGMENT,
     Parameters,
     Selection,
     counting_devices,
     iso_day,
     parse_devices,
     parse_selection,
+    parse_split,
     period_name,
     plans_of,
 )
@@ -58,11 +63,14 @@ async def activity(store: Store, app: str, parameters: Parameters, now: float) -
 
 async def count_devices(store: Store, app: str, parameters: Parameters, now: float) -> Devices:
     """Count the active and the new devices of each day, week or month that has any."""
-    selection, by = parse_devices(await app_plans(store, app), parameters)
+    plans = await app_plans(store, app)
+    split, others = parse_split(plans, parameters)
+    selection, by = parse_devices(plans, others)
     selection = counting_devices(selection)
     # Read first, so that no upload is counted here and then dropped before it is warned of.
     unverified = await _unverified_warnings(store, selection, by)
-    found = await _devices(store, selection, by)
+    segment = split.removeprefix(SEGMENT) if split.startswith(SEGMENT) else None
+    found = await _devices(store, selection, by, segment)
     groups = []
     strata = _by_start(found, found.start, found.stratum)
     censuses = [cells.device_census(plan, by) for plan in selection.plans]
@@ -87,7 +95,12 @@ async def count_devices(store: Store, app: str, parameters: Parameters, now: flo
         for group, month in zip(groups, months.tolist(), strict=True):
             group.retention = retention(group.ages, born, month)
     warnings = await uncounted_warnings(store, selection) + unverified
-    return Devices(app, by, groups, selection.filters, warnings)
+    if not split:
+        return Devices(app, by, groups, selection.filters, warnings)
+    is_new = np.isin(found.stratum, [code for code, each in by_code.items() if each.new])
+    for group, parts in zip(groups, _parts(found, is_new, selection, segment), strict=True):
+        group.split = parts
+    return Devices(app, by, groups, selection.filters, warnings, split)
 
 
 async def adoption(store: Store, app: str, parameters: Parameters, now: float) -> Adoption:
@@ -198,10 +211,37 @@ async def _uploads(store: Store, selection: Selection) -> PeriodCounts:
     )
 
 
-async def _devices(store: Store, selection: Selection, by: str) -> PeriodCounts:
-    return await read_census(
-        store, selection, [cells.device_census(p, by) for p in selection.plans]
-    )
+async def _devices(
+    store: Store, selection: Selection, by: str, segment: str | None = None
+) -> PeriodCounts:
+    censuses = [cells.device_census(plan, by) for plan in selection.plans]
+    return await read_census(store, selection, censuses, segment)
+
+
+def _parts(
+    found: PeriodCounts, is_new: Mask, selection: Selection, segment: str | None
+) -> list[list[DevicePart]]:
+    """Divide each period's devices by the values of `segment`, or with None by release.
+
+    `is_new` marks the rows of `found` that count new devices. A value that has a device in any
+    period is listed for every period, so that a value which has died out shows as zero.
+    """
+    values: Sequence[str | None]
+    if segment:
+        values, index = cells.split_values(selection.plans, segment), found.split_index
+    else:
+        values, release = numbered_releases(selection.plans)
+        index = release[found.plan_index]
+    active = _by_start(found, found.start, index)
+    new = _by_start(found.where(is_new), found.start[is_new], index[is_new])
+    used = sorted({at for counts in active.values() for at in +counts})
+    return [
+        [
+            DevicePart(values[at], counts[at], new[start][at], counts[at] / (counts.total() or 1))
+            for at in used
+        ]
+        for start, counts in active.items()
+    ]
 
 
 async def _new_by_month(store: Store, selection: Selection) -> dict[int, int | None]:

@@ -1,10 +1,26 @@
 """Adding a plan to the store, if its reports can be merged with those of the app's other plans."""
 
-from collections.abc import Iterable
+import time
+from collections.abc import Iterable, Sequence
 
 from hubbub import Plan, PlanError
 from hubbub.core.metrics.base import Metric
 from hubbub_store import Store
+from hubbub_store.clock import watch_of
+
+
+async def publish_all(store: Store, plans: Sequence[Plan]) -> list[bool]:
+    """Publish the plans, and return whether each was new. If any conflicts, none is published."""
+    earlier = list(await store.plans())
+    for plan in plans:
+        try:
+            check_compatible(plan, earlier)
+        except PlanError as error:
+            raise PlanError(f"Can't publish plan {plan.release} of {plan.app}. {error}") from None
+        earlier.append(plan)
+    # This gives a new store a time by which to judge its first servers.
+    await watch_of(store, "machine", time.time).compare()
+    return [await publish(store, plan) for plan in plans]
 
 
 async def publish(store: Store, plan: Plan) -> bool:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Annotated, Literal
 
-from msgspec import Struct
+from msgspec import UNSET, Struct, UnsetType
 
 from hubbub_analysis.figures import Fraction, note
 
@@ -27,6 +27,15 @@ class Retention(Struct):
     share: Fraction
 
 
+class DevicePart(Struct):
+    """The devices of a group that had one release, or one value of a segment."""
+
+    value: Annotated[str | None, note("Null for the releases that lack the segment.")]
+    active: int
+    new: int
+    share: Annotated[Fraction, note("Of the group's active devices.")]
+
+
 class DeviceGroup(Struct):
     """The devices that ran the app in one day, week or month."""
 
@@ -38,6 +47,9 @@ class DeviceGroup(Struct):
     retention: Annotated[
         dict[str, Retention], note("In a month, with no filter but dates: by age.")
     ] = {}
+    split: (
+        Annotated[list[DevicePart], note("With `split`. They add up to the group.")] | UnsetType
+    ) = UNSET
 
 
 class Devices(Struct):
@@ -48,6 +60,7 @@ class Devices(Struct):
     groups: Annotated[list[DeviceGroup], note("Those that have a device, oldest first.")]
     filters: dict[str, str]
     warnings: list[str]
+    split: str | UnsetType = UNSET
 
 
 class AdoptionGroup(Struct):

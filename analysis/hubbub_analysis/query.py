@@ -173,6 +173,24 @@ def parse_devices(plans: tuple[Plan, ...], parameters: Parameters) -> tuple[Sele
     return _selection(plans, None, given, by), by
 
 
+def parse_split(plans: Sequence[Plan], parameters: Parameters) -> tuple[str, Parameters]:
+    """Read what device counts are to be divided by: "plan", "segment.NAME", or "" for nothing.
+
+    Return that and the other parameters, or raise BadQuery.
+    """
+    given = _once_each(parameters)
+    split, known = given.pop("split", ""), device_splits(plans)
+    if split and split not in known:
+        why = f"must be one of {listed(known)}, not {split!r:.40}."
+        raise BadQuery("split", "bad_grouping", why, split, known)
+    return split, given.items()
+
+
+def device_splits(plans: Sequence[Plan]) -> list[str]:
+    """List what the device counts of these plans can be divided by."""
+    return [*(SEGMENT + name for name in segments_of(plans)), "plan"]
+
+
 def counting_devices(selection: Selection, parameter: str = "devices") -> Selection:
     """Narrow a selection to the plans that count devices.
 

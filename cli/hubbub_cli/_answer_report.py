@@ -8,6 +8,7 @@ from hubbub_analysis.changes import Change, Comparison
 from hubbub_analysis.devices import Devices
 from hubbub_analysis.explaining import REASONS
 from hubbub_analysis.figures import Contrast, Verdict
+from hubbub_analysis.query import SEGMENT
 from hubbub_analysis.shapes import Answer, Itemized, Ranking, Table
 from hubbub_analysis.words import counted
 from hubbub_cli._columns import columns
@@ -151,10 +152,24 @@ def _notes(warnings: list[str], *answers: Answer) -> list[str]:
     return ["", *dict.fromkeys(notes)] if notes else []
 
 
+def _split_lines(devices: Devices) -> list[str]:
+    name = str(devices.split).removeprefix(SEGMENT) if devices.split != "plan" else "Release"
+    rows = [[devices.by.title(), name, "Active", "Share", "New"]]
+    for group in devices.groups:
+        for part in group.split or ():
+            value = "(not sent)" if part.value is None else printable(part.value)
+            share = wording.percent_of(part.active, group.active)
+            rows.append([group.group, value, f"{part.active:,}", share, f"{part.new:,}"])
+    note = f"A device counts under what it had at its first upload of the {devices.by}."
+    return [*columns(rows, left=2), "", note, *_notes(devices.warnings)]
+
+
 def _devices_lines(devices: Devices) -> list[str]:
     title = printable(", ".join([devices.app, *wording.filter_names(devices.filters)]))
     if not devices.groups:
         return [f"{title}: no devices were counted."]
+    if devices.split:
+        return [f"{title}: exact counts of devices", *_split_lines(devices)]
     ages = [age for age in AGES[1:] if any(each.ages.get(age) for each in devices.groups)]
     rows = [[devices.by.title(), "Active", "New", "Returning", *(f"Age {age}" for age in ages)]]
     for each in devices.groups:

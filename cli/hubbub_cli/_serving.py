@@ -81,7 +81,7 @@ async def serving(
             if "aggregator" in roles:
                 await enter(_roles.aggregator(settings, store, finish=False))
         if plans:
-            from hubbub_cli._publishing import publish_all
+            from hubbub_aggregator import publish_all
 
             await publish_all(store, plans)
         totals = await enter(_collectors(settings, store, ports["collector"])) if collects else []

@@ -50,7 +50,7 @@ async def one_app(request: web.Request) -> web.StreamResponse:
 async def devices(request: web.Request) -> web.StreamResponse:
     site, app = request.app[SITE], request.match_info["app"]
     body = await aggregator.count_devices(site.store, app, _parameters(request), site.clock())
-    name = f"{app} devices by {body.by} {named(body.filters)}"
+    name = f"{app} devices by {body.by} {body.split or ''} {named(body.filters)}"
     return await _reply(request, body, name, csv_lines(body))
 
 

@@ -16,6 +16,7 @@ from hubbub_dashboards._api import Alive
 from hubbub_dashboards._catalog import App, Apps
 from hubbub_dashboards._health import Health
 from hubbub_dashboards._prometheus import LIMITS
+from hubbub_dashboards._publishing import PUBLISH_ROUTE, Locks, Published
 from hubbub_dashboards._site import SITE
 
 routes = web.RouteTableDef()
@@ -75,7 +76,10 @@ _ESTIMATING = {
 _BY = {
     "by": typed("string", "Adds `groups`.", pattern=r"^(period|day|week|month|plan|segment\..+)$")
 }
-_CALENDAR = {"by": typed("string", "Made of the app's periods.", enum=["day", "week", "month"])}
+_CALENDAR = {
+    "by": typed("string", "Made of the app's periods.", enum=["day", "week", "month"]),
+    "split": typed("string", "Divides each group.", pattern=r"^(plan|segment\..+)$"),
+}
 _SCRAPING = {
     "app": typed("array", "Only these apps.", items=typed("string")),
     **{
@@ -86,7 +90,7 @@ _SCRAPING = {
 _FAILURES = {
     "400": "A parameter is wrong; `parameter` names it.",
     "401": "The token is missing or wrong.",
-    "403": "There is no token, and the Host header does not name loopback.",
+    "403": "The token does not allow this; or there is none, and Host does not name loopback.",
     "404": "There is no such app or metric; `known` lists those that exist.",
     "503": "The store is down, or too many queries are waiting.",
 }
@@ -119,6 +123,7 @@ async def description(request: web.Request) -> web.Response:
     site = request.app[SITE]
     paths = {path: {"get": _operation(path, *rest)} for path, rest in _OPERATIONS.items()}
     paths["/healthz"]["get"]["security"] = []
+    paths[PUBLISH_ROUTE] = {"post": _publishing()}
     return web.json_response(
         {
             "openapi": "3.1.0",
@@ -136,13 +141,27 @@ async def description(request: web.Request) -> web.Response:
 
 @cache
 def _schemas() -> Json:
-    replies = (AnyAnswer, Comparison, Devices, Apps, App, Health, Alive, Error)
+    replies = (AnyAnswer, Comparison, Devices, Apps, App, Health, Alive, Locks, Published, Error)
     (answer, *_), schemas = msgspec.json.schema_components(replies, ref_template=_REFERENCE)
     return schemas | {"Answer": answer}
 
 
 def _reference(name: str) -> Json:
     return {"$ref": _REFERENCE.format(name=name)}
+
+
+def _publishing() -> Json:
+    operation = _operation(PUBLISH_ROUTE, "publish", "Publish locks", "Published", {})
+    responses = operation["responses"]
+    refusal = responses.pop("404")
+    for code, why in {
+        "400": "The body, or a lock in it, is malformed.",
+        "409": "A lock conflicts with a published plan, so none was published.",
+        "413": "The body is over 16 MiB.",
+    }.items():
+        responses[code] = refusal | {"description": why}
+    body = {"required": True, "content": {"application/json": {"schema": _reference("Locks")}}}
+    return operation | {"requestBody": body, "security": [{"token": []}]}
 
 
 def _operation(path: str, name: str, summary: str, reply: str | None, parameters: Json) -> Json:

@@ -1,23 +1,47 @@
 """What every handler needs to know about the dashboard that it is part of."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from urllib.parse import urlencode
 
 from aiohttp import web
 
-from hubbub_store import Store
+from hubbub_store import Store, view_of_app
+
+# The one app that the present request's token is for, and the store as that token may see it.
+_limit = ContextVar[tuple[str, Store] | None]("limit", default=None)
 
 
 @dataclass(frozen=True)
 class Site:
     """The settings of one dashboard, which handlers find at `request.app[SITE]`."""
 
-    store: Store
+    whole_store: Store  # with every app in it; to answer a reader, use `store`
     base_path: str  # empty, or like "/hubbub"
     collector_url: str | None
     clock: Callable[[], float]
     has_token: bool
+
+    @property
+    def store(self) -> Store:
+        """The store, without the apps that the present request's token is not for."""
+        return limit[1] if (limit := _limit.get()) else self.whole_store
+
+    @property
+    def only_app(self) -> str | None:
+        """The app to which the present request's token is limited, if any."""
+        return limit[0] if (limit := _limit.get()) else None
+
+    @contextmanager
+    def limited_to(self, app: str) -> Iterator[None]:
+        """Hide all other apps from this task, and from those that it starts, during the block."""
+        before = _limit.set((app, view_of_app(self.whole_store, app)))
+        try:
+            yield
+        finally:
+            _limit.reset(before)
 
     def url(self, path: str, parameters: Iterable[tuple[str, str]] = ()) -> str:
         """Build a link within the dashboard. `path` is not quoted, as names in it never need it."""

@@ -9,16 +9,17 @@ from aiohttp import web
 from hubbub.core.fields import MAX_TEXT
 from hubbub_analysis.query import MAX_ASKED_ITEMS
 from hubbub_collector import Network
-from hubbub_dashboards import _api, _assets, _openapi, _prometheus
+from hubbub_dashboards import _api, _assets, _openapi, _prometheus, _publishing
 from hubbub_dashboards._access import check_access, is_loopback
 from hubbub_dashboards._gate import GATE, Gate
 from hubbub_dashboards._middleware import add_headers, compress, explain_failures
 from hubbub_dashboards._pages import changes, comparison, health, metric, overview, setup, sign_in
+from hubbub_dashboards._publishing import Published
 from hubbub_dashboards._site import SITE, UNDER_BASE, Site
 from hubbub_dashboards._turns import RUNNING_QUERIES, taking_turns
-from hubbub_store import Store
+from hubbub_store import Store, tokens
 
-__all__ = ["LONGEST_REQUEST_LINE", "RUNNING_QUERIES", "make_dashboard"]
+__all__ = ["LONGEST_REQUEST_LINE", "RUNNING_QUERIES", "Published", "is_loopback", "make_dashboard"]
 
 # The most items of the most characters, each of four bytes that are percent-encoded, and filters.
 LONGEST_REQUEST_LINE = MAX_ASKED_ITEMS * (len("&item=") + 12 * MAX_TEXT) + 65_536
@@ -27,6 +28,7 @@ _ROUTED = (
     _api,
     _openapi,
     _prometheus,
+    _publishing,
     _assets,
     setup,
     overview,
@@ -60,6 +62,11 @@ def make_dashboard(
             f"The dashboard would be open to anyone who can reach {host or 'this machine'}. Give "
             "it a token with --token or HUBBUB_TOKEN, or bind it to 127.0.0.1."
         )
+    if tokens.is_named_token(token):
+        raise ValueError(
+            "--token or HUBBUB_TOKEN holds a named token, which would then read every app and "
+            "outlast its revocation. Give the dashboard its own, from `openssl rand -hex 24`."
+        )
     prefix = f"/{base_path.strip('/')}".rstrip("/")
     if not _BASE_PATH.fullmatch(prefix):
         raise ValueError(
@@ -69,8 +76,7 @@ def make_dashboard(
     app = web.Application(middlewares=[compress, explain_failures, check_access, taking_turns()])
     app.on_response_prepare.append(add_headers)
     app[SITE] = Site(store, prefix, collector_url, clock, has_token=bool(token))
-    if token:
-        app[GATE] = Gate(token, app[SITE], trusted_proxies)
+    app[GATE] = Gate(token, app[SITE], trusted_proxies)
     routes = [
         each for module in _ROUTED for each in module.routes if isinstance(each, web.RouteDef)
     ]
@@ -87,4 +93,5 @@ def make_dashboard(
 
 def _may_end_in_slash(route: web.RouteDef) -> bool:
     """Return whether people type this route by hand, and so may add a final slash."""
-    return route.path.startswith(("/apps/", "/v1/")) or route.path in ("/health", "/metrics")
+    is_typed = route.path.startswith(("/apps/", "/v1/")) or route.path in ("/health", "/metrics")
+    return is_typed and route.method == "GET"

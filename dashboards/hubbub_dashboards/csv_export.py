@@ -8,6 +8,8 @@ import csv
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
+from msgspec import structs
+
 from hubbub.core.marks import AGES
 from hubbub_analysis.changes import Comparison
 from hubbub_analysis.devices import Devices
@@ -118,7 +120,23 @@ def _change_rows(comparison: Comparison) -> Iterator[CsvRow]:
         yield sides(each.name) | {"reason": each.reason}
 
 
+def _split_lines(devices: Devices) -> Iterator[str]:
+    """Yield a row for each part of each group, and no total, so that the rows can be added up."""
+    head = {key: getattr(devices, key) for key in ("app", "by", "split", "warnings")}
+    head["filters"] = filters_text(devices.filters)
+    rows = (
+        {"group": group.group, "provisional": group.provisional} | structs.asdict(part)
+        for group in devices.groups
+        for part in group.split or ()
+    )
+    columns = ["app", "by", "group", "split", "value", "active", "new", "share", "provisional"]
+    columns += ["filters", "warnings"]
+    return table_lines(columns, _rows(head, rows) if devices.groups else ())
+
+
 def _devices_lines(devices: Devices) -> Iterator[str]:
+    if devices.split:
+        return _split_lines(devices)
     ages = [f"age_{age}" for age in AGES] if devices.by == "month" else []
     head: dict[str, object] = {
         "app": devices.app,

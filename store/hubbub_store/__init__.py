@@ -1,11 +1,12 @@
 """Plans, uploads and tallies at rest, in Redis or SQLite.
 
 `backup` copies a store to a file and back, `clock` holds a server's clock against what a store has
-seen, and `database` is a durable SQLite file.
+seen, `tokens` keeps named tokens, and `database` is a durable SQLite file.
 
 Internal to Hubbub: use it through the `hubbub` command and the HTTP routes.
 """
 
+from hubbub_store._app_view import view_of_app
 from hubbub_store._formats import inherited_until
 from hubbub_store._open import is_url, opened
 from hubbub_store._protocol import (
@@ -59,4 +60,5 @@ __all__ = [
     "layout_of",
     "layouts_by_marks",
     "opened",
+    "view_of_app",
 ]

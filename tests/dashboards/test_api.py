@@ -11,7 +11,7 @@ from openapi_spec_validator import validate
 from prometheus_client.parser import text_string_to_metric_families
 
 from hubbub_cli._main import hubbub
-from hubbub_dashboards import _api, _prometheus
+from hubbub_dashboards import _api, _prometheus, _publishing
 from tests.dashboards.notes import release_plans
 from tests.support.clocks import on_fixed_date
 from tests.support.dashboards import AWKWARD, get
@@ -48,7 +48,8 @@ def description(site):
 
 def test_the_description_is_valid_and_has_every_route(description):
     validate(description)
-    assert set(description["paths"]) == {r.path for r in (*_api.routes, *_prometheus.routes)}
+    routes = *_api.routes, *_prometheus.routes, *_publishing.routes
+    assert set(description["paths"]) == {r.path for r in routes}
 
 
 @pytest.mark.parametrize(("path", "metric", "query", "status"), CALLS)

@@ -5,12 +5,11 @@ from typing import Any
 import click
 
 from hubbub_cli import _settings
-from hubbub_cli._options import store_option
 from hubbub_cli._serving import serve_until_stopped
 
 
 @click.command("dashboard")
-@store_option
+@_settings.store_flags
 @_settings.wait_flag
 @_settings.dashboard_flags
 @_settings.proxies_flag

@@ -57,8 +57,13 @@ class Panel:
 @routes.get("/apps/{app}/changes")
 async def changes(request: web.Request) -> web.Response:
     view = await open_view(request)
-    panels = [await _panel(view, suggestion) for suggestion in await over_time(view)]
+    panels = await panels_of(view)
     return render(request, "changes.html", view=view, panels=panels, caveat=SMALL_CHANGES_HIDE)
+
+
+async def panels_of(view: View) -> list[Panel]:
+    """Search for changes since the last release, and since the last range of dates."""
+    return [await _panel(view, suggestion) for suggestion in await over_time(view)]
 
 
 async def _panel(view: View, suggestion: Suggestion) -> Panel:

@@ -10,6 +10,7 @@ from hubbub.core.metrics.base import Metric
 from hubbub_analysis.query import BadQuery, parse_selection
 from hubbub_analysis.shapes import Answer
 from hubbub_dashboards._pages.adoption import adoption_of
+from hubbub_dashboards._pages.device_split import device_split_of
 from hubbub_dashboards._pages.people import environments_of, people_of
 from hubbub_dashboards._pages.problems import explain
 from hubbub_dashboards._pages.ranges import presets
@@ -26,7 +27,7 @@ _OF_ONE_METRIC = ("release_lacks_metric", "not_counted", "not_split")
 
 @routes.get("/apps/{app}")
 async def overview(request: web.Request) -> web.Response:
-    view = await open_view(request, options=("q", "by"))
+    view = await open_view(request, options=("q", "by", "split"))
     context: dict[str, Any] = {"people": None, "exports": []}
     try:
         context |= await _figures(view)
@@ -63,8 +64,13 @@ async def _figures(view: View) -> dict[str, Any]:
             (f"Devices by {by}", view.url("/devices", view.counting | {"by": by}, api=True))
             for by in people.choices
         ]
+    if divided := await device_split_of(view, people):
+        parameters = view.counting | {"by": divided.by, "split": divided.split}
+        title = f"Devices by {divided.choices[divided.split]}"
+        exports.append((title, view.url("/devices", parameters, api=True)))
     return {
         "people": people,
+        "device_split": divided,
         "environments": await environments_of(view, people.choices[-1])
         if people.is_counted
         else None,

@@ -108,7 +108,7 @@ async def environments_of(view: View, by: str) -> Environments | None:
         groups = (await count_devices(view, chosen, by)).groups
         counts[value] = sum(_chosen(view, each) for each in groups)
     total = _chosen(view, whole)
-    when = _when(whole.group, by, view.now)
+    when = when_of(whole.group, by, view.now)
     return Environments(parameter, when, counts, total) if any(counts.values()) else None
 
 
@@ -142,7 +142,7 @@ def _counted(view: View, counts: dict[str, Devices]) -> People:
     longest = [devices for devices in counts.values() if devices.groups][-1]
     latest = latest_whole(longest.groups, longest.by, view.now)
     if kind == "active":
-        note = _when(latest.group, longest.by, view.now)
+        note = when_of(latest.group, longest.by, view.now)
         if latest.active:
             note += f", {wording.percent_of(latest.new, latest.active)} of those active"
         stats.append(Stat("New devices", f"{latest.new:,}", note))
@@ -158,11 +158,11 @@ def _counted(view: View, counts: dict[str, Devices]) -> People:
 def _active(view: View, devices: Devices, kind: str) -> Stat:
     by, groups = devices.by, devices.groups
     latest = latest_whole(groups, by, view.now)
-    note = _when(latest.group, by, view.now)
+    note = when_of(latest.group, by, view.now)
     # Beside it goes the month so far, or after a period with no device, the last that had any.
     other = groups[-1] if latest.active else next(it for it in reversed(groups) if it.active)
     if other is not latest and (by == "month" or not latest.active):
-        note += f"; {_chosen(view, other):,} {_when(other.group, by, view.now)}"
+        note += f"; {_chosen(view, other):,} {when_of(other.group, by, view.now)}"
     return Stat(f"{_ADJECTIVES[by]} {kind} devices", f"{_chosen(view, latest):,}", note)
 
 
@@ -181,5 +181,6 @@ def _uncounted(view: View, activity: Sequence[Activity]) -> People:
     return People(stats, f"Devices per {period}", period, [period], ["Devices"], columns, [], False)
 
 
-def _when(start: str, by: str, now: float) -> str:
+def when_of(start: str, by: str, now: float) -> str:
+    """Say "in December 2026" or the like, with "so far" before it if that period is not over."""
     return "so far " * (not is_over(start, by, now)) + wording.during(start, by)

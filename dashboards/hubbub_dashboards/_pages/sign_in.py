@@ -30,18 +30,21 @@ async def sign_in(request: web.Request) -> web.Response:
         raise web.HTTPBadRequest from None
     gate = request.app[GATE]
     try:
-        if not isinstance(token, str) or not gate.accepts(request, token):
-            return _form(request, 403, "That is not the token. Check it and try again.")
+        grant = await gate.check_token(request, token) if isinstance(token, str) else None
     except TooManyGuesses as error:
         response = _form(request, 429, str(error))
         response.headers.update(error.headers)
         return response
+    if grant is None:
+        return _form(request, 403, "That is not the token. Check it and try again.")
+    if grant.scope != "read":
+        return _form(request, 403, "That token is for publishing. Ask for one that may read.")
     if _DOWNLOAD.search(destination):  # a redirect to a file would leave the form in view
         response = render(request, "download.html", destination=destination)
         response.headers["Refresh"] = f"0; url={destination}"
     else:
         response = redirect(destination)
-    gate.sign_in(request, response)
+    gate.sign_in(request, response, grant)
     return response
 
 

@@ -16,7 +16,7 @@ from hubbub_analysis.query import BASELINE, plans_of, splits_of
 from hubbub_analysis.releases import Release, release_names, segments_of
 from hubbub_analysis.shapes import AnyAnswer
 from hubbub_dashboards._catalog import metrics_of
-from hubbub_dashboards._pages.address import against, read_address
+from hubbub_dashboards._pages.address import Address, against, read_address
 from hubbub_dashboards._pages.reveals import Reveals, reveals_of
 from hubbub_dashboards._site import SITE, Site
 
@@ -136,6 +136,13 @@ async def open_view(request: web.Request, page: str = "", options: tuple[str, ..
     query parameters that this page takes besides the filters.
     """
     site, app, name = request.app[SITE], request.match_info["app"], request.match_info.get("metric")
+    return await view_of(site, app, name, page, read_address(request.query.items(), options))
+
+
+async def view_of(
+    site: Site, app: str, name: str | None = None, page: str = "", address: Address | None = None
+) -> View:
+    """Make the view of an app, or of its metric `name`. Without `address` it has no filters."""
     published = await site.store.plans()
     app_plans = plans_of(published, app)
     metrics = metrics_of(app_plans)
@@ -149,5 +156,5 @@ async def open_view(request: web.Request, page: str = "", options: tuple[str, ..
         path=f"/metrics/{name}{page}" if name else page,
         now=site.clock(),
         reveals=await reveals_of(site.store, app_plans, site.clock()),
-        **read_address(request.query.items(), options)._asdict(),
+        **(address or read_address((), ()))._asdict(),
     )

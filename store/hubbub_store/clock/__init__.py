@@ -5,7 +5,7 @@ passed. `_notes` keeps a store's clock record, and the partner keeps its own in 
 """
 
 from hubbub_store.clock._evidence import UploadPeriod
-from hubbub_store.clock._notes import doubts_of, watch_of
+from hubbub_store.clock._notes import CLOCK_TOPIC, doubts_of, watch_of
 from hubbub_store.clock._uptime import Uptime, machine_uptime
 from hubbub_store.clock._watch import (
     CHECK_EVERY,
@@ -18,6 +18,7 @@ from hubbub_store.clock._watch import (
 
 __all__ = [
     "CHECK_EVERY",
+    "CLOCK_TOPIC",
     "TOLERANCE",
     "ClockLeapt",
     "ClockReading",

@@ -9,8 +9,9 @@ from hubbub_store.clock._evidence import UploadPeriod
 from hubbub_store.clock._uptime import Uptime, machine_uptime
 from hubbub_store.clock._watch import SAVE_EVERY, ClockRecord, Watch
 
-_RECORD_TOPIC = "clock:sighting"
-_DOUBT_TOPIC = "clock:doubt:"  # then the role of the server
+CLOCK_TOPIC = "clock:"
+_RECORD_TOPIC = CLOCK_TOPIC + "sighting"
+_DOUBT_TOPIC = CLOCK_TOPIC + "doubt:"  # then the role of the server
 _DOUBT_LASTS = 3 * SAVE_EVERY  # unless its server repeats it
 
 
