@@ -3,6 +3,8 @@ VENV ?= .venv
 # Set here so that only the command line can give it, and not a variable in the environment.
 DATE =
 BIN = $(VENV)/bin
+JS = client_sdk/js
+JS_TOOLS = $(JS)/node_modules/.package-lock.json
 
 # Environments with the oldest and the newest versions that are supported.
 VERSIONS = $(abspath $(VENV))/versions
@@ -17,16 +19,21 @@ PYTEST = $(if $(DATE),python -m tests.at_date $(DATE),pytest) --numprocesses=log
 install = PIP_CONSTRAINT=$(2) PIP_BUILD_CONSTRAINT=$(2) \
 	$(1)/bin/pip install --quiet --disable-pip-version-check --editable ".[$(3)]"
 
-.PHONY: demo test test-versions lint constraints
+.PHONY: demo demo-web test test-versions lint constraints
 
 # `make demo ARGS=--exit` prints the results and exits, instead of leaving the dashboard open.
 demo: $(VENV)/.server
 	$(BIN)/hubbub demo $(ARGS)
 
+# A web page with the JavaScript SDK, and a collector and dashboard for it.
+demo-web: $(VENV)/.server $(JS_TOOLS)
+	$(BIN)/python examples/web/run.py
+
 # ARGS go to pytest, which uses every core; ARGS=-n0 runs one test at a time.
 # DATE=2027-01-01 or DATE=2027-01-01T12:00 runs the tests at that date, in UTC.
-test: $(VENV)/.dev
+test: $(VENV)/.dev $(JS_TOOLS)
 	@sh .ci/system-packages
+	$(if $(ARGS),,npm --prefix $(JS) --silent test)
 	$(BIN)/$(PYTEST) $(ARGS)
 
 # The SDK on Python 3.9 and 3.14, the stores on SQLite 3.34, and the servers on the lowest declared
@@ -43,11 +50,16 @@ $(VERSIONS)/lowest/.installed: pyproject.toml .ci/constraints-lowest.txt
 	$(call install,$(@D),.ci/constraints-lowest.txt,dev)
 	@touch $@
 
-lint: $(VENV)/.dev
+lint: $(VENV)/.dev $(JS_TOOLS)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/python .ci/check_imports.py
+	npm --prefix $(JS) --silent run lint
+
+$(JS_TOOLS): $(JS)/package-lock.json
+	@command -v npm >/dev/null || sh .ci/system-packages
+	npm --prefix $(JS) ci --ignore-scripts --no-audit --no-fund
 
 # Brings the constraints files in line with pyproject.toml, and keeps each version that still fits.
 # ARGS=--upgrade moves to the newest versions, and ARGS="--upgrade-package NAME" moves one library.
