@@ -77,6 +77,21 @@ def test_it_gives_the_latest_whole_periods(digest):
     assert "- 300 uploads on 16 Dec 2026" in digest("picky")
 
 
+def test_a_monthly_metric_is_compared_between_whole_months(digest):
+    plan = plan_of('send = "early"\n' + PICK.replace("picky", "monthly") + '\nperiod = "month"')
+
+    def visits():
+        for days_ago, name in ((70, NAMES[0]), (40, "plain")):
+            records = [Record(NOW - days_ago * DAY, {}, hold_values(plan, {"pick": name}))]
+            for _ in range(300):
+                yield from SimulatedDevice().use(plan, records)
+
+    digest.change(lambda store: fill(store, visits()))
+    _, changes, _ = digest("monthly").split("\n\n")
+    assert changes.startswith("**What changed, November 2026 against October 2026**")
+    assert re.search(r"- `plain` in `pick`: .*, \+\d", changes)
+
+
 def test_an_app_without_uploads_and_an_unknown_one(digest):
     digest.change(lambda store: publish(store, plan_of(PICK.replace("picky", "idle"))))
     assert "No upload has been counted yet." in digest("idle")

@@ -57,16 +57,12 @@ class Panel:
 @routes.get("/apps/{app}/changes")
 async def changes(request: web.Request) -> web.Response:
     view = await open_view(request)
-    panels = await panels_of(view)
+    panels = [await panel_of(view, suggestion) for suggestion in await over_time(view)]
     return render(request, "changes.html", view=view, panels=panels, caveat=SMALL_CHANGES_HIDE)
 
 
-async def panels_of(view: View) -> list[Panel]:
-    """Search for changes since the last release, and since the last range of dates."""
-    return [await _panel(view, suggestion) for suggestion in await over_time(view)]
-
-
-async def _panel(view: View, suggestion: Suggestion) -> Panel:
+async def panel_of(view: View, suggestion: Suggestion) -> Panel:
+    """Search the metrics of `view` for changes between the two sides of `suggestion`."""
     panel, parameters = Panel(suggestion), suggestion.parameters.items()
     found = await aggregator.find_changes(
         view.site.store, view.app, view.metrics, parameters, view.now

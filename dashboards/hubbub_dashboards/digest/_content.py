@@ -1,14 +1,19 @@
 """What a digest says: devices, releases, what changed, and trouble."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import hubbub_aggregator as aggregator
+from hubbub.core.periods import period_start
 from hubbub_analysis.devices import Activity, Devices
 from hubbub_analysis.query import groupings, iso_day
 from hubbub_analysis.words import counted
 from hubbub_dashboards import wording
-from hubbub_dashboards._pages.changes import Found, Panel, panels_of
+from hubbub_dashboards._pages.address import against
+from hubbub_dashboards._pages.changes import Found, Panel, panel_of
 from hubbub_dashboards._pages.people import count_devices, is_over, latest_whole, when_of
+from hubbub_dashboards._pages.ranges import between, periods_before
+from hubbub_dashboards._pages.suggestions import Suggestion, over_time
 from hubbub_dashboards._pages.view import View, view_of
 from hubbub_dashboards._site import Site
 from hubbub_dashboards.digest._text import Line, Quoted, Section
@@ -29,7 +34,7 @@ async def digest_of(store: Store, app: str, now: float) -> list[Section]:
             sections = [Section(title, [["No upload has been counted yet."]])]
         else:
             sections = [Section(title, [*await _devices(view, activity), *await _adoption(view)])]
-            sections += map(_changes, await panels_of(view))
+            sections += map(_changes, await _panels(view, activity))
         trouble = await trouble_of(view, activity)
         return [*sections, Section(["Health"], trouble or [["Nothing is wrong."]])]
 
@@ -87,6 +92,29 @@ async def _adoption(view: View) -> list[Line]:
             line.append(f", older ones {wording.percent_of(older, group.total)}")
         lines.append([*line, "."])
     return list(lines)
+
+
+async def _panels(view: View, activity: Sequence[Activity]) -> list[Panel]:
+    """Make the overview's comparisons. Its dates are a week apart, which says nothing of a monthly
+    metric, so for those compare the last two whole months.
+    """
+    monthly = {name: it for name, it in view.metrics.items() if it.period == "month"}
+    others = {name: it for name, it in view.metrics.items() if name not in monthly}
+    searches = [
+        (view.metrics if "plan" in suggestion.parameters else others, suggestion)
+        for suggestion in await over_time(view)
+    ]
+    end = period_start("month", view.now)
+    start = periods_before("month", end, 1)
+    ours, theirs = between(start, end), between(periods_before("month", start, 1), start)
+    if activity[0].period < ours["from"]:
+        title = " against ".join(wording.group(it["from"], "month") for it in (ours, theirs))
+        searches.append((monthly, Suggestion(title, against(ours, theirs))))
+    return [
+        await panel_of(replace(view, metrics=metrics), suggestion)
+        for metrics, suggestion in searches
+        if metrics
+    ]
 
 
 def _changes(panel: Panel) -> Section:
