@@ -96,7 +96,9 @@ async def upgraded(folder, before, after, period, devices, uploads_each):
 
 
 def figure_in(found, name):
-    return next(each.value for each in found.figures() if each.name == name)
+    assert not found.suppressed, found
+    [value] = [each.value for each in found.figures() if each.name == name]
+    return value
 
 
 @pytest.mark.parametrize(
@@ -139,4 +141,8 @@ async def test_followed_records_stay_in_november(tmp_path, before, after, device
             november = await answer(store, "notes", metric, [("to", "2026-11-30")], DECEMBER)
             december = await answer(store, "notes", metric, [("from", "2026-12-01")], DECEMBER)
             assert figure_in(november, name) == pytest.approx(1, abs=0.5), metric
-            assert figure_in(december, name) == pytest.approx(0, abs=0.5), metric
+            if after[1] < before[1]:
+                assert figure_in(december, name) == pytest.approx(0, abs=0.5), metric
+            else:
+                # Marks say which periods are due, so it is left out with the month's other metrics.
+                assert (december.suppressed, december.reports) == (True, 0), metric
