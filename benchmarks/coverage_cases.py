@@ -210,7 +210,7 @@ def measure(case, runs, rng):
         drawn.append((plan, devices, stratum.batches, np.hstack(sums)))
     key = case.population.figure
     options = Options(items=(key[1],) if key[0] == "item" else ())
-    answers = estimates._answers(selected_runs(drawn), options, 0, runs, follows=False)
+    answers = estimates._answers(selected_runs(drawn), options, 0, runs, is_breakdown=False)
     figures = [f for answer in answers for f in answer.figures() if f[:2] == key]
     truth = _true_figure(plan.metrics["m"], everyone, key)
     if truth is None or not figures:

@@ -4,12 +4,8 @@ The two sides are different devices from one population, which is the least favo
 same devices on both sides would differ by the noise alone.
 """
 
-import subprocess
-import sys
-import tempfile
 from collections import Counter
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 from scipy.stats import binom
@@ -22,7 +18,6 @@ from hubbub_analysis.comparisons import compare
 from hubbub_analysis.counting import selected_of
 from hubbub_analysis.kinds import kind_of
 from hubbub_analysis.tallies import Options
-from tests.support.plans import plan_of
 from tests.support.texts import cells_by_row, simulate
 
 TARGET = 0.05
@@ -39,7 +34,7 @@ TYPES = {
 }
 
 
-def side(plan, name, devices, days, rng, chance=1.0):
+def side(plan, name, devices, days, rng):
     """These devices, as (held value, count), each with the same value on each of so many days."""
     metric, count = plan.metrics[name], sum(count for _, count in devices)
     uploads = [(held, count * days) for held, count in devices]
@@ -47,7 +42,7 @@ def side(plan, name, devices, days, rng, chance=1.0):
         texts, holders = zip(*uploads, strict=True)
         selected = simulate(plan, cells_by_row(metric, texts), holders, rng)
     else:
-        reports, *counts = draw_sums(metric, uploads, 1, rng, chance, days)[0]
+        reports, *counts = draw_sums(metric, uploads, 1, rng, batches=days)[0]
         selected = selected_of(plan, name, [(count * days, {name: (reports, counts)}, days)])
     return replace(selected, turnout=np.full(days, count))
 
@@ -57,7 +52,7 @@ def is_real(current, baseline):
     return any(each.real for each in comparison.changes + comparison.quantile_changes)
 
 
-def steady_users(plan, name, values, runs, rng, chance=1.0):
+def steady_users(plan, name, values, runs, rng):
     """300 users who never change, split at random into two segments and compared over 10 days."""
     metric, alarms = plan.metrics[name], 0
     held = [value if value is None or metric.parts else metric.hold(value) for value in values]
@@ -65,7 +60,7 @@ def steady_users(plan, name, values, runs, rng, chance=1.0):
     for _ in range(runs):
         some = rng.binomial(everyone, 0.5)
         halves = (list(zip(held, each, strict=True)) for each in (some, everyone - some))
-        alarms += is_real(*(side(plan, name, half, 10, rng, chance) for half in halves))
+        alarms += is_real(*(side(plan, name, half, 10, rng) for half in halves))
     return alarms
 
 
@@ -86,12 +81,6 @@ def found(plan, runs, rng):
         holders = rng.binomial(5000, [0.46, 0.40])
         times += is_real(*(side(plan, "m", [(True, n), (None, 5000 - n)], 1, rng) for n in holders))
     return times
-
-
-def starter_plan():
-    with tempfile.TemporaryDirectory() as folder:
-        subprocess.check_output([Path(sys.executable).with_name("hubbub"), "init"], cwd=folder)
-        return plan_of(Path(folder, "hubbub.toml").read_text())
 
 
 def main():
@@ -119,15 +108,6 @@ def main():
             plan, runs = lone_plan(1 if secure else 4, keys, secure), 400
             case = f"steady users, {name}, {'secure' if secure else 'local'}"
             row(case, steady_users(plan, "m", values, runs, rng), runs)
-    starter = starter_plan()
-    for at, (name, metric) in enumerate(starter.metrics.items()):
-        chance = starter.draws[starter.metric_periods].chance(at)
-        values = [*kind_of(metric).probes(metric)[:2], None]
-        row(
-            f"steady users, `hubbub init`, {name}",
-            steady_users(starter, name, values, 400, rng, chance),
-            400,
-        )
     share = found(lone_plan(4, FLAG), 500, rng) / 500
     print(f"\n40% against 46%, with 5,000 devices a side, was found in {share:.1%} of 500 runs.")
     return table.met and share >= 0.95
