@@ -4,6 +4,7 @@ from benchmarks import (
     choices,
     coverage,
     false_alarms,
+    followed,
     means,
     planner,
     rappor,
@@ -12,6 +13,7 @@ from benchmarks import (
 )
 
 if __name__ == "__main__":
-    parts = (means, rappor, several_metrics, planner, sets, choices, coverage, false_alarms)
+    parts = (means, rappor, several_metrics, planner, sets, choices)
+    parts += (coverage, followed, false_alarms)
     met = [part.main() for part in parts]
     raise SystemExit(not all(met))

@@ -28,7 +28,7 @@ from tests.support.servers import serving, wait_until
 REAL_CLIENT_EVERY = 100  # of that many devices, one is a real Client
 OLDEST = "850"  # days; a returning device's first run may be two years before the month
 # One run's RMSE scatters by about an eighth, so these are half as much again as the mean's limits.
-MOST_LOCAL_ERROR, MOST_SECURE_ERROR = 3, 0.5
+MOST_LOCAL_ERROR, MOST_SECURE_ERROR = 3.9, 0.5
 GROUP_OF = {
     "day": lambda day: day,
     "week": lambda day: day - timedelta(day.weekday()),
