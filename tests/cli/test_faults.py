@@ -77,7 +77,7 @@ class Senders:
         rest, item = divmod(self._unused.pop(), ITEMS)
         days, system = divmod(rest, len(SYSTEMS))
         period = self._today - days * DAY
-        fields = [2, PLAN.digest, self._random.randbytes(16), period, [system]]
+        fields = [PLAN.upload_version, PLAN.digest, self._random.randbytes(16), period, [system]]
         fields += [{0: item.to_bytes(2)}, plain_marks(PLAN).code]
         return (period, SYSTEMS[system], item), msgpack.packb(fields)
 
