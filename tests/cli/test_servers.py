@@ -18,6 +18,7 @@ import pytest
 from click.testing import CliRunner
 from prometheus_client.parser import text_string_to_metric_families
 
+from hubbub.core.lock_formats import UPLOAD_VERSIONS
 from hubbub_cli._main import hubbub
 from hubbub_cli._serving import serving as serving_here
 from hubbub_cli._settings import Settings
@@ -230,7 +231,8 @@ def test_a_collector_whose_file_is_deleted_acknowledges_nothing_more(tmp_path):
 def test_msgpack_in_pure_python_gives_the_same_replies(tmp_path):
     store = ["--store", tmp_path / "hubbub.db"]
     publish(lock_of(PLAN, tmp_path), *store)
-    later = msgpack.packb([3, "text", {"key": msgpack.ExtType(5, b"x")}, *range(5000)])
+    version = max(UPLOAD_VERSIONS) + 1
+    later = msgpack.packb([version, "text", {"key": msgpack.ExtType(5, b"x")}, *range(5000)])
     with Server("collector", *store, env={"MSGPACK_PUREPYTHON": "1"}) as server:
         assert post(server, later) == (409, reply(retry=[0], unknown_version=1))
         expected = reply(2, retry=[1], unknown_version=1)
