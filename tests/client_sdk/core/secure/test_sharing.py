@@ -53,7 +53,7 @@ def rejection(upload, plan=PLAN, partners_plan=None):
 def test_the_shares_add_up_to_what_was_recorded():
     assert added_by(PLAN, opened(seal(PLAN, VALUES))) == {
         "crashed": [1],
-        "capped": [0, 1, 0, 0, 0, 1],
+        "capped": [0, 1, 0, 0, 0, 0],  # followed, so the last entry is "more than the cap"
         "whole": [1, 0, 1],
         "theme": [0, 1, 0],
         "rating": [54, 200],
@@ -66,7 +66,7 @@ def test_the_shares_add_up_to_what_was_recorded():
 def test_the_shares_of_a_device_that_recorded_nothing():
     assert added_by(PLAN, opened(seal(PLAN, {}))) == {
         "crashed": [0],
-        "capped": [0, 0, 0, 0, 0, 1],
+        "capped": [0, 0, 0, 0, 0, 0],
         "whole": [0, 0, 0],
         "theme": [0, 0, 1],
         "rating": [0, 0],
@@ -74,6 +74,17 @@ def test_the_shares_of_a_device_that_recorded_nothing():
         "startup": [0, 0, 0, 1],
         "both": [0, 0, 0, 0, 0, 1],
     }
+
+
+@pytest.mark.parametrize(
+    ("period", "held", "last_entry"),
+    [("day", "", 1), ("day", "b", 1), ("day", "abc", 0), ("month", "ab", 0), ("month", "abc", 1)],
+)
+def test_the_last_entry_of_a_capped_set(period, held, last_entry):
+    """It says "under the cap" for a set that is carried, and "over the cap" for a followed one."""
+    plan = plan_of(SCHEMA.replace('"month"', f'"{period}"') + SECURE)
+    *items, last = added_by(plan, opened(seal(plan, {"capped": list(held)})))["capped"]
+    assert (sum(items), last) == (min(len(held), 2), last_entry)
 
 
 numbers = st.floats(-1e12, 1e12)

@@ -95,9 +95,10 @@ def test_the_partners_url_is_the_host_that_it_seems(rest):
         )
 
 
-def test_the_prompt_says_when_text_is_barely_randomized():
-    assert "Text is randomized;" in describe_short(plan_of(TEXT))
-    assert "Text is barely randomized;" in describe_short(plan_of(TEXT.replace("= 3", "= 9")))
+def test_the_prompt_counts_the_epsilon_of_text():
+    """The two epsilons add up to 4 and to 10, which give odds of 55 and of 22,026."""
+    assert "at most 98% sure" in describe_short(plan_of(TEXT))
+    assert "at most 99.995% sure" in describe_short(plan_of(TEXT.replace("= 3", "= 9")))
 
 
 def test_a_smaller_delta_buys_no_more_lifetime_for_text():
