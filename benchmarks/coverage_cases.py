@@ -209,8 +209,8 @@ def measure(case, runs, rng):
         ]
         drawn.append((plan, devices, stratum.batches, np.hstack(sums)))
     key = case.population.figure
-    options = Options(items=(key[1],) if key[0] == "item" else ())
-    answers = estimates._answers(selected_runs(drawn), options, 0, runs, is_breakdown=False)
+    options = Options(items=(key[1],) if key[0] in ("item", "conditional") else ())
+    answers = estimates.estimate_groups(selected_runs(drawn), options, 0, [None] * runs)
     figures = [f for answer in answers for f in answer.figures() if f[:2] == key]
     truth = _true_figure(plan.metrics["m"], everyone, key)
     if truth is None or not figures:
