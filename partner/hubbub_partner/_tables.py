@@ -9,6 +9,12 @@ from msgspec import msgpack
 from hubbub.exchange.messages import Verdict
 from hubbub_store.database import DatabaseSchema, Db, one
 
+# The usual advice would do harm here: a partner's store must never be restored, and a --store in
+# another folder would give every maker an empty one.
+_START_AFRESH = (
+    "If the path is right, move the file away, with its -wal and -shm, and put no older copy in "
+    "its place. Its maker then loses what was not yet revealed of the periods that have begun."
+)
 SCHEMA = DatabaseSchema(
     application_id=int.from_bytes(b"HubP"),
     # Format 2 adds the tables `clock` and `first_reports`, which an older file gets as it opens,
@@ -44,6 +50,8 @@ SCHEMA = DatabaseSchema(
         )""",
     },
     fill=lambda db: db.execute("INSERT INTO state VALUES (0, '', -1, NULL, -1, 0, 0)"),
+    if_foreign=_START_AFRESH,
+    if_damaged=_START_AFRESH,
 )
 _SWEPT_AT_ONCE = 5000
 _KEYS = {

@@ -7,8 +7,6 @@ from typing import NamedTuple
 from hubbub_store._formats import check_format
 from hubbub_store._protocol import StoreError
 
-USE_A_HUBBUB_FILE = "Give --store a Hubbub store, or the name of a new file."
-
 
 class DatabaseSchema(NamedTuple):
     """What one kind of SQLite file holds.
@@ -20,6 +18,9 @@ class DatabaseSchema(NamedTuple):
     format: int  # the newest
     tables: Mapping[str, str]  # each table's name and its columns
     fill: Callable[[sqlite3.Connection], object] = lambda db: None  # adds a new file's first rows
+    # What an error tells the operator to do with a file of another kind, and with a damaged one.
+    if_foreign: str = "Give --store a Hubbub store, or the name of a new file."
+    if_damaged: str = "Restore a backup into a new file with `hubbub restore`."
 
     def missing_tables(self, db: sqlite3.Connection, path: str) -> list[str]:
         """List the tables that the file lacks. Raise if it is another program's, or too new."""
@@ -28,7 +29,7 @@ class DatabaseSchema(NamedTuple):
         if owner == self.application_id:
             check_format(path, _pragma(db, "user_version"), self.format)
         elif owner or present:
-            raise StoreError(f"{path}: this is another program's database. {USE_A_HUBBUB_FILE}")
+            raise StoreError(f"{path}: this is another program's database. {self.if_foreign}")
         return [name for name in self.tables if name not in present]
 
     def make_tables(self, db: sqlite3.Connection, path: str) -> None:

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Concatenate, ParamSpec, TypeVar
 
 from hubbub_store import _room
-from hubbub_store._database_schema import USE_A_HUBBUB_FILE, DatabaseSchema
+from hubbub_store._database_schema import DatabaseSchema
 from hubbub_store._log_lock import locking_log
 from hubbub_store._protocol import StoreError, Unavailable
 
@@ -26,8 +26,6 @@ Db = sqlite3.Connection
 BUSY_SECONDS = 10
 # By SQLite's error: what the store is, and what to do.
 _ADVICE = {
-    sqlite3.SQLITE_NOTADB: ("not a database", USE_A_HUBBUB_FILE),
-    sqlite3.SQLITE_CORRUPT: ("damaged", "Restore a backup into a new file with `hubbub restore`."),
     sqlite3.SQLITE_BUSY: ("locked", "Another program holds it. Try again, or stop that program."),
     sqlite3.SQLITE_FULL: ("full", "Free some disk space."),
     sqlite3.SQLITE_IOERR: (
@@ -46,6 +44,10 @@ class Database:
     def __init__(self, path: str, schema: DatabaseSchema) -> None:
         self._path = path
         self._schema = schema
+        self._advice = _ADVICE | {
+            sqlite3.SQLITE_NOTADB: ("not a database", schema.if_foreign),
+            sqlite3.SQLITE_CORRUPT: ("damaged", schema.if_damaged),
+        }
         self._file = Path(path).resolve()
         self._log = Path(f"{self._file}-wal")
         self._thread = ThreadPoolExecutor(1, "hubbub-sqlite")
@@ -110,7 +112,7 @@ class Database:
             return await asyncio.get_running_loop().run_in_executor(self._thread, job)
         except (sqlite3.Error, OSError) as error:
             code = getattr(error, "sqlite_errorcode", 0) & 0xFF
-            state, advice = _ADVICE.get(code, _OTHER_ADVICE)
+            state, advice = self._advice.get(code, _OTHER_ADVICE)
             kind = Unavailable if code == sqlite3.SQLITE_BUSY else StoreError
             raise kind(f"{self._path}: {error}. {advice}", f"the store is {state}") from None
 

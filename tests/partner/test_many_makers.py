@@ -333,6 +333,23 @@ async def test_one_makers_loss_leaves_the_others_working(partner, maker, add, as
             assert "hubbub_store_up 0.0" in (await ask(unlucky, "/metrics"))[1]
 
 
+@pytest.mark.parametrize("sound_bytes", [0, 100], ids=["no database", "malformed"])
+async def test_the_advice_for_a_damaged_store_works(partner, add, caplog, sound_bytes):
+    unlucky = add("unlucky")
+    store = unlucky.partner.folder / "partner.db"
+    async with partner.running():
+        assert await works(unlucky)
+    saved = store.read_bytes()
+    store.write_bytes(saved[:sound_bytes].ljust(len(saved), b"x"))
+    async with partner.running():
+        assert "move the file away" in caplog.text
+        assert "--store" not in caplog.text and "hubbub restore" not in caplog.text
+    for file in list(store.parent.glob("partner.db*")):
+        file.rename(file.with_name(f"damaged-{file.name}"))
+    async with partner.running():
+        assert await unlucky.verify(unlucky.upload()) == ["partner_restored"]
+
+
 async def test_a_store_lost_while_it_runs_is_made_again(partner, maker, add, ask, caplog):
     unlucky = add("unlucky")
     async with partner.running():
