@@ -50,6 +50,16 @@ def run(*arguments, code=0):
     return result.output
 
 
+def test_plan_check_says_that_it_has_not_looked_for_new_commands():
+    Path("hubbub.toml").write_text(SCHEMA)
+    write_tool("add", "old", "new")
+    run("plan", "hubbub.toml")
+    advised = run("plan", "hubbub.toml", "--check").split("`")[1].split()
+    assert "+ new" in run(*advised[1:], code=1)
+    Path("hubbub.toml").write_text(SCHEMA.replace('parser = "tool:parser"', ""))
+    assert "sync" not in run("plan", "hubbub.toml", "--check")
+
+
 @pytest.mark.parametrize(("encoding", "newline"), [("utf-8", "\n"), ("utf-8-sig", "\r\n")])
 def test_only_the_commands_change(encoding, newline):
     def saved(text):

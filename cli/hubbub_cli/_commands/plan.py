@@ -99,7 +99,9 @@ def command(
         raise click.ClickException(f"{lock} is the schema itself. Give the lock another name.")
     if check:
         plan = _checked(schema, lock, label, no_label)
-        _echo([f"{lock} is up to date."])
+        _echo([f"{lock} is up to date with {schema_path}."])
+        if schema.parser:
+            _echo([f"To look for new commands, run `hubbub sync {schema_path} --check`."])
     else:
         plan, note = (
             (make_plan(schema, label), "") if label or no_label else _with_old_label(schema, lock)
