@@ -20,8 +20,7 @@ def read_secure(schema: Fields, segments: Collection[str], read: Read | None) ->
     if "partner" not in table:
         raise table.error(
             "partner",
-            'is missing. Add partner = "partner.json", the public file that `hubbub partner init` '
-            "wrote for your partner.",
+            'is missing. Add partner = "partner.json", the public file that your partner sent.',
         )
     name = table.text("partner", _LONGEST_PATH)
     if read is None:
@@ -30,7 +29,7 @@ def read_secure(schema: Fields, segments: Collection[str], read: Read | None) ->
 
 
 def _read_partner(text: bytes, source: str) -> Partner:
-    advice = "Give the partner.json that `hubbub partner init` wrote."
+    advice = "Give the partner.json that your partner sent."
     try:
         fields = Fields(json.loads(text), source)
     except (ValueError, RecursionError):

@@ -16,7 +16,7 @@ from hubbub.core.secure.verify import VERIFY_KEY_LENGTH
 
 FORMAT = 1
 _LENGTHS = {"public_key": 32, "secret": 32, "verify_key": VERIFY_KEY_LENGTH}
-_ADVICE = "Use the pairing.json that the partner's `hubbub partner init` wrote."
+_ADVICE = "Use the pairing.json that `hubbub partner add` or `hubbub partner init` wrote."
 
 
 class PairingError(Exception):
