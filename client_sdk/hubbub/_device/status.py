@@ -79,8 +79,12 @@ class Status(dict[str, Any]):
     def _account(self) -> Iterator[str]:
         yield (
             f"Uploads made: {self.periods_sealed:,}. Epsilon spent: {self.epsilon_spent:g} "
-            f"({self.epsilon_at_delta:.4g} at delta {self.delta:g}), "
-            f"of which {self.epsilon_this_year:.4g} in the last twelve calendar months."
+            f"({self.epsilon_at_delta:.4g} at delta {self.delta:g})."
+        )
+        # An answer is charged when its period opens, so this can be more than was spent so far.
+        yield (
+            f"Epsilon of the last twelve calendar months: {self.epsilon_this_year:.4g}, "
+            "including any answer that is still to be sent."
         )
         if self.ledger_damaged:
             yield "The ledger was damaged, so earlier uploads are not counted here."

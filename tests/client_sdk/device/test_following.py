@@ -128,6 +128,14 @@ def test_an_opt_out_erases_the_ticket_and_refunds_nothing(app, collector):
     assert (numbers(collector), app.visit().epsilon_this_year) == ([1], 4)
 
 
+def test_the_status_tells_what_was_spent_from_what_is_charged_ahead(app):
+    client = app.client()
+    client.record("used", "sync")
+    shown = str(client.status())
+    assert "Epsilon spent: 0 (0 at delta 1e-06).\n" in shown
+    assert "months: 4, including any answer that is still to be sent." in shown
+
+
 @pytest.mark.parametrize("turn", range(4))
 def test_a_new_device_answers_at_once_and_then_in_its_turn(app, collector, monkeypatch, turn):
     monkeypatch.setattr(files, "random_number", lambda: turn)
