@@ -19,21 +19,11 @@ export const fromHex = (hex: string): Bytes =>
 export const bigEndian = (integer: number, width: number): Bytes =>
   range(width).map((at) => Math.floor(integer / 256 ** (width - 1 - at)) & 255);
 
-const CRC_TABLE = range(256).map((byte) => {
-  let crc = byte;
-  for (let bit = 0; bit < 8; bit++) crc = (crc >>> 1) ^ (crc & 1 ? 0xedb88320 : 0);
-  return crc;
-});
-
-/** Return the CRC-32 of a text's UTF-16 code units, each taken as two bytes, in hexadecimal. */
+/** Return the 32-bit FNV-1a hash of a text's code units, in hexadecimal. It shows up accidents. */
 export function checksum(text: string): string {
-  let crc = -1;
-  for (let at = 0; at < text.length; at++) {
-    const unit = text.charCodeAt(at);
-    crc = (crc >>> 8) ^ CRC_TABLE[(crc ^ unit) & 255];
-    crc = (crc >>> 8) ^ CRC_TABLE[(crc ^ (unit >> 8)) & 255];
-  }
-  return (~crc >>> 0).toString(16);
+  let hash = 0x811c9dc5;
+  for (let at = 0; at < text.length; at++) hash = Math.imul(hash ^ text.charCodeAt(at), 0x1000193);
+  return (hash >>> 0).toString(16);
 }
 
 /** Pack an integer in its shortest form. */

@@ -5,6 +5,7 @@
  *     values       The raw values. They are apart, so that no fault in saving them touches the state.
  *     spill-*      Records that a run put down while another held the lock.
  *     reply-*      A collector's response that no run has yet taken in.
+ *     draft-*      A file that is being written without the lock, or whose writer was killed.
  *     first-run    The key of an open period that sends early, and the id of its first run.
  *     opted-in     The terms of each yes.
  *     opted-out    Nothing. Its presence is the answer, so damage can't undo an opt-out.
@@ -19,16 +20,21 @@ import type { Folder } from "./host.js";
 
 const STORED_FORMAT = 3;
 export const SPILL = "spill-";
+export const DRAFT = "draft-";
 export const REPLY = "reply-";
 /** What `readStored` returns for a text whose checksum is wrong. */
 export const DAMAGED = null;
+
+// A run reads the same state several times, and need check it only once.
+let intactState: string | undefined;
 
 /** Read what `writeStored` wrote. Returns `undefined` if there is nothing under that name. */
 export function readStored<T>(folder: Folder, name: string): T | undefined | typeof DAMAGED {
   const text = folder.read(name);
   if (text === undefined) return text;
   const [sum, json] = text.split("\n");
-  if (!json || sum !== checksum(json)) return DAMAGED;
+  if (text !== intactState && (!json || sum !== checksum(json))) return DAMAGED;
+  if (name === "state") intactState = text;
   const [format, contents] = JSON.parse(json);
   if (format > STORED_FORMAT) throw new Error("the state was written by a newer Hubbub");
   return contents;
@@ -94,5 +100,5 @@ export function writeValues(folder: Folder, values: Values): void {
 
 /** Erase the raw values, which needs no lock. */
 export function eraseValues(folder: Folder): void {
-  for (const name of ["values", ...folder.names(SPILL)]) folder.remove(name);
+  for (const name of ["values", ...folder.names(SPILL), ...folder.names(DRAFT)]) folder.remove(name);
 }

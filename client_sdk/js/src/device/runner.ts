@@ -130,6 +130,7 @@ export class Runner {
     if (this.#isRunning) this.#step(dueAtExit, "exit");
     this.#isRunning = false;
     this.#save(true);
+    if (!this.#requests.size) return; // which also spares Node the loading of `performance`
     if (!isLast) await this.#replies(performance.now() + this.#options.exitTimeout);
     const { handOver } = this.#host;
     if (!handOver) return;

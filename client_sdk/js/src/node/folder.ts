@@ -1,5 +1,6 @@
 /** An app's files, which several processes share and any of them may be killed in the middle of. */
 
+import { DRAFT, uniqueName } from "../device/files.js";
 import type { Folder } from "../device/host.js";
 import { builtIn } from "./modules.js";
 
@@ -53,8 +54,7 @@ export class FileFolder implements Folder {
 
   write(name: string, text: string, durable = false): void {
     if (!this.#claim) fs.mkdirSync(this.path, { recursive: true, mode: 0o700 });
-    // Outside the lock a draft's name starts with the file's, so what erases spills erases it too.
-    const draft = this.#claim ? join(this.#claim, "draft") : `${this.pathOf(name)}.${PROCESS}`;
+    const draft = this.#claim ? join(this.#claim, "draft") : this.pathOf(uniqueName(DRAFT));
     const file = fs.openSync(draft, "w", 0o600);
     try {
       fs.writeFileSync(file, text);
