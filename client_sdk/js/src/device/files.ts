@@ -100,5 +100,6 @@ export function writeValues(folder: Folder, values: Values): void {
 
 /** Erase the raw values, which needs no lock. */
 export function eraseValues(folder: Folder): void {
-  for (const name of ["values", ...folder.names(SPILL), ...folder.names(DRAFT)]) folder.remove(name);
+  for (const name of ["values", ...folder.names(SPILL), ...folder.names(DRAFT)])
+    folder.remove(name);
 }
