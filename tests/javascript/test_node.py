@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import time
+import tomllib
 
 import pytest
 
@@ -279,6 +280,12 @@ def test_the_packed_package_installs_elsewhere_with_its_types(built, tmp_path, c
     run(PACKAGE / "node_modules/.bin/tsc", "app.ts", "--strict", "--module", "nodenext")
     run(require("node"), "app.js")
     assert check_ins(collector) == {1: 1}
+
+
+def test_the_package_has_the_version_of_the_python_one():
+    project = tomllib.loads((PACKAGE.parents[1] / "pyproject.toml").read_text())["project"]
+    for name in ("package.json", "package-lock.json"):
+        assert json.loads((PACKAGE / name).read_text())["version"] == project["version"]
 
 
 def test_no_lock_file_names_a_registry():
