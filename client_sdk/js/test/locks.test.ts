@@ -32,6 +32,14 @@ test("a lock is the same plan however it was saved", () => {
   const lock = lockFrom({ from: "followed" });
   const saved = `\ufeff${JSON.stringify(lock, null, "\t").replaceAll("\n", "\r\n")}`;
   assert.equal(readPlan(saved).canonical, readPlan(lock).canonical);
+  // This is what `readFileSync` returns when it is given no encoding.
+  assert.equal(readPlan(Buffer.from(saved)).canonical, readPlan(lock).canonical);
+});
+
+test("a path in place of a lock is named as the mistake", () => {
+  for (const path of ["hubbub.lock", "./hubbub.lock.json", new URL("file:///app/hubbub.lock")]) {
+    assert.throws(() => readPlan(path), /contents, not its path$/);
+  }
 });
 
 test("a segment matches in any letter case, but 3.10 is not 3.1", () => {

@@ -23,7 +23,7 @@ const SYSTEMS = {
 
 /** A run lasts from when the page is shown until it is hidden or closed. */
 export class Client extends HostedClient {
-  /** `lock` is the text of `hubbub.lock`, or its parsed JSON. */
+  /** `lock` is the text or the bytes of `hubbub.lock`, or its parsed JSON. */
   constructor(lock: string | object, options: Options) {
     super(lock, options, browserHost);
   }

@@ -5,8 +5,13 @@ import { lockError } from "./fields.js";
 // A string, with the colon after it if it is a key; or a number with a fraction or an exponent.
 const TOKENS = /"(?:[^"\\]|\\.)*"(\s*:)?|-?\d+[.eE][\d.eE+-]*/g;
 
-/** Return a lock's contents and its canonical JSON. `lock` is its text, or is parsed already. */
-export function parseLock(lock: unknown): [contents: unknown, canonical: string] {
+/** Return a lock's contents and its canonical JSON, from its text, its bytes or its parsed JSON. */
+export function parseLock(given: unknown): [contents: unknown, canonical: string] {
+  const lock = ArrayBuffer.isView(given) ? new TextDecoder().decode(given as Uint8Array) : given;
+  // The Python SDK takes a path, so that is an easy mistake, and a new lock would not mend it.
+  if (lock instanceof URL || (typeof lock === "string" && /\.(lock|json)$/.test(lock))) {
+    throw new Error("the lock: give the file's contents, not its path");
+  }
   try {
     const text = typeof lock === "string" ? lock.replace(/^\ufeff/, "") : JSON.stringify(lock);
     JSON.parse(text);

@@ -64,7 +64,7 @@ export interface Plan {
   budget?: YearlyBudget;
 }
 
-/** Read a lock, from its text or its parsed JSON. Throws an error that names what is wrong. */
+/** Read a lock, from its text, bytes or parsed JSON. Throws an error that names what is wrong. */
 export function readPlan(given: unknown): Plan {
   const [contents, canonical] = parseLock(given);
   const lock = new Fields(contents);

@@ -12,7 +12,7 @@ export type { Status } from "../device/status.js";
 
 /** A run lasts until the process exits, or until `close()`. */
 export class Client extends HostedClient {
-  /** `lock` is the text of `hubbub.lock`, or its parsed JSON. */
+  /** `lock` is the text or the bytes of `hubbub.lock`, or its parsed JSON. */
   constructor(lock: string | object, options: Options) {
     super(lock, options, nodeHost);
   }
