@@ -42,7 +42,7 @@ _WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
 _NAME_THE_PARSER = "Name the parser itself, or a function that only builds it."
 
 
-class _Search:
+class _ParserSearch:
     """One search. It ends the process, after printing JSON that has `items` or a `problem`."""
 
     def __init__(self, reference: str) -> None:
@@ -119,6 +119,6 @@ def _no_arguments_for(function: Any) -> list[list[str]]:
 
 
 if __name__ == "__main__":
-    search = _Search(sys.argv.pop())
+    search = _ParserSearch(sys.argv.pop())
     sys.path[:0] = [os.getcwd(), os.path.abspath("src")]
     search.run()

@@ -18,7 +18,7 @@ _TIMEOUT = 30
 _LONGEST_REPLY = 1 << 20
 
 
-class Reply(NamedTuple):
+class PostReply(NamedTuple):
     status: int
     text: str
 
@@ -47,7 +47,7 @@ def read_url(ctx: click.Context, param: click.Parameter, text: str | None) -> UR
     raise click.BadParameter("give an address like https://example.com/path, with no password.")
 
 
-def post_json(url: URL, body: object, headers: Mapping[str, str] = {}) -> Reply:
+def post_json(url: URL, body: object, headers: Mapping[str, str] = {}) -> PostReply:
     """Post `body`, and return the reply whatever its status. Fail the command if none comes."""
     own = {"Content-Type": "application/json", "User-Agent": "hubbub"}
     request = urllib.request.Request(str(url), json.dumps(body).encode(), own | dict(headers))
@@ -59,7 +59,7 @@ def post_json(url: URL, body: object, headers: Mapping[str, str] = {}) -> Reply:
         except urllib.error.HTTPError as refusal:
             reply = refusal
         with reply:
-            return Reply(reply.status, reply.read(_LONGEST_REPLY).decode(errors="replace"))
+            return PostReply(reply.status, reply.read(_LONGEST_REPLY).decode(errors="replace"))
     except (OSError, UnicodeError, http.client.HTTPException) as error:
         cause = printable(f"{getattr(error, 'reason', error)!s:.200}")
         raise click.ClickException(f"No reply came from {url.origin()}: {cause}") from None

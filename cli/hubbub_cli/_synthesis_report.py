@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 from hubbub_analysis.words import listed
 from hubbub_cli._columns import columns, paragraph
-from hubbub_lab.synthesis import AppEstimates, Measured, PredictionScores
+from hubbub_lab.synthesis import AppEstimates, MeasuredVariables, PredictionScores
 
 
-def model_lines(estimates: AppEstimates, measured: Measured) -> list[str]:
+def model_lines(estimates: AppEstimates, measured: MeasuredVariables) -> list[str]:
     """Return the lines that say which relations the synthetic rows keep, and what they lack."""
     lines = paragraph(
         f"They are drawn from a model of the estimates of {estimates.plan.app}. None is a real "
@@ -23,7 +23,7 @@ def model_lines(estimates: AppEstimates, measured: Measured) -> list[str]:
     return [*lines, "", *notes] if notes else lines
 
 
-def _relations(estimates: AppEstimates, measured: Measured) -> Iterator[str]:
+def _relations(estimates: AppEstimates, measured: MeasuredVariables) -> Iterator[str]:
     column = {variable.name: variable.column for variable in measured.variables}
     by_segment: dict[str, list[str]] = {}
     for *others, last in measured.relations:
@@ -35,7 +35,7 @@ def _relations(estimates: AppEstimates, measured: Measured) -> Iterator[str]:
         yield f"{segment} with each of: {', '.join(dict.fromkeys(names))}"
 
 
-def _notes(estimates: AppEstimates, measured: Measured) -> Iterator[str]:
+def _notes(estimates: AppEstimates, measured: MeasuredVariables) -> Iterator[str]:
     metrics, variables = estimates.plan.metrics, measured.variables
     written = {variable.column for variable in variables}
     missing = [

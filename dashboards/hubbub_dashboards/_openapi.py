@@ -16,7 +16,7 @@ from hubbub_dashboards._api import Alive
 from hubbub_dashboards._catalog import App, Apps
 from hubbub_dashboards._health import Health
 from hubbub_dashboards._prometheus import LIMITS
-from hubbub_dashboards._publishing import PUBLISH_ROUTE, Locks, Published
+from hubbub_dashboards._publishing import PUBLISH_ROUTE, LocksToPublish, Published
 from hubbub_dashboards._site import SITE
 
 routes = web.RouteTableDef()
@@ -141,7 +141,18 @@ async def description(request: web.Request) -> web.Response:
 
 @cache
 def _schemas() -> Json:
-    replies = (AnyAnswer, Comparison, Devices, Apps, App, Health, Alive, Locks, Published, Error)
+    replies = (
+        AnyAnswer,
+        Comparison,
+        Devices,
+        Apps,
+        App,
+        Health,
+        Alive,
+        LocksToPublish,
+        Published,
+        Error,
+    )
     (answer, *_), schemas = msgspec.json.schema_components(replies, ref_template=_REFERENCE)
     return schemas | {"Answer": answer}
 
@@ -160,7 +171,10 @@ def _publishing() -> Json:
         "413": "The body is over 16 MiB.",
     }.items():
         responses[code] = refusal | {"description": why}
-    body = {"required": True, "content": {"application/json": {"schema": _reference("Locks")}}}
+    body = {
+        "required": True,
+        "content": {"application/json": {"schema": _reference("LocksToPublish")}},
+    }
     return operation | {"requestBody": body, "security": [{"token": []}]}
 
 

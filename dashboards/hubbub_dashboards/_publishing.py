@@ -16,7 +16,7 @@ PUBLISH_ROUTE = "/v1/plans"
 _LARGEST_BODY = 16 << 20
 
 
-class Locks(msgspec.Struct, forbid_unknown_fields=True):
+class LocksToPublish(msgspec.Struct, forbid_unknown_fields=True):
     locks: Annotated[list[str], msgspec.Meta(min_length=1, max_length=1000), note("Their text.")]
 
 
@@ -60,7 +60,7 @@ async def publish(request: web.Request) -> web.Response:
 
 
 def _read_plans(body: bytes) -> list[Plan]:
-    locks = msgspec.json.decode(body, type=Locks).locks
+    locks = msgspec.json.decode(body, type=LocksToPublish).locks
     return [Plan(lock, f"lock {number}") for number, lock in enumerate(locks, 1)]
 
 

@@ -28,14 +28,14 @@ from hubbub_lab.devices import Held
 _CHUNK = 2000  # uploads that are randomized, then counted together
 
 
-class Stratum(NamedTuple):
+class SimulatedStratum(NamedTuple):
     """What the uploads that are debiased together have in common."""
 
     due: frozenset[str]
     new: bool  # False for all uploads if the plan treats new and returning devices alike
 
     @classmethod
-    def of(cls, plan: Plan, marks: Marks) -> "Stratum":
+    def of(cls, plan: Plan, marks: Marks) -> "SimulatedStratum":
         """Return the stratum of an upload. A later check-in has that of its first."""
         return cls(marks.due, marks.new and bool(plan.budget or plan.followed_periods))
 
@@ -47,7 +47,7 @@ class _InTheClear(NamedTuple):
     batched_as: tuple[int, bool] | None  # in secure mode; see `batches.batched_as`
 
 
-class UploadCounts:
+class SimulatedUploadCounts:
     """Counts periods' own uploads by what they say in the clear, whether or not they are silent. No
     draw changes these counts. A later check-in is not counted.
     """
@@ -68,12 +68,12 @@ class UploadCounts:
         """Return the number of uploads that were counted."""
         return self._uploads.total()
 
-    def by_stratum(self, period: str, only_new: bool = False) -> Counter[Stratum]:
+    def by_stratum(self, period: str, only_new: bool = False) -> Counter[SimulatedStratum]:
         """Count the uploads in which `period` is due, by their stratum."""
-        found = Counter[Stratum]()
+        found = Counter[SimulatedStratum]()
         for each, uploads in self._due(period):
             if each.new or not only_new:
-                found[Stratum.of(self.plan, Marks(each.due, new=each.new))] += uploads
+                found[SimulatedStratum.of(self.plan, Marks(each.due, new=each.new))] += uploads
         return found
 
     def turnout(self, period: str) -> Counts:
@@ -103,7 +103,7 @@ class UploadCounts:
         plan, budget = self.plan, self.plan.budget
         index = list(plan.metrics).index(name)
 
-        def probability(stratum: Stratum) -> float:
+        def probability(stratum: SimulatedStratum) -> float:
             every = budget.every if budget and not (stratum.new and budget.new_answer) else 1
             return plan.draws[stratum.due].chance(index) / every
 
@@ -121,14 +121,14 @@ class SimulatedTallies:
     """
 
     def __init__(
-        self, upload_counts: UploadCounts, uploads: Iterable[Upload], source: random.Random
+        self, upload_counts: SimulatedUploadCounts, uploads: Iterable[Upload], source: random.Random
     ) -> None:
         self._upload_counts, self._plan, self._source = upload_counts, upload_counts.plan, source
         self._metrics = list(self._plan.metrics.values())
         # By metric index and stratum. Shared reports have one stratum, as every upload has them.
-        self._first_reports: Counter[tuple[int, Stratum | None]] = Counter()
-        self._all_reports: Counter[tuple[int, Stratum | None]] = Counter()
-        self._counts: dict[tuple[int, Stratum | None], Counts] = {}
+        self._first_reports: Counter[tuple[int, SimulatedStratum | None]] = Counter()
+        self._all_reports: Counter[tuple[int, SimulatedStratum | None]] = Counter()
+        self._counts: dict[tuple[int, SimulatedStratum | None], Counts] = {}
         rest = iter(uploads)
         while chunk := list(islice(rest, _CHUNK)):
             self._add(chunk)
@@ -141,7 +141,9 @@ class SimulatedTallies:
         indexes = {source: list(plan.metrics).index(source) for source in sources(plan, name)}
         uploads, new = (counts.by_stratum(metric.period, only_new) for only_new in (False, True))
 
-        def row(stratum: Stratum | None, uploads: int, new: int, batches: int) -> CountedStratum:
+        def row(
+            stratum: SimulatedStratum | None, uploads: int, new: int, batches: int
+        ) -> CountedStratum:
             counted = {each: self._counted(at, stratum) for each, at in indexes.items()}
             followed = metric.followed and metric.sent
             check_ins = self._all_reports[indexes[name], stratum] if followed else 0
@@ -155,10 +157,10 @@ class SimulatedTallies:
 
     def _add(self, chunk: Iterable[Upload]) -> None:
         plan, below = self._plan, self._source.randrange
-        local: dict[tuple[int, Stratum], list[bytes]] = defaultdict(list)
+        local: dict[tuple[int, SimulatedStratum], list[bytes]] = defaultdict(list)
         shared: Counter[tuple[int, tuple[int, ...]]] = Counter()
         for upload in chunk:
-            stratum, is_first = Stratum.of(plan, upload.marks), upload.marks.check_in == 1
+            stratum, is_first = SimulatedStratum.of(plan, upload.marks), upload.marks.check_in == 1
             arguments = plan, upload.held, below, upload.marks.answered, upload.check_in
             reports = {} if plan.secure else draw_reports(*arguments)
             for at, symbols in draw_symbols(*arguments).items() if plan.secure else ():
@@ -191,10 +193,10 @@ class SimulatedTallies:
             noise = generator.normal(0, mechanism.sigma * draws**0.5, mechanism.length)
             self._count(at, None, np.rint(noise).astype(np.int64))
 
-    def _count(self, at: int, stratum: Stratum | None, counts: Counts) -> None:
+    def _count(self, at: int, stratum: SimulatedStratum | None, counts: Counts) -> None:
         self._counts[at, stratum] = self._counts.get((at, stratum), 0) + counts
 
-    def _counted(self, at: int, stratum: Stratum | None) -> tuple[int, Counts]:
+    def _counted(self, at: int, stratum: SimulatedStratum | None) -> tuple[int, Counts]:
         zeros = np.zeros(tally_length(self._metrics[at]), np.int64)
         return self._first_reports[at, stratum], self._counts.get((at, stratum), zeros)
 
@@ -203,7 +205,7 @@ def draw_selected(
     plan: Plan, devices: Sequence[Held], source: random.Random
 ) -> dict[str, Selected]:
     """Return each metric's tally, if these devices each send one upload with all metrics due."""
-    upload_counts, marks = UploadCounts(plan), plain_marks(plan)
+    upload_counts, marks = SimulatedUploadCounts(plan), plain_marks(plan)
     uploads = [Upload(plan, 0, segment_indexes(plan, {}), marks, held) for held in devices]
     for upload in uploads:
         upload_counts.add(upload)

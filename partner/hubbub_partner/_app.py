@@ -16,7 +16,7 @@ from hubbub.exchange.workers import Workers
 from hubbub_partner._folder import locked
 from hubbub_partner._guards import MAKER, guards
 from hubbub_partner._limits import PartnerLimits
-from hubbub_partner._maker import Shared
+from hubbub_partner._maker import SharedByMakers
 from hubbub_partner._makers import Makers
 from hubbub_partner._metrics import PartnerMetrics
 from hubbub_partner._pages import public_pages
@@ -55,7 +55,7 @@ async def serving_partner(
         stack.enter_context(locked(folder))
         workers = await stack.enter_async_context(Workers(limits.workers))
         turns = Turns(max(workers.count, 1))
-        makers = Makers(folder, store, Shared(limits, workers, turns, clock, uptime))
+        makers = Makers(folder, store, SharedByMakers(limits, workers, turns, clock, uptime))
         stack.push_async_callback(makers.close)
         await makers.refresh()
         opened = makers.by_name

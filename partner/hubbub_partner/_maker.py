@@ -38,7 +38,7 @@ AT_ONCE = 32
 _RETRY_EVERY = 5.0
 
 
-class Shared(NamedTuple):
+class SharedByMakers(NamedTuple):
     """All that the makers of one partner have in common."""
 
     limits: PartnerLimits
@@ -51,7 +51,7 @@ class Shared(NamedTuple):
 class Maker:
     """`routes` is None until `open` succeeds, and `trouble` then says why."""
 
-    def __init__(self, place: Place, shared: Shared) -> None:
+    def __init__(self, place: Place, shared: SharedByMakers) -> None:
         self.place, self._shared = place, shared
         self.pairing: Pairing | None = None
         self.routes: Routes | None = None

@@ -10,7 +10,7 @@ from pathlib import Path
 from hubbub.core.secure.trust import fingerprint
 from hubbub.exchange.pairing import Pairing
 from hubbub_partner._folder import REMOVING, FolderError
-from hubbub_partner._maker import Maker, Shared
+from hubbub_partner._maker import Maker, SharedByMakers
 from hubbub_partner._places import Place, places_in
 
 log = logging.getLogger("hubbub.partner")
@@ -21,7 +21,7 @@ _LOOK_EVERY = 1.0
 class Makers:
     """Opens the makers that appear in the folder, and closes those that go."""
 
-    def __init__(self, folder: Path, store: Path | None, shared: Shared) -> None:
+    def __init__(self, folder: Path, store: Path | None, shared: SharedByMakers) -> None:
         self._folder, self._store, self._shared = folder, store, shared
         self.by_name: dict[str, Maker] = {}
         self._by_secret: dict[bytes, Maker] = {}

@@ -10,7 +10,7 @@ from benchmarks.check_ins import METRIC, check_ins_of, draw_local, draw_secure
 from hubbub.core.periods import period_start
 from hubbub_analysis.counting import selected_of
 from hubbub_lab.answering import RehearsedDevice, drawn_afresh
-from hubbub_lab.tallying import SimulatedTallies, UploadCounts
+from hubbub_lab.tallying import SimulatedTallies, SimulatedUploadCounts
 from tests.support.plans import SECURE, plan_of
 
 STARTS, RUNS = fleets.month_starts(2026, 9, 1), 150
@@ -23,7 +23,7 @@ STARTS, RUNS = fleets.month_starts(2026, 9, 1), 150
 )
 def test_bulk_draws_have_the_means_and_spread_of_the_sdks(privacy, tables):
     plan = plan_of(fleets.schema_for(fleets.COMMANDS, 3, privacy, tables))
-    fleet, counts, lives = fleets.cli_fleet(60, STARTS), UploadCounts(plan), []
+    fleet, counts, lives = fleets.cli_fleet(60, STARTS), SimulatedUploadCounts(plan), []
     for device in fleet:
         uploads = fleets.uploads_of(device, RehearsedDevice(), {"1.0": plan})
         lives.append(

@@ -12,7 +12,7 @@ from yarl import URL
 from hubbub import Plan
 from hubbub.core.terminal import printable
 from hubbub_aggregator import publish_all
-from hubbub_cli._posting import Reply, post_json, read_url
+from hubbub_cli._posting import PostReply, post_json, read_url
 from hubbub_cli._settings import store_flags
 from hubbub_dashboards.app import Published
 from hubbub_store import is_url, opened, tokens
@@ -77,7 +77,7 @@ def _send(plans: list[Plan], url: URL) -> list[bool]:
     return [each.new for each in published]
 
 
-def _why_not(reply: Reply, url: URL) -> str:
+def _why_not(reply: PostReply, url: URL) -> str:
     try:
         error = msgspec.json.decode(reply.text, type=dict[str, str])["error"]
     except (msgspec.DecodeError, KeyError):

@@ -11,7 +11,7 @@ from hubbub_analysis.changes import Change, Comparison
 from hubbub_analysis.explaining import REASONS
 from hubbub_analysis.query import BASELINE, SEGMENT, BadQuery
 from hubbub_analysis.searching import SMALL_CHANGES_HIDE
-from hubbub_dashboards._pages.differences import Difference, differences, unmatched
+from hubbub_dashboards._pages.differences import DifferenceRow, differences, unmatched
 from hubbub_dashboards._pages.render import render
 from hubbub_dashboards._pages.suggestions import Suggestion, over_time
 from hubbub_dashboards._pages.view import View, open_view
@@ -26,7 +26,7 @@ class Found(NamedTuple):
 
     metric: str
     filters: Mapping[str, str]  # that narrow it to the segment value; empty for all devices
-    largest: list[Difference]
+    largest: list[DifferenceRow]
     more: int
 
 

@@ -10,7 +10,7 @@ from hubbub_dashboards.readings import Reading, named_readings, pace
 VERDICTS = {"differs": "Differs", "noise": "Could be noise"}
 
 
-class Difference(NamedTuple):
+class DifferenceRow(NamedTuple):
     """One row of a comparison: a figure on both sides, and how it changed."""
 
     metric: str
@@ -71,14 +71,14 @@ class Difference(NamedTuple):
         return pace(self.metric, self.evidence)
 
 
-def differences(comparison: Comparison, changes: list[Change]) -> list[Difference]:
+def differences(comparison: Comparison, changes: list[Change]) -> list[DifferenceRow]:
     """Make a row for each of `changes`, with its label and its figure on each side."""
     before, after = named_readings(comparison.baseline), named_readings(comparison.current)
     rows = []
     for change in changes:
         sides = before.get(change.name), after.get(change.name)
         label = next((each.label for each in sides[::-1] if each), change.name)
-        rows.append(Difference(comparison.metric, label, change, *sides))
+        rows.append(DifferenceRow(comparison.metric, label, change, *sides))
     return rows
 
 

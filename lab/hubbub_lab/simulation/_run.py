@@ -19,7 +19,7 @@ from hubbub_lab.devices import Held, Record, by_period
 from hubbub_lab.simulation._results import Simulation
 from hubbub_lab.simulation._scoring import MetricScorer
 from hubbub_lab.simulation._spool import Spool
-from hubbub_lab.tallying import SimulatedTallies, UploadCounts
+from hubbub_lab.tallying import SimulatedTallies, SimulatedUploadCounts
 
 _OPTIONS = Options()
 
@@ -36,7 +36,7 @@ def simulate(
     Each call of `histories` gives every device's records anew. Each run draws the devices' turns
     and tickets afresh, and the same seed gives the same result.
     """
-    upload_counts, source = UploadCounts(plan), random.Random(seed)
+    upload_counts, source = SimulatedUploadCounts(plan), random.Random(seed)
     with tempfile.TemporaryFile() as file:
         spool = Spool(file)
         for records in histories():

@@ -13,7 +13,7 @@ from hubbub_analysis.figures import Figure
 from hubbub_analysis.kinds import kind_of
 from hubbub_analysis.shapes import AnyAnswer
 from hubbub_lab.simulation._results import CapAdvice, CapError, Compared, Gap, MetricResult, covers
-from hubbub_lab.tallying import UploadCounts
+from hubbub_lab.tallying import SimulatedUploadCounts
 
 Column = Callable[[], Iterable[Any]]  # gives one metric's held values anew
 _MAIN = ("item", "mean", "vector")  # the figures that the others are derived from
@@ -62,7 +62,7 @@ class MetricScorer:
     """
 
     def __init__(
-        self, upload_counts: UploadCounts, name: str, sent: Column, recorded: Column | None
+        self, upload_counts: SimulatedUploadCounts, name: str, sent: Column, recorded: Column | None
     ) -> None:
         metric = upload_counts.plan.metrics[name]
         self._upload_counts, self._metric, kind = upload_counts, metric, kind_of(metric)

@@ -6,7 +6,7 @@ them, and `Model` fits and samples. None of it sees a report, so it spends no ep
 
 from hubbub_lab.synthesis._errors import SynthesisError
 from hubbub_lab.synthesis._estimates import AppEstimates, read_estimates
-from hubbub_lab.synthesis._measuring import Measured, measure
+from hubbub_lab.synthesis._measuring import MeasuredVariables, measure
 from hubbub_lab.synthesis._model import Model
 from hubbub_lab.synthesis._scoring import PredictionScorer, PredictionScores
 from hubbub_lab.synthesis._variables import Devices, encode, write_devices
@@ -14,7 +14,7 @@ from hubbub_lab.synthesis._variables import Devices, encode, write_devices
 __all__ = [
     "AppEstimates",
     "Devices",
-    "Measured",
+    "MeasuredVariables",
     "Model",
     "PredictionScorer",
     "PredictionScores",

@@ -17,7 +17,7 @@ MAX_VARIABLES = 1000
 _ITEMS_KEPT = 100  # beyond these, an item of a set must be told from zero, or be in a joint
 
 
-class Measured(NamedTuple):
+class MeasuredVariables(NamedTuple):
     """The variables of a synthetic device, and the noisy figures that are known about them."""
 
     variables: list[Variable]
@@ -34,7 +34,7 @@ class Measured(NamedTuple):
         return list(dict.fromkeys(each.scope for each in self.measurements if each.scope[1:]))
 
 
-def measure(estimates: AppEstimates) -> Measured:
+def measure(estimates: AppEstimates) -> MeasuredVariables:
     """Turn an app's answers into variables and measurements. A variable with no estimate is left
     out. Raises `SynthesisError` if none is left, or too many.
     """
@@ -65,7 +65,9 @@ def measure(estimates: AppEstimates) -> Measured:
             f"With each item of a set as one, there are {len(measured):,} variables, and the limit "
             f"is {MAX_VARIABLES:,}. Leave out a large set with --without."
         )
-    return Measured([each for name, each in variables.items() if name in measured], measurements)
+    return MeasuredVariables(
+        [each for name, each in variables.items() if name in measured], measurements
+    )
 
 
 def _variables(estimates: AppEstimates) -> Iterator[Variable]:
