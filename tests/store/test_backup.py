@@ -2,7 +2,6 @@
 
 import asyncio
 import gzip
-import itertools
 import time
 from contextlib import aclosing
 from functools import partial
@@ -65,17 +64,37 @@ async def test_a_backup_under_load_has_each_id_exactly_when_it_has_its_upload(
     await fill(store, sent)
     await tally_pending(store)
     async with opened(url) as other:
+        arrived, dump = asyncio.Event(), other.dump
+
+        async def send_some():
+            some = uploads(10)
+            await send(store, some)
+            sent.extend(some)
+            arrived.set()
+
+        async def dump_and_send():
+            """Send between each shard's ids and its queue, however fast or slow the machine is."""
+            before = None
+            async with aclosing(dump()) as records:
+                async for record in records:
+                    if isinstance(record, Ids) and not isinstance(before, QueueEntry):
+                        await send_some()
+                    before = record
+                    yield record
+
+        other.dump = dump_and_send
         copying = asyncio.create_task(back_up(other, tmp_path / "backup"))
+        copying.add_done_callback(lambda _: arrived.set())
 
         async def keep_sending():
-            for some in itertools.islice(iter(lambda: uploads(10), None), 2000):
-                if copying.done():
-                    return
-                await send(store, some)
-                sent.extend(some)
+            for _ in range(100):
+                if not copying.done():
+                    await send_some()
 
         async def keep_tallying():
             while not copying.done():
+                await arrived.wait()
+                arrived.clear()
                 await tally_pending(store)
 
         await asyncio.gather(copying, keep_sending(), keep_tallying())
