@@ -9,10 +9,15 @@ from hubbub_analysis.shapes import Answer
 
 
 def when(answer: Answer) -> str:
-    """Say which dates an answer covers. Months go by name, as the last may not be over."""
-    if answer.period != "month" or not (answer.first_day and answer.last_day):
-        return dates(answer.first_day, answer.last_day)
-    first, last = (date.fromisoformat(each) for each in (answer.first_day, answer.last_day))
+    """Say which dates an answer covers."""
+    return periods_between(answer.period, answer.first_day, answer.last_day)
+
+
+def periods_between(period: str, first_day: str | None, last_day: str | None) -> str:
+    """Name a range of whole periods. Months go by name, as the last may not be over."""
+    if period != "month" or not (first_day and last_day):
+        return dates(first_day, last_day)
+    first, last = (date.fromisoformat(each) for each in (first_day, last_day))
     if (first.year, first.month) == (last.year, last.month):
         return f"{last:%B %Y}"
     return f"{first:%b}{f' {first.year}' * (first.year != last.year)} to {last:%b %Y}"

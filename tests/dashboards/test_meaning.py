@@ -46,19 +46,21 @@ def test_the_promise_explains_the_budget_and_the_check_ins(site):
     promise = look(site + APP).text("#privacy")
     assert "at most 32 in any twelve months" in promise
     assert "at most 4 times in them: when it is new, and then in one month out of 4" in promise
-    assert "to follow commands through a period" in promise
+    assert "To follow commands through a period" in promise
     without = look(f"{site}/apps/small").text("#privacy")
     assert ("adds up over time" in without, "check" in without) == (True, False)
 
 
 def test_an_item_that_nobody_uses_is_only_ever_an_upper_bound(site):
     page = look(f"{site}/apps/odd/metrics/tool?item=fax&by=day")
-    assert re.fullmatch(r"At most [\d.]+% of uploads", page.text("#trend .headline"))
+    assert re.fullmatch(r"At most [\d.]+% of devices", page.text("#trend .headline"))
+    assert page.text(".headline + p").startswith("in an average day, among 3,000 uploads")
     chart = page.chart("#trend")
     assert (chart["runs"], [each["points"] for each in chart["limits"]]) == ([], ["down"] * 5)
     assert page.texts("[data-split] .value, #trend .value") == []
     month = look(f"{site}{APP}/metrics/commands?item=fax&{DECEMBER}")
     assert month.text("#trend .headline").endswith("% of devices")
+    assert month.text(".headline + p") == "among December's 1,500 devices so far"
 
 
 def test_a_percentile_in_the_open_bucket_is_not_charted_as_a_line(site):

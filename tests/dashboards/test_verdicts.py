@@ -15,12 +15,18 @@ def test_a_change_between_releases_is_shown_as_that_of_newcomers(site):
     page = look(site + COMMANDS + query)
     [change] = (it for it in get(f"{site}/v1{COMMANDS}{query}").json()["changes"] if it["real"])
     assert page.pairs("tbody tr:has(.tag.up)", ".name", ".outcome") == {"sync": "Real rise"}
-    shown = float(page.text("tbody .change .value"))
+    shown = float(page.text("tbody .newcomers .value"))
     assert abs(shown - 100 * change["among_new"]["difference"]) <= 0.5
-    assert page.text("tbody .change .note").startswith("among newcomers; of all: +")
+    assert abs(float(page.text("tbody .change.aside .value")) - 100 * change["difference"]) <= 0.5
     [row] = look(f"{site}/apps/budgeted/changes").texts("article:first-child > .changes li")
     assert row.startswith("sync in commands")
     assert "in newcomers’ first sitting" in row
+
+
+def test_an_app_of_monthly_metrics_is_compared_by_its_last_whole_months(site):
+    page = look(f"{site}/apps/budgeted/changes")
+    assert page.texts("h3")[1] == "November 2026 against October 2026"
+    assert page.text("article:last-of-type .waiting") == "No change is sure in 2 metrics."
 
 
 def test_a_month_so_far_against_a_whole_one_is_explained(site):

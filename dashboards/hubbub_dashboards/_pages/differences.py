@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from hubbub_analysis.changes import Change, Comparison, Unmatched
+from hubbub_analysis.changes import Difference as Newcomers
 from hubbub_analysis.shapes import Answer
 from hubbub_dashboards import digits, wording
 from hubbub_dashboards.readings import Reading, named_readings, pace
@@ -33,14 +34,18 @@ class DifferenceRow(NamedTuple):
         return digits.change(self.evidence)
 
     @property
-    def other_difference(self) -> str:
-        """The difference that the row does not lead with: of all devices, or of newcomers."""
-        whole, new = self.change, self.change.among_new
-        if new is None:
-            return ""
-        other = whole if self.is_among_new else new
-        text = digits.difference(other.difference, other.low, other.high, whole.is_share)
-        return f"of all: {text.value}" if self.is_among_new else f"among newcomers: {text}"
+    def of_all(self) -> digits.FigureText:
+        """The difference between the two sides' whole figures."""
+        return self._side_note(self.change) if self.is_among_new else self.shown
+
+    @property
+    def of_newcomers(self) -> digits.FigureText | None:
+        """The difference between the two sides' like newcomers, if they were compared."""
+        new = self.change.among_new
+        return self.shown if self.is_among_new else new and self._side_note(new)
+
+    def _side_note(self, each: Change | Newcomers) -> digits.FigureText:
+        return digits.difference(each.difference, each.low, each.high, self.change.is_share)
 
     @property
     def ends(self) -> list[str]:

@@ -5,13 +5,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from hubbub.core.periods import DAY, period_end, period_start
+from hubbub.core.periods import DAY, PERIODS, period_end, period_start
 from hubbub_analysis.query import SEGMENT, day_start
 from hubbub_analysis.releases import latest_two
 from hubbub_dashboards._pages.address import against
 from hubbub_dashboards._pages.ranges import between, periods_before
 from hubbub_dashboards._pages.view import View
-from hubbub_dashboards.wording import dates
+from hubbub_dashboards.wording import periods_between
 
 
 class Suggestion(NamedTuple):
@@ -36,22 +36,27 @@ async def over_time(view: View) -> list[Suggestion]:
 def _ranges(view: View, periods: Sequence[str]) -> Iterator[Suggestion]:
     """Suggest comparing the filtered dates with the same number of periods before them.
 
-    Without dates in the filters, the last week or period is used. `periods` are the days on which a
-    period with uploads starts, under all filters but the dates.
+    The periods are those of the metric that is sent most often. Without dates in the filters, the
+    last seven days are used, or the last week or month that is over. `periods` are the days on
+    which a period with uploads starts, under all filters but the dates.
     """
     if not periods:
         return
     first, last = day_start(periods[0]), day_start(periods[-1])
-    period = "day" if view.period == "hour" else view.period
+    metrics = [view.metric] if view.metric else view.metrics.values()
+    period = max("day", min((it.period for it in metrics), key=PERIODS.index), key=PERIODS.index)
     if "to" in view.filters:
         last = min(day_start(view.filters["to"]), max(last, int(view.now)))
     end = period_end(period, period_start(period, last))
+    if period != "day" and end > view.now and not view.filters.keys() & {"from", "to"}:
+        end = period_start(period, last)
     start = day_start(view.filters["from"]) if "from" in view.filters else end - 7 * DAY
     if not first < start < end or (start := period_start(period, start)) <= first:
         return
     count = round((end - start) / {"day": 1, "week": 7, "month": 30.44}[period] / DAY)
     ours, theirs = between(start, end), between(periods_before(period, start, count), start)
-    yield _suggest(view, f"{dates(*ours.values())} against {dates(*theirs.values())}", ours, theirs)
+    titles = (periods_between(period, *side.values()) for side in (ours, theirs))
+    yield _suggest(view, " against ".join(titles), ours, theirs)
 
 
 def between_groups(view: View) -> Iterator[Suggestion]:

@@ -53,7 +53,7 @@ class Axes(NamedTuple):
 
 class ChartPoint(NamedTuple):
     x: float
-    y: float
+    y: float | None
     low: float
     high: float
 
@@ -71,7 +71,8 @@ def device_axes(summaries: Sequence[PeriodSummary]) -> Axes:
 def trend(results: Results, names: Sequence[str]) -> tuple[Axes, list[list[list[ChartPoint]]]]:
     """Return the axes of a metric's trend, and a line for each figure in `names`.
 
-    A line is a list of runs of neighbouring points, since nothing is drawn across a gap.
+    A line is a list of runs of neighbouring points, since nothing is drawn across a gap. A share
+    that can't be told from zero is a run of its own, with no `y`.
     """
     assert results.by is not None
     totals = results.trend
@@ -85,12 +86,12 @@ def trend(results: Results, names: Sequence[str]) -> tuple[Axes, list[list[list[
     for own in found:
         runs, expected = list[list[ChartPoint]](), None
         for day, each in own:
-            if (slot := axes.slot(day)) != expected:
+            slot, is_seen = axes.slot(day), each.low > 0 or not results.is_shares
+            if slot != expected or not is_seen:
                 runs.append([])
-            runs[-1].append(
-                ChartPoint(axes.x(slot), *map(axes.y, (each.value, each.low, each.high)))
-            )
-            expected = slot + 1
+            y = axes.y(each.value) if is_seen else None
+            runs[-1].append(ChartPoint(axes.x(slot), y, axes.y(each.low), axes.y(each.high)))
+            expected = slot + 1 if is_seen else None
         lines.append(runs)
     return axes, lines
 

@@ -2,6 +2,8 @@
 
 import random
 
+from bs4 import BeautifulSoup
+
 import hubbub_aggregator as aggregator
 from hubbub.core.periods import DAY
 from hubbub.core.seal import hold_values
@@ -94,3 +96,12 @@ async def test_many_lost_or_omitted_uploads_are_mentioned_but_not_exactly(site, 
     assert metrics["crashed"]["notes"] == [
         f"About {cell['lost']} more were lost before they could be revealed."
     ]
+
+
+async def test_a_trend_draws_no_line_through_a_share_that_may_be_zero(site):
+    await site.send([300] * 3)
+    await site.take(by="day")
+    page = BeautifulSoup(site.files()["index.html"], "html.parser")
+    unused, used = (page.select_one(f"[data-metric={it}] .plot") for it in ("crashed", "features"))
+    assert (len(unused.select(".whisker")), unused.select("polyline, circle")) == (3, [])
+    assert len(used.select("polyline")) == 2
