@@ -23,7 +23,7 @@ def test_escape_in_the_search_box_brings_back_every_row(tab, site):
 
 
 def test_signing_in_keeps_the_anchor_of_a_link(tab, guarded):
-    link = f"{guarded}/stats{METRIC}?item=zoom#items"
+    link = f"{guarded}/stats{METRIC}?item=zoom#trend"
     tab.go(link)
     tab.enter("#token", "open sesame")
     wait_until(lambda: "sign-in" not in tab.url)

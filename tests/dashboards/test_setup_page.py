@@ -1,6 +1,7 @@
 """The Set up page, in a browser."""
 
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -8,9 +9,12 @@ import time
 from playwright.sync_api import expect
 
 import hubbub
-from tests.support.plans import plan_of
+from tests.support.dashboards import look
+from tests.support.javascript import PACKAGE, bundle
+from tests.support.plans import PEOPLE, plan_of
+from tests.support.programs import require
 from tests.support.redis_servers import RedisServer
-from tests.support.servers import post, serving
+from tests.support.servers import post, serving, wait_until
 
 
 def test_the_lines_to_paste_make_the_first_upload_arrive(page, tmp_path):
@@ -26,6 +30,21 @@ def test_the_lines_to_paste_make_the_first_upload_arrive(page, tmp_path):
         subprocess.run([sys.executable, tmp_path / "trial.py"], cwd="/", env=env, check=True)
         expect(page.get_by_text("The first upload has arrived")).to_be_visible()
         page.close()
+
+
+def test_the_javascript_to_paste_makes_the_first_upload_arrive(tmp_path):
+    package = bundle(tmp_path / "package")
+    shutil.copy(PACKAGE / "package.json", package)
+    (tmp_path / "node_modules").mkdir()
+    package.rename(tmp_path / "node_modules/hubbub")
+    plan = plan_of(PEOPLE)
+    (tmp_path / "hubbub.lock").write_bytes(bytes(plan))
+    with serving(plan) as server:
+        setup = f"{server.dashboard_url}/apps/notes/setup"
+        (tmp_path / "trial.mjs").write_text(look(setup).soup.select_one("#javascript-snippet").text)
+        env = {"PATH": os.environ["PATH"], "HOME": str(tmp_path), "XDG_STATE_HOME": str(tmp_path)}
+        subprocess.run([require("node"), tmp_path / "trial.mjs"], cwd="/", env=env, check=True)
+        wait_until(lambda: "The first upload has arrived" in look(setup).text())
 
 
 def test_an_open_page_follows_a_refusal_its_fix_and_an_outage(page, tmp_path):

@@ -48,7 +48,7 @@ def test_a_wrong_baseline_has_a_way_out(site):
 def test_a_newer_metric_under_an_older_release(site):
     overview = look(f"{site}{APP}?plan=1.9")
     assert "Release 1.9 doesn’t collect exported." in overview.text("[data-metric=exported]")
-    assert "Not collected" in look(f"{site}{APP}/metrics/exported/card?plan=1.9").text("article")
+    assert "doesn’t collect" in look(f"{site}{APP}/metrics/exported/card?plan=1.9").text("article")
     page = overview.follow("[data-metric=exported] a")
     assert page.text("#problem").startswith("Release 1.9 doesn’t collect exported These do: 2.0")
     assert page.follow(".tabs a", "Compare").text("#problem h2") == page.text("#problem h2")
@@ -125,7 +125,7 @@ def test_releases_go_by_version_and_the_latest_two_with_data_are_compared(site):
 def test_what_changed_leaves_nothing_out_in_silence(site):
     page = look(f"{site}{APP}/changes")
     assert page.text("h3") == "Release 2.0 against 1.10"
-    entries = page.texts("article:first-child li")
+    entries = page.texts("article:first-child > .changes li")
     assert len([each for each in entries if " in features " in each and "points" in each]) == 3
     assert "2 more changes in features →" in entries
     assert any(each.startswith("Median of startup_ms") and "faster" in each for each in entries)
