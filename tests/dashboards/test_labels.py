@@ -156,6 +156,12 @@ def test_only_a_selection_that_still_grows_is_told_to_wait(site):
     assert "About 180 more days of uploads" in look(f"{site}/apps/small/metrics/crashed").text()
 
 
+def test_the_wait_for_an_item_counts_only_the_uploads_that_list_it(site):
+    """The 1,501 uploads that list zoom came in the last week, so 4,503 more take three weeks."""
+    text = look(f"{site}{SHIPPED}/metrics/features?item=zoom").text()
+    assert re.search(r"About (\d+) more days", text)[1] == "21"
+
+
 def test_a_change_is_the_difference_of_the_figures_beside_it(site):
     page = look(f"{site}{SHIPPED}/metrics/features/compare?plan=2.0&baseline.plan=1.9")
     rows = page.texts("#changes tbody tr .value")

@@ -43,7 +43,7 @@ async def _figures(view: View, answer: AnyAnswer) -> dict[str, Any]:
     context: dict[str, Any] = {"answer": answer, "exports": exports, "focus": None, "trend": None}
     if answer.suppressed:
         return context
-    context |= _tables(view, answer) | {"advice": how_to_halve(view, answer, [])}
+    context |= _tables(view, answer) | {"advice": how_to_halve(view, answer)}
     if isinstance(answer, Ranking) and answer.open_ended and (guesses := _guesses(view)):
         checked = await view.query(answer.metric, {}, *guesses)
         context |= {"checked": checked, "guesses": [reading_of(checked, it) for it in guesses]}
@@ -62,7 +62,7 @@ async def _figures(view: View, answer: AnyAnswer) -> dict[str, Any]:
         trend_of(view, source, focus, items), breakdowns_of(view, answer.metric, focus.name, items)
     )
     exports += _exports(view, answer, focus, trend.by)
-    advice = how_to_halve(view, answer, [point.group for point in trend.points])
+    advice = how_to_halve(view, answer, focus, trend.points)
     return context | {"trend": trend, "breakdowns": breakdowns, "advice": advice}
 
 

@@ -4,9 +4,11 @@ import math
 from collections.abc import Sequence
 
 from hubbub.core.periods import DAY
+from hubbub_analysis.explaining import REASONS
 from hubbub_analysis.query import day_start, iso_day
 from hubbub_analysis.shapes import Answer
 from hubbub_analysis.words import counted
+from hubbub_dashboards._pages.trend import TrendPoint
 from hubbub_dashboards._pages.view import View
 from hubbub_dashboards.readings import Reading
 
@@ -33,15 +35,25 @@ def is_growing(view: View, answer: Answer) -> bool:
     return still_sent and view.filters.get("to", "9") > iso_day(int(view.now))
 
 
-def how_to_halve(view: View, answer: Answer, groups: Sequence[Answer]) -> str:
-    """Advise in a sentence how to halve the margin of `answer`.
+def how_to_halve(
+    view: View, answer: Answer, focus: Reading | None = None, points: Sequence[TrendPoint] = ()
+) -> str:
+    """Advise in a sentence how to halve the margin of `focus`, or else of all of `answer`.
 
     In local mode the margin is proportional to 1 / sqrt(uploads), so halving it takes three times
-    as many uploads again. `groups`, the answer by period, gives the recent rate of uploads.
+    as many uploads again. `points`, the trend of `focus`, gives the recent rate of uploads. For an
+    item, only the uploads whose release lists it count.
     """
     if is_growing(view, answer) and answer.trust == "local" and "to" not in view.filters:
-        days = math.ceil(3 * answer.uploads / _daily_pace(groups or [answer], view.now))
-        if days <= _LONGEST_WAIT:
+        item = focus.figure.item if focus and focus.figure else None
+        needed = 3 * (item.uploads if item else answer.uploads)
+        groups = [
+            (point.group, 0 if point.reading.why == REASONS["not_listed"] else point.uploads)
+            for point in points
+        ]
+        pace = _daily_pace(groups or [(answer, answer.uploads)], view.now)
+        if needed <= _LONGEST_WAIT * pace:
+            days = math.ceil(needed / pace)
             return f"About {counted(days, 'more day')} of uploads would halve it."
     wider = ": choose more days or fewer filters" * bool(view.counting)
     if answer.trust == "secure":  # its noise is drawn for each batch, however large
@@ -49,11 +61,14 @@ def how_to_halve(view: View, answer: Answer, groups: Sequence[Answer]) -> str:
     return f"Four times the uploads would halve it{wider}."
 
 
-def _daily_pace(groups: Sequence[Answer], now: float) -> float:
-    """Return the uploads a day in the last week of `groups`, or in the last group if longer."""
+def _daily_pace(groups: Sequence[tuple[Answer, int]], now: float) -> float:
+    """Return the uploads a day in the last week of `groups`, or in the last group if longer.
+
+    Each group comes with the number of its uploads that count.
+    """
     spans = [
-        (day_start(each.first_day), day_start(each.last_day) + DAY, each.uploads)
-        for each in groups
+        (day_start(each.first_day), day_start(each.last_day) + DAY, uploads)
+        for each, uploads in groups
         if each.first_day and each.last_day and each.uploads
     ]
     recent = [span for span in spans if span[1] > spans[-1][1] - _RECENT]
