@@ -4,6 +4,7 @@ import shlex
 import subprocess
 import time
 from datetime import UTC, datetime
+from functools import partial
 
 import trustme
 
@@ -94,6 +95,26 @@ def test_a_partner_behind_tls_is_away_then_untrusted_then_reveals(tmp_path):
                 )
         answer = get(f"{server.dashboard_url}/v1/apps/notes/metrics/features").json()
         assert (answer["uploads"], answer["pending"], answer["lost"]) == (UPLOADS, 0, 0)
+
+
+def test_once_a_partner_has_lost_its_store_no_page_promises_a_reveal(tmp_path):
+    port, pairing = free_port(), tmp_path / "pairing.json"
+    run(f"hubbub partner init --name Example --url http://127.0.0.1:{port}", tmp_path)
+    plan = plan_of(PEOPLE + SECURE, partner=Pairing.load(pairing).public())
+    partner = partial(Server, "partner", "serve", "--port", port, cwd=tmp_path, env=ON_FIXED_DATE)
+    with serving(plan, args=["--pairing", pairing], env=ON_FIXED_DATE) as server:
+        metric = f"{server.dashboard_url}/apps/notes/metrics/features"
+        with partner():
+            send(server, plan)  # a partner notices its loss only if it has revealed something
+            run(f"hubbub reveal notes --pairing pairing.json --store {server.store}", tmp_path)
+            send(server, plan, UPLOADS)
+            assert "never" not in page_once(metric, "The next reveal is on").text()
+        (tmp_path / "partner.db").unlink()
+        with partner():
+            send(server, plan, 5)
+            page = page_once(metric, "some of them may never be revealed")
+            assert "5 uploads of the 126 accepted can never be revealed" in page.text()
+            assert "will count" not in page.text()
 
 
 def test_a_clock_that_steps_ahead_and_back_loses_nothing_and_misdates_nothing(tmp_path):

@@ -42,7 +42,9 @@ class DifferenceRow(NamedTuple):
     def of_newcomers(self) -> digits.FigureText | None:
         """The difference between the two sides' like newcomers, if they were compared."""
         new = self.change.among_new
-        return self.shown if self.is_among_new else new and self._side_note(new)
+        if new is None:
+            return None
+        return self.shown if self.is_among_new else self._side_note(new)
 
     def _side_note(self, each: Change | Newcomers) -> digits.FigureText:
         return digits.difference(each.difference, each.low, each.high, self.change.is_share)
