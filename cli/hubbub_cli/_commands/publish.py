@@ -23,6 +23,8 @@ from hubbub_store import is_url, opened, tokens
 @click.option(
     "--url",
     metavar="URL",
+    envvar="HUBBUB_URL",
+    show_envvar=True,
     callback=read_url,
     help="Publish through the dashboard at this address, with the token in HUBBUB_TOKEN.",
 )
