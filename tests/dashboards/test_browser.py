@@ -64,6 +64,7 @@ def test_overview_metric_filter_export_and_compare(page, site):
     page.goto(site)
     page.get_by_role("main").get_by_role("link", name="notes").click()
     expect(page.get_by_text(f"{get(api).json()['uploads']:,} uploads").first).to_be_visible()
+    page.get_by_role("heading", name="What changed").scroll_into_view_if_needed()  # to load it
     expect(page.get_by_role("link", name=re.compile("Median.*faster")).first).to_be_visible()
 
     page.get_by_role("link", name="features", exact=True).click()
