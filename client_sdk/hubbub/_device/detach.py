@@ -85,8 +85,7 @@ def hand_over(uploader: Uploader, due: list[str], *, at_once: bool) -> bool:
             if device.ephemeral
             else None,
             "endpoint": uploader.endpoint,
-            # Not by `time.time`, which the app may have replaced in this process alone.
-            "clock_ahead": device.clock() - time.time_ns() / 1e9,
+            "now": device.clock(),  # the app's own clock, which the sender keeps to
             "due": due,
             "at_once": at_once,
             "sources": {**_sources("hubbub"), **_sources("msgpack")},
@@ -100,11 +99,11 @@ def hand_over(uploader: Uploader, due: list[str], *, at_once: bool) -> bool:
 
 def deliver(job: dict[str, Any]) -> None:
     """Do the sender's whole work. It opens no period: it is not a run of the app."""
-    plan = Plan(job["lock"])
+    plan, began = Plan(job["lock"]), time.monotonic()
     device = StoredDevice(
         Run(plan, []),
         Consent(Folder(job["folder"], plan.app)),
-        lambda: time.time_ns() / 1e9 + job["clock_ahead"],
+        lambda: job["now"] + time.monotonic() - began,
         ephemeral=job["state"] is not None,
     )
     if device.ephemeral:

@@ -202,11 +202,13 @@ def test_an_older_version_erases_nothing_of_a_newer_one(app, seals, older_makes_
 
 
 def test_an_older_version_adds_to_what_a_newer_one_follows(app, seals):
-    app.ship(plan(items=("export", "sync", "ai")))
+    # It is the only metric, so that it is sure to be drawn.
+    schema = f'app = "notes"\nepsilon = 4\n{COUNTED}\n[metrics.features]\ntype = "set"\n{MONTHLY}\n'
+    app.ship(plan_of(schema + 'items = ["export", "ai"]'))
     app.visit()
     app.visit()
     app.visit(("features", "ai"))
-    app.ship(plan())
+    app.ship(plan_of(schema + 'items = ["export"]'))
     app.clock.advance(seconds=60)
     app.visit(("features", "export"))
     assert list(seals.values()) == [{}, {}, {"features": ["ai", "export"]}]
